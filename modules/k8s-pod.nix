@@ -1,0 +1,12 @@
+# Runs the node as Kubernetes pods.
+{
+  # A node that imports another copy of this module still gets it once.
+  key = "pod-roles/k8s-pod";
+  imports = [
+    ./pod-roles.nix
+    ./k8s/container.nix
+    ./k8s/node-image.nix
+    ./k8s/service-images.nix
+  ];
+  fediversity.podRoles.method = "k8s";
+}

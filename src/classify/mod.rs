@@ -1,0 +1,1 @@
+//! Proposes a list for each unclassified unit.

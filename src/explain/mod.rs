@@ -1,0 +1,1 @@
+//! Shows what runs where, and what crosses pods.

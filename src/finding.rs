@@ -1,0 +1,135 @@
+//! A mistake in a node, as a value. Failures of the tool itself are `anyhow` errors.
+
+use std::fmt;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use serde::Serialize;
+
+/// The stable name of a kind of finding. Each has a page in `docs/findings/`.
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd, Serialize, ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Code {
+    ListReadsUnits,
+    UnknownUnit,
+    UnitInTwoLists,
+    UnclassifiedUnit,
+    RoleWithoutRequest,
+    RoleWithoutUnits,
+    UnknownService,
+    ServiceRoleWithUnits,
+    SecretsWithoutService,
+    InvalidSecret,
+    ClosedPort,
+    InvalidCompanion,
+    InvalidName,
+    NixosAssertion,
+    PhantomUnit,
+    HardDependencyAcrossPods,
+    SharedLocalPath,
+    LoopbackAcrossPods,
+    StateInRole,
+    ReplicatedTimer,
+    UnusedAcknowledgement,
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let value = self.to_possible_value().expect("no code is hidden");
+        f.write_str(value.get_name())
+    }
+}
+
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    Undecided,
+}
+
+/// Bytes of a source file.
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub struct Span {
+    pub file: PathBuf,
+    pub bytes: Range<usize>,
+}
+
+/// A place in the node, as a rule can name it without reading any file.
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub enum Site {
+    /// The definition of an option, or of an attribute below one.
+    Option(Vec<String>),
+    /// A string that is the value of an option, or an element of it.
+    Item(Vec<String>, String),
+    /// The definition of `systemd.services.<name>`.
+    Unit(String),
+    Span(Span),
+}
+
+impl Site {
+    pub fn option(path: &[&str]) -> Self {
+        Self::Option(path.iter().map(|&name| name.to_owned()).collect())
+    }
+
+    pub fn item(path: &[&str], text: &str) -> Self {
+        let path = path.iter().map(|&name| name.to_owned()).collect();
+        Self::Item(path, text.to_owned())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Label {
+    pub site: Site,
+    pub text: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub code: Code,
+    pub severity: Severity,
+    pub subject: String,
+    pub message: String,
+    /// What to do about it.
+    pub help: String,
+    /// The first label that can be located gives the finding its position.
+    pub labels: Vec<Label>,
+}
+
+impl Finding {
+    pub fn new(
+        severity: Severity,
+        code: Code,
+        subject: impl Into<String>,
+        message: impl Into<String>,
+    ) -> Self {
+        Self {
+            code,
+            severity,
+            subject: subject.into(),
+            message: message.into(),
+            help: String::new(),
+            labels: Vec::new(),
+        }
+    }
+
+    pub fn error(code: Code, subject: impl Into<String>, message: impl Into<String>) -> Self {
+        Self::new(Severity::Error, code, subject, message)
+    }
+
+    pub fn warning(code: Code, subject: impl Into<String>, message: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, code, subject, message)
+    }
+
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.help = help.into();
+        self
+    }
+
+    pub fn label(mut self, site: Site, text: impl Into<String>) -> Self {
+        let text = text.into();
+        self.labels.push(Label { site, text });
+        self
+    }
+}

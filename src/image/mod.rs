@@ -1,0 +1,1 @@
+//! Store closures as OCI images.

@@ -1,0 +1,84 @@
+//! What the rules know about a node, whichever way it was read.
+//!
+//! `nix/describe.nix` writes this shape as JSON from an evaluated node. `crate::source` fills it
+//! from the text of the modules, and lists what the text does not tell in [`Node::gaps`].
+
+mod firewall;
+mod gaps;
+mod openbao;
+mod placement;
+mod request;
+mod settings;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+pub use firewall::*;
+pub use gaps::*;
+pub use openbao::*;
+pub use placement::*;
+pub use request::*;
+pub use settings::*;
+
+/// The name of the main pod, where the name of a role can stand.
+pub const MAIN: &str = "main";
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Node {
+    /// `networking.hostName`.
+    pub name: String,
+    pub method: Method,
+
+    pub roles: BTreeMap<String, RoleRequest>,
+    pub units: BTreeMap<String, Vec<String>>,
+    pub main_units: Vec<String>,
+    pub shared_units: Vec<String>,
+    pub readiness_exempt: Vec<String>,
+    pub services: BTreeMap<String, ServiceImage>,
+    pub acknowledged: Vec<Acknowledgement>,
+    pub k8s: Settings,
+
+    /// `systemd.services`, by name.
+    pub systemd_services: BTreeMap<String, SystemdService>,
+    /// For each name of `system.services`, the names of `systemd.services` that it makes.
+    pub modular_services: BTreeMap<String, Vec<String>>,
+    pub firewall: Firewall,
+    /// `networking.hosts`: names by address.
+    pub hosts: BTreeMap<String, Vec<String>>,
+
+    /// What `nix/describe-units.nix` tells about the units' definitions. Only evaluation gives it.
+    pub definitions: Option<crate::units::Evaluated>,
+    /// The messages of the failed assertions that are not ours.
+    pub assertions: Vec<String>,
+    /// The files that define options under `fediversity`, the host name or the firewall.
+    pub files: Vec<PathBuf>,
+    /// Image tags, by `main` or role. Only a description made for `generate` has them.
+    pub tags: BTreeMap<String, String>,
+
+    #[serde(skip)]
+    pub gaps: Gaps,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    /// The node is split into pods
+    #[default]
+    K8s,
+    /// One machine runs every unit
+    Machine,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct SystemdService {
+    pub enable: bool,
+    /// The modules that define the unit.
+    pub files: Vec<PathBuf>,
+    /// The source text sets options of this unit, and certainly gives it nothing to run.
+    #[serde(skip)]
+    pub commandless: bool,
+}

@@ -1,0 +1,141 @@
+//! Which pods run which unit.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::sync::LazyLock;
+
+use super::{MAIN, Node};
+use crate::finding::Site;
+
+/// One of the lists that give units a class.
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub enum List<'a> {
+    Role(&'a str),
+    Main,
+    Shared,
+}
+
+impl<'a> List<'a> {
+    pub fn option(self) -> Vec<&'a str> {
+        match self {
+            Self::Role(role) => pod_roles(&["units", role]),
+            Self::Main => pod_roles(&["mainUnits"]),
+            Self::Shared => pod_roles(&["sharedUnits"]),
+        }
+    }
+
+    /// Where this list names `unit`.
+    pub fn site(self, unit: &str) -> Site {
+        Site::item(&self.option(), unit)
+    }
+}
+
+impl fmt::Display for List<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.option()[2..].join("."))
+    }
+}
+
+/// The path of an option below `fediversity.podRoles`.
+pub fn pod_roles<'a>(below: &[&'a str]) -> Vec<&'a str> {
+    [&["fediversity", "podRoles"], below].concat()
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Placement<'a> {
+    Listed(List<'a>),
+    /// A unit of the modular service that this role runs. No pod of the node's image starts it.
+    Service(&'a str),
+    /// A unit of NixOS itself, which runs in every pod of the node's image.
+    Platform,
+    Unclassified,
+}
+
+impl<'a> Placement<'a> {
+    /// The one Deployment that runs the unit: `main` or a role. `None` if no gate confines it.
+    pub fn pod(self) -> Option<&'a str> {
+        match self {
+            Self::Listed(List::Role(role)) | Self::Service(role) => Some(role),
+            Self::Listed(List::Main) => Some(MAIN),
+            _ => None,
+        }
+    }
+}
+
+/// The lists of a node, indexed by unit.
+pub struct Placements<'a> {
+    pub lists: BTreeMap<&'a str, BTreeSet<List<'a>>>,
+    /// For a unit of a modular service, the roles that run that service.
+    pub service_roles: BTreeMap<&'a str, Vec<&'a str>>,
+}
+
+impl<'a> Placements<'a> {
+    pub fn new(node: &'a Node) -> Self {
+        let mut lists = BTreeMap::<_, BTreeSet<_>>::new();
+        for (list, units) in node.lists() {
+            for unit in units {
+                lists.entry(unit.as_str()).or_default().insert(list);
+            }
+        }
+        let mut service_roles = BTreeMap::<_, Vec<_>>::new();
+        for (name, role) in &node.roles {
+            let service = role.service.as_ref();
+            let units = service.and_then(|service| node.modular_services.get(service));
+            for unit in units.into_iter().flatten() {
+                let roles = service_roles.entry(unit.as_str()).or_default();
+                roles.push(name.as_str());
+            }
+        }
+        Self {
+            lists,
+            service_roles,
+        }
+    }
+
+    /// The place of a name of `systemd.services`. An instance follows its template.
+    pub fn of(&self, unit: &str) -> Placement<'a> {
+        let named = |name: &str| match self.service_roles.get(name) {
+            Some(roles) => Some(Placement::Service(roles[0])),
+            None => Some(Placement::Listed(*self.lists.get(name)?.first()?)),
+        };
+        match named(unit).or_else(|| named(template_of(unit)?)) {
+            Some(placement) => placement,
+            None if is_platform_unit(unit) => Placement::Platform,
+            None => Placement::Unclassified,
+        }
+    }
+}
+
+impl Node {
+    pub fn lists(&self) -> impl Iterator<Item = (List<'_>, &Vec<String>)> {
+        let roles = (self.units.iter()).map(|(role, units)| (List::Role(role), units));
+        roles.chain([
+            (List::Main, &self.main_units),
+            (List::Shared, &self.shared_units),
+        ])
+    }
+
+    /// Whether some role runs the node's image, so that a unit with no gate runs in several pods.
+    pub fn is_split(&self) -> bool {
+        self.roles.values().any(|role| role.service.is_none())
+    }
+}
+
+/// `getty@` for `getty@tty1`.
+pub fn template_of(unit: &str) -> Option<&str> {
+    let end = unit.find('@')? + 1;
+    (end < unit.len()).then(|| &unit[..end])
+}
+
+/// Whether NixOS itself brings this unit. A final `*` in the list stands for any ending.
+pub fn is_platform_unit(unit: &str) -> bool {
+    static UNITS: LazyLock<Vec<String>> = LazyLock::new(|| {
+        serde_json::from_str(include_str!("../../nix/platform-units.json"))
+            .expect("nix/platform-units.json is a list of strings")
+    });
+    let template = template_of(unit);
+    UNITS.iter().any(|known| match known.strip_suffix('*') {
+        Some(prefix) => unit.starts_with(prefix),
+        None => known == unit || Some(known.as_str()) == template,
+    })
+}

@@ -1,0 +1,3 @@
+//! The rules: pure functions from a node to findings.
+
+pub mod definitions;
