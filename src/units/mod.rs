@@ -1,5 +1,134 @@
-//! Unit files, read as systemd reads them.
+//! Unit files, read as systemd reads them, from an evaluated node or from a unit directory.
 
-/// What `nix/describe-units.nix` gives.
-#[derive(Clone, Debug, Default, serde::Deserialize)]
-pub struct Evaluated {}
+mod directory;
+mod evaluated;
+mod name;
+mod syntax;
+mod unit;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use directory::read_directory;
+pub use evaluated::Evaluated;
+pub use name::Name;
+pub use syntax::words;
+pub use unit::{Origin, Unit};
+
+/// The dependencies with which a unit that starts also starts another.
+pub const PULLS: [&str; 4] = ["Requires", "Wants", "BindsTo", "Upholds"];
+
+/// Units by their full name, such as `nginx.service`.
+#[derive(Clone, Debug, Default)]
+pub struct Units {
+    by_name: BTreeMap<String, Unit>,
+    /// The real name for each other name.
+    aliases: BTreeMap<String, String>,
+}
+
+impl Units {
+    /// The unit with this name or alias. The template stands in for an instance that nothing defines.
+    pub fn get(&self, name: &str) -> Option<&Unit> {
+        let named = |name: &str| {
+            let real = self.aliases.get(name).map_or(name, String::as_str);
+            self.by_name.get(real)
+        };
+        named(name).or_else(|| named(&Name::new(name).template()?))
+    }
+
+    /// The unit for a name of `systemd.services`.
+    pub fn service(&self, name: &str) -> Option<&Unit> {
+        self.get(&format!("{name}.service"))
+    }
+
+    /// Every unit that is not masked.
+    pub fn iter(&self) -> impl Iterator<Item = &Unit> {
+        self.by_name.values().filter(|unit| !unit.masked)
+    }
+
+    pub fn aliases_of<'a>(&'a self, unit: &'a Unit) -> impl Iterator<Item = &'a str> {
+        let aliases = self.aliases.iter().filter(|(_, real)| **real == unit.name);
+        aliases.map(|(alias, _)| alias.as_str())
+    }
+
+    /// The sockets, timers and paths that start `unit`.
+    pub fn triggers_of<'a>(&'a self, unit: &'a Unit) -> impl Iterator<Item = &'a Unit> {
+        self.iter().filter(|trigger| {
+            let started = trigger.triggers().and_then(|name| self.get(&name));
+            started.is_some_and(|started| started.name == unit.name)
+        })
+    }
+
+    /// The units that `unit` names under one of `keys`. A target stands for those that it names.
+    pub fn dependencies_of(&self, unit: &Unit, keys: &[&str]) -> Vec<&Unit> {
+        let mut found = BTreeMap::new();
+        let mut names = unit.dependencies(keys);
+        while let Some(name) = names.pop() {
+            let Some(next) = self.get(&name).filter(|next| !next.masked) else {
+                continue;
+            };
+            let is_new = found.insert(&next.name, next).is_none();
+            if is_new && next.kind() == "target" && !is_boot_target(&next.name) {
+                names.extend(next.dependencies(keys));
+            }
+        }
+        let is_other = |other: &&Unit| other.kind() != "target" && other.name != unit.name;
+        found.into_values().filter(is_other).collect()
+    }
+
+    /// The names of the units that the boot or a unit of the node's own can start.
+    pub fn started(&self) -> BTreeSet<&str> {
+        let is_root = |unit: &&Unit| unit.origin == Origin::Node || is_boot_target(&unit.name);
+        let mut queue: Vec<_> = self.iter().filter(is_root).collect();
+        let mut started = BTreeSet::new();
+        while let Some(unit) = queue.pop() {
+            if !unit.masked && started.insert(unit.name.as_str()) {
+                let names = (unit.dependencies(&PULLS).into_iter())
+                    .chain(unit.dependencies(&["OnFailure", "OnSuccess"]))
+                    .chain(unit.triggers());
+                queue.extend(names.filter_map(|name| self.get(&name)));
+            }
+        }
+        started
+    }
+
+    /// Each service by its name in `systemd.services`, and whether it needs a class: it can start,
+    /// and is no part of systemd. An instance counts as its template.
+    pub fn services(&self) -> BTreeMap<String, bool> {
+        let started = self.started();
+        let mut services = BTreeMap::new();
+        for unit in self.by_name.values() {
+            let Some(name) = unit.service_name() else {
+                continue;
+            };
+            let runs = started.contains(unit.name.as_str())
+                && matches!(unit.origin, Origin::Node | Origin::Package);
+            let template = Name::new(&unit.name).template();
+            let class = match template.and_then(|template| self.by_name.get(&template)) {
+                Some(template) => template.service_name().unwrap_or(name),
+                None => name,
+            };
+            services.entry(name.to_owned()).or_insert(false);
+            *services.entry(class.to_owned()).or_insert(false) |= runs;
+        }
+        let aliases = (self.aliases.keys()).filter_map(|alias| alias.strip_suffix(".service"));
+        services.extend(aliases.map(|alias| (alias.to_owned(), false)));
+        services
+    }
+
+    /// Takes from `evaluated` what the built files no longer show.
+    pub fn add_sources(&mut self, evaluated: Self) {
+        for (name, source) in evaluated.by_name {
+            if let Some(unit) = self.by_name.get_mut(&name) {
+                unit.scripts = source.scripts;
+                unit.configuration = source.configuration;
+            }
+        }
+    }
+}
+
+/// The targets that every boot reaches. To depend on one says nothing about a particular unit.
+fn is_boot_target(name: &str) -> bool {
+    let stages =
+        "default graphical multi-user basic sysinit sockets timers paths network network-online";
+    (name.strip_suffix(".target")).is_some_and(|name| stages.split(' ').any(|stage| stage == name))
+}

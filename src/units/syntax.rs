@@ -1,0 +1,139 @@
+//! The syntax of a unit file, as `systemd.syntax(7)` has it. Like systemd, it skips what is malformed.
+
+#[derive(Debug, PartialEq)]
+pub struct Assignment {
+    pub section: String,
+    pub key: String,
+    pub value: String,
+}
+
+pub fn assignments(text: &str) -> Vec<Assignment> {
+    let mut section = String::new();
+    let mut found = Vec::new();
+    for line in joined_lines(text) {
+        let line = line.trim_ascii();
+        if let Some(header) = line.strip_prefix('[') {
+            section = header.strip_suffix(']').unwrap_or_default().to_owned();
+        } else if let Some((key, value)) = line.split_once('=') {
+            found.push(Assignment {
+                section: section.clone(),
+                key: key.trim_ascii().to_owned(),
+                value: value.trim_ascii().to_owned(),
+            });
+        }
+    }
+    found
+}
+
+/// The lines without comments. A final backslash joins two, unless it is escaped itself.
+fn joined_lines(text: &str) -> Vec<String> {
+    let lines = text.trim_start_matches('\u{feff}').lines();
+    let mut joined = Vec::new();
+    let mut current = String::new();
+    for line in lines.filter(|line| !line.trim_ascii_start().starts_with(['#', ';'])) {
+        current += line;
+        let backslashes = line.len() - line.trim_end_matches('\\').len();
+        if backslashes % 2 == 1 {
+            current.pop();
+            current.push(' ');
+        } else {
+            joined.push(std::mem::take(&mut current));
+        }
+    }
+    joined.push(current);
+    joined
+}
+
+/// Splits at white space outside quotes, drops the quotes, and resolves the escapes.
+pub fn words(value: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    let mut word: Option<String> = None;
+    let mut quote = None;
+    let mut characters = value.chars();
+    while let Some(character) = characters.next() {
+        if quote.is_none() && character.is_ascii_whitespace() {
+            words.extend(word.take());
+            continue;
+        }
+        let word = word.get_or_insert_default();
+        match character {
+            '\\' => word.extend(['\\'].into_iter().chain(characters.next())),
+            '"' | '\'' if quote.is_none() => quote = Some(character),
+            _ if quote == Some(character) => quote = None,
+            _ => word.push(character),
+        }
+    }
+    words.extend(word);
+    words.iter().map(|word| unescape(word)).collect()
+}
+
+/// Resolves the escapes of C. One that systemd does not know stays as it is.
+pub fn unescape(text: &str) -> String {
+    let mut bytes = Vec::new();
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once('\\') {
+        let (resolved, length) = escape(after).unwrap_or((vec![b'\\'], 0));
+        bytes.extend(before.bytes().chain(resolved));
+        rest = &after[length..];
+    }
+    bytes.extend(rest.bytes());
+    String::from_utf8_lossy(&bytes).into()
+}
+
+/// The bytes that the text after a backslash stands for, and the length of that text.
+fn escape(text: &str) -> Option<(Vec<u8>, usize)> {
+    let byte = |digits, radix| Some(vec![u8::from_str_radix(digits, radix).ok()?]);
+    let character = |digits| {
+        let character = char::from_u32(u32::from_str_radix(digits, 16).ok()?)?;
+        Some(character.to_string().into_bytes())
+    };
+    Some(match text.chars().next()? {
+        'x' => (byte(text.get(1..3)?, 16)?, 3),
+        '0'..='7' => (byte(text.get(..3)?, 8)?, 3),
+        'u' => (character(text.get(1..5)?)?, 5),
+        'U' => (character(text.get(1..9)?)?, 9),
+        letter => {
+            let at = "abfnrtvs\\\"'".find(letter)?;
+            (vec![b"\x07\x08\x0c\n\r\t\x0b \\\"'"[at]], 1)
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn line_ends_and_a_byte_order_mark_change_nothing() {
+        let plain = "[Unit]\nAfter=a.service \\\n# between\n  b.service\n";
+        let saved = format!("\u{feff}{}", plain.replace('\n', "\r\n"));
+        assert_eq!(assignments(&saved), assignments(plain));
+        assert_eq!(
+            words(&assignments(plain)[0].value),
+            ["a.service", "b.service"]
+        );
+    }
+
+    #[test]
+    fn an_escaped_backslash_continues_nothing() {
+        assert_eq!(assignments("[Service]\nA=x\\\\\nB=y\\").len(), 2);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        /// NixOS writes each variable as a JSON string.
+        #[test]
+        fn a_json_string_is_one_word(text in "[ -~\n\täß日]*") {
+            prop_assert_eq!(words(&serde_json::to_string(&text).unwrap()), [text]);
+        }
+
+        #[test]
+        fn broken_escapes_never_add_words(text in "[\\\\xuU0-9é\"']{1,12}") {
+            prop_assert_eq!(words(&text).len(), 1);
+        }
+    }
+}
