@@ -1,0 +1,47 @@
+# The closure of store paths as an OCI layout. It needs no nixpkgs. See docs/images.md.
+{
+  name,
+  # The system that builds the image.
+  system,
+  # The path of the pod-roles program.
+  builder,
+  # The store paths whose closure the image holds.
+  roots,
+  # Entries outside the store. The store paths that they name join the closure.
+  contents ? [ ],
+  # The OCI config. The store paths that it names join the closure.
+  config ? { },
+  # The system that runs the image, or its OCI architecture.
+  architecture ? system,
+  compression ? "zstd",
+  # Parts that other images hold too, each any value that names store paths. They join the
+  # closure, and a part gets the same layers in every image that names it.
+  shared ? [ ],
+}:
+let
+  storePathsIn = import ./store-paths-in.nix;
+  settings = { inherit contents config; };
+  parts = map storePathsIn shared;
+in
+derivation {
+  inherit
+    name
+    system
+    settings
+    architecture
+    compression
+    ;
+  builder = "${builder}";
+  args = [
+    "image"
+    "--derivation"
+  ];
+  shared = parts;
+
+  __structuredAttrs = true;
+  exportReferencesGraph.closure = roots ++ storePathsIn settings ++ builtins.concatLists parts;
+  # The image holds a copy of its closure, so it needs nothing else in the store.
+  unsafeDiscardReferences.out = true;
+  # To fetch the image would take longer than to write it.
+  preferLocalBuild = true;
+}

@@ -1,0 +1,48 @@
+# The store paths that the strings of a JSON-like value refer to.
+#
+# The context of a string names derivations, not their outputs. So each output is found in the
+# text by its name. Text that only looks like a store path has no context, and is left out.
+value:
+let
+  inherit (builtins)
+    attrNames
+    concatMap
+    filter
+    head
+    stringLength
+    substring
+    ;
+
+  text = builtins.toJSON value;
+  context = builtins.getContext text;
+  prefixLength = stringLength builtins.storeDir + 34;
+
+  outputNames =
+    derivation:
+    let
+      name = substring prefixLength (stringLength derivation - prefixLength - 4) derivation;
+    in
+    map (output: if output == "out" then name else "${name}-${output}") (
+      context.${derivation}.outputs or [ ]
+    );
+  longestFirst = builtins.sort (a: b: stringLength a > stringLength b) (
+    concatMap outputNames (attrNames context)
+  );
+
+  # A mention can run on past the name, as in "${package}.old".
+  mentions = map head (
+    filter builtins.isList (
+      builtins.split "(${builtins.storeDir}/[0-9a-z]{32}-[-+._?=0-9A-Za-z]+)" text
+    )
+  );
+  outputIn =
+    mention:
+    let
+      names = filter (name: substring prefixLength (stringLength name) mention == name) longestFirst;
+    in
+    if names == [ ] then [ ] else [ (substring 0 prefixLength mention + head names) ];
+
+  sources = filter (path: context.${path} ? path) (attrNames context);
+  emptyWithContext = substring 0 0 text;
+in
+map (path: emptyWithContext + path) (sources ++ concatMap outputIn mentions)

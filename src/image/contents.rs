@@ -1,0 +1,117 @@
+//! The entries of an image outside the store.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::{Component, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+
+use super::tarball::{Access, Tarball, cannot_add};
+
+/// The entries by path, each with its parent directories, and with `/tmp`.
+#[derive(Deserialize)]
+#[serde(try_from = "Vec<Given>")]
+pub struct Contents(BTreeMap<PathBuf, Entry>);
+
+enum Entry {
+    Directory(Access),
+    File(Access, String),
+    Symlink(PathBuf),
+}
+
+/// An entry as the user writes it.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Given {
+    path: PathBuf,
+    #[serde(default)]
+    directory: bool,
+    text: Option<String>,
+    symlink: Option<PathBuf>,
+    mode: Option<String>,
+    #[serde(default)]
+    uid: u32,
+    #[serde(default)]
+    gid: u32,
+}
+
+impl Given {
+    fn entry(&self) -> Result<Entry> {
+        let plain = |part| matches!(part, Component::Normal(_));
+        ensure!(
+            self.path.is_absolute()
+                && self.path.parent().is_some()
+                && self.path.components().skip(1).all(plain),
+            "the path must be absolute, below `/`, and free of `..`"
+        );
+        let access = |default| -> Result<Access> {
+            let mode = self.mode.as_deref().unwrap_or(default);
+            let bits = u32::from_str_radix(mode, 8).ok().filter(|&m| m <= 0o7777);
+            Ok(Access {
+                mode: bits.with_context(|| format!("the mode `{mode}` is not one like `0755`"))?,
+                uid: self.uid,
+                gid: self.gid,
+            })
+        };
+        Ok(match (self.directory, &self.text, &self.symlink) {
+            (true, None, None) => Entry::Directory(access("0755")?),
+            (false, Some(text), None) => Entry::File(access("0644")?, text.clone()),
+            (false, None, Some(target)) if *target != PathBuf::new() => {
+                Entry::Symlink(target.clone())
+            }
+            _ => bail!("give it exactly one of `directory`, `text` and `symlink`"),
+        })
+    }
+}
+
+impl Default for Contents {
+    fn default() -> Self {
+        Self([("/tmp".into(), Entry::Directory(Access::root(0o1777)))].into())
+    }
+}
+
+impl TryFrom<Vec<Given>> for Contents {
+    type Error = String;
+
+    fn try_from(given: Vec<Given>) -> Result<Self, String> {
+        Self::new(&given).map_err(|error| format!("{error:#}"))
+    }
+}
+
+impl Contents {
+    fn new(given: &[Given]) -> Result<Self> {
+        let mut explicit = BTreeMap::new();
+        for item in given {
+            let entry = item.entry().with_context(|| cannot_add(&item.path))?;
+            let earlier = explicit.insert(item.path.components().collect(), entry);
+            ensure!(earlier.is_none(), "{} is given twice", item.path.display());
+        }
+        let Self(mut entries) = Self::default();
+        entries.extend(explicit);
+        for Given { path, .. } in given {
+            for parent in path.ancestors().skip(1).filter(|p| p.parent().is_some()) {
+                let implied = Entry::Directory(Access::root(0o755));
+                let entry = entries.entry(parent.components().collect());
+                ensure!(
+                    matches!(entry.or_insert(implied), Entry::Directory(_)),
+                    "{}: {} is not a directory",
+                    cannot_add(path),
+                    parent.display()
+                );
+            }
+        }
+        Ok(Self(entries))
+    }
+
+    pub fn write(&self, tarball: &mut Tarball<impl Write>) -> Result<()> {
+        self.0.iter().try_for_each(|(path, entry)| {
+            match entry {
+                Entry::Directory(access) => tarball.directory(path, *access),
+                Entry::File(access, text) => tarball.bytes(path, *access, text.as_bytes()),
+                Entry::Symlink(target) => tarball.symlink(path, target),
+            }
+            .with_context(|| cannot_add(path))
+        })
+    }
+}
