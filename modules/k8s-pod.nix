@@ -5,7 +5,9 @@
   imports = [
     ./pod-roles.nix
     ./k8s/container.nix
+    ./k8s/gates.nix
     ./k8s/node-image.nix
+    ./k8s/outputs.nix
     ./k8s/service-images.nix
   ];
   fediversity.podRoles.method = "k8s";

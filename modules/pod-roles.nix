@@ -1,5 +1,38 @@
 # The options, and the assertions on them. This module changes no unit.
 {
+  config,
+  options,
+  lib,
+  pkgs,
+  ...
+}:
+let
+  description = import ../nix/describe.nix {
+    inherit
+      config
+      options
+      lib
+      pkgs
+      ;
+  };
+
+  stockFindings = import ../nix/rules (import ../nix/facts.nix { inherit config lib; });
+  # With the evaluator plugin, the tool's own rules run: those above, and those on definitions.
+  findings =
+    if builtins ? podRolesCheck then
+      (builtins.podRolesCheck description).findings
+    else
+      map (finding: finding // { severity = "error"; }) stockFindings;
+  withSeverity = severity: lib.filter (finding: finding.severity == severity) findings;
+  text =
+    finding:
+    "pod-roles [${finding.code}]: ${finding.message}${
+      lib.optionalString (finding ? help) ". ${finding.help}"
+    }";
+
+  failed = lib.filter (entry: !entry.assertion) config.assertions;
+in
+{
   # A node that imports another copy of this module still gets it once.
   key = "pod-roles/pod-roles";
   imports = [
@@ -7,4 +40,38 @@
     ./options/openbao.nix
     ./options/pod-roles.nix
   ];
+
+  options.system.build.podRoles = lib.mkOption {
+    type = lib.types.lazyAttrsOf lib.types.raw;
+    internal = true;
+    description = "What pod-roles builds of the node.";
+  };
+
+  config = {
+    assertions = map (finding: {
+      assertion = false;
+      message = text finding;
+      podRoles = { inherit (finding) code subject; };
+    }) (withSeverity "error");
+    warnings = map text (withSeverity "warning");
+
+    system.build.podRoles = {
+      description = description // {
+        # The tool finds the others itself, with their positions.
+        assertions = map (entry: entry.message) (lib.filter (entry: !entry ? podRoles) failed);
+      };
+      isSound = failed == [ ];
+
+      # The toplevel comes first, so that `nix flake check --no-build` meets the assertions.
+      check = lib.seq config.system.build.toplevel.drvPath (
+        import ../nix/render.nix {
+          what = "check";
+          inherit description;
+          builder = lib.getExe config.fediversity.k8s.package;
+          inherit (pkgs.stdenv.buildPlatform) system;
+          units = config.environment.etc."systemd/system".source;
+        }
+      );
+    };
+  };
 }

@@ -1,0 +1,105 @@
+# Confines each listed unit to the pods of its list.
+{
+  config,
+  lib,
+  pkgs,
+  ...
+}:
+let
+  placement = import ../../nix/placement.nix (import ../../nix/facts.nix { inherit config lib; });
+  hasRequest = config.fediversity.podRoles.roles != { };
+  podOf = unit: if hasRequest && unit != null then placement.podOf unit else null;
+
+  # The condition has no `|`: any other true triggering condition of the unit would defeat it.
+  condition = pod: "POD_ROLE=${pod}";
+
+  # Extends the type of an option, rather than defining the units: a definition would create the
+  # unit of a misspelt name, and hide the mistake.
+  gated =
+    serviceOf:
+    lib.mkOption {
+      type = lib.types.attrsOf (
+        lib.types.submodule (
+          { name, config, ... }:
+          let
+            pod = podOf (serviceOf name config);
+          in
+          {
+            unitConfig = lib.mkIf (pod != null) { ConditionEnvironment = [ (condition pod) ]; };
+          }
+        )
+      );
+    };
+
+  # The service that a timer, a path or a socket starts; null if it starts a unit of another kind.
+  started =
+    setting: default:
+    let
+      unit = lib.last (lib.toList setting);
+    in
+    if setting == null then
+      default
+    else if lib.hasSuffix ".service" unit then
+      lib.removeSuffix ".service" unit
+    else
+      null;
+  accepts =
+    socket:
+    lib.elem (lib.toLower (toString (socket.Accept or false))) [
+      "1"
+      "yes"
+      "y"
+      "true"
+      "t"
+      "on"
+    ];
+
+  # Drop-ins reach what the options cannot: triggers that a package ships, services given as plain
+  # text, and a `unitConfig` that another module forces. systemd ignores the drop-in of no unit.
+  dropInsOf =
+    unit:
+    let
+      shipped = lib.filter (kind: !config.systemd."${kind}s" ? ${unit}) [
+        "timer"
+        "path"
+        "socket"
+      ];
+    in
+    lib.optionals (podOf unit != null) (
+      map (
+        kind:
+        "gate ${
+          lib.escapeShellArgs [
+            "${unit}.${kind}"
+            (condition (podOf unit))
+          ]
+        }"
+      ) ([ "service" ] ++ shipped)
+    );
+  dropIns = pkgs.runCommandLocal "pod-role-gates" { } ''
+    mkdir -p "$out/lib/systemd/system"
+    cd "$out/lib/systemd/system"
+    gate() {
+      mkdir -- "$1.d"
+      printf '[Unit]\nConditionEnvironment=%s\n' "$2" > "$1.d/pod-role.conf"
+    }
+    ${lib.concatLines (
+      lib.concatMap dropInsOf (lib.attrNames (placement.listsOf // placement.serviceRolesOf))
+    )}
+  '';
+in
+{
+  options.systemd = {
+    services = gated (name: _: name);
+    timers = gated (name: timer: started (timer.timerConfig.Unit or null) name);
+    paths = gated (name: path: started (path.pathConfig.Unit or null) name);
+    sockets = gated (
+      name: socket:
+      started (socket.socketConfig.Service or null) (
+        if accepts socket.socketConfig then "${lib.head (lib.splitString "@" name)}@" else name
+      )
+    );
+  };
+
+  config.systemd.packages = lib.mkIf hasRequest [ dropIns ];
+}

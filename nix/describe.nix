@@ -1,0 +1,54 @@
+# A node as the `pod-roles` tool reads it: the JSON of `Node` in `src/node/mod.rs`.
+{
+  config,
+  options,
+  lib,
+  ...
+}@node:
+let
+  facts = import ./facts.nix { inherit config lib; };
+  inherit (config.fediversity) k8s;
+
+  filesOfUnit = lib.zipAttrs (
+    lib.concatMap (
+      { file, value }: map (name: { ${name} = file; }) (lib.attrNames value)
+    ) options.systemd.services.definitionsWithLocations
+  );
+  filesOf =
+    tree: if lib.isOption tree then tree.files else lib.concatMap filesOf (lib.attrValues tree);
+in
+facts
+// {
+  version = 1;
+  inherit (config.fediversity.podRoles) acknowledged;
+  inherit (config.networking) hosts;
+  k8s = {
+    inherit (k8s)
+      namespace
+      clusterDomain
+      registry
+      imagePullSecrets
+      storage
+      resources
+      served
+      ;
+    openbao = {
+      inherit (k8s.openbao)
+        address
+        caCertificate
+        authPath
+        audience
+        nodePolicy
+        ;
+    };
+  };
+  systemdServices = lib.mapAttrs (
+    name: service: service // { files = filesOfUnit.${name} or [ ]; }
+  ) facts.systemdServices;
+  definitions = import ./describe-units.nix node;
+  files = lib.unique (filesOf {
+    inherit (options.fediversity) podRoles;
+    inherit (options.fediversity.k8s) namespace resources served;
+    inherit (options.networking) hostName;
+  });
+}

@@ -1,0 +1,50 @@
+# What the rules read of a NixOS configuration, as data. `src/node/mod.rs` has the same shape.
+{ config, lib }:
+let
+  cfg = config.fediversity.podRoles;
+
+  # NixOS joins the names of a service, its sub-services and its units with dashes.
+  unitsOf =
+    prefix: service:
+    let
+      below = name: if name == "" then prefix else "${prefix}-${name}";
+    in
+    map below (lib.attrNames service.systemd.services)
+    ++ lib.concatLists (lib.mapAttrsToList (name: unitsOf (below name)) service.services);
+
+  openPorts = lib.getAttrs [
+    "allowedTCPPorts"
+    "allowedTCPPortRanges"
+    "allowedUDPPorts"
+    "allowedUDPPortRanges"
+  ];
+  inherit (config.networking) firewall;
+in
+{
+  name = config.networking.hostName;
+  inherit (cfg)
+    method
+    roles
+    units
+    mainUnits
+    sharedUnits
+    readinessExempt
+    ;
+  services = lib.mapAttrs (_: service: {
+    companion = lib.mapNullable toString service.companion;
+  }) cfg.services;
+  k8s = { inherit (config.fediversity.k8s) namespace resources served; };
+
+  # `systemd.units` also holds the services that a module gives as plain text.
+  systemdServices = lib.listToAttrs (
+    map (file: {
+      name = lib.removeSuffix ".service" file;
+      value = { inherit (config.systemd.units.${file}) enable; };
+    }) (lib.filter (lib.hasSuffix ".service") (lib.attrNames config.systemd.units))
+  );
+  modularServices = lib.mapAttrs unitsOf (config.system.services or { });
+  firewall = openPorts firewall // {
+    inherit (firewall) enable trustedInterfaces;
+    interfaces = lib.mapAttrs (_: openPorts) firewall.interfaces;
+  };
+}

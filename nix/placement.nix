@@ -1,0 +1,96 @@
+# Which pods run which unit. `node` is the result of `facts.nix`; only its lists, its roles and
+# its modular services are read. The twin of `src/node/placement.rs`.
+node:
+let
+  inherit (builtins)
+    any
+    attrNames
+    concatMap
+    elem
+    filter
+    groupBy
+    head
+    mapAttrs
+    match
+    stringLength
+    substring
+    ;
+
+  lists =
+    map (role: {
+      option = "units.${role}";
+      pod = role;
+      inherit role;
+      units = node.units.${role};
+    }) (attrNames node.units)
+    ++ [
+      {
+        option = "mainUnits";
+        pod = "main";
+        role = null;
+        units = node.mainUnits;
+      }
+      {
+        option = "sharedUnits";
+        pod = null;
+        role = null;
+        units = node.sharedUnits;
+      }
+    ];
+
+  # From owners and their units to units and their owners. An owner counts once for a unit.
+  byUnit =
+    unitsOf: owners:
+    mapAttrs (_: map (entry: entry.owner)) (
+      groupBy (entry: entry.unit) (
+        concatMap (
+          owner: map (unit: { inherit unit owner; }) (attrNames (groupBy (unit: unit) (unitsOf owner)))
+        ) owners
+      )
+    );
+
+  listsOf = byUnit (list: list.units) lists;
+  serviceRolesOf = byUnit (role: node.modularServices.${node.roles.${role}.service} or [ ]) (
+    filter (role: node.roles.${role}.service != null) (attrNames node.roles)
+  );
+
+  templateOf =
+    unit:
+    let
+      parts = match "([^@]*@).+" unit;
+    in
+    if parts == null then unit else head parts;
+  isNamed = unit: serviceRolesOf ? ${unit} || listsOf ? ${unit};
+  podOfNamed = unit: head (serviceRolesOf.${unit} or (map (list: list.pod) listsOf.${unit}));
+
+  platform = builtins.fromJSON (builtins.readFile ./platform-units.json);
+  prefixes = concatMap (
+    name: if match ".*[*]" name == null then [ ] else match "(.*)[*]" name
+  ) platform;
+  isPlatform =
+    unit:
+    elem unit platform
+    || elem (templateOf unit) platform
+    || any (prefix: substring 0 (stringLength prefix) unit == prefix) prefixes;
+in
+{
+  inherit
+    lists
+    listsOf
+    serviceRolesOf
+    templateOf
+    ;
+
+  # "main" or the role that alone runs the unit; null if no gate confines it. An instance follows
+  # its template.
+  podOf =
+    unit:
+    if isNamed unit then
+      podOfNamed unit
+    else if isNamed (templateOf unit) then
+      podOfNamed (templateOf unit)
+    else
+      null;
+
+  isClassified = unit: isNamed unit || isNamed (templateOf unit) || isPlatform unit;
+}
