@@ -5,8 +5,9 @@ use crate::plan::Plan;
 
 /// Every kind that we render, except the volume claim. kubectl's default list has the claim, and
 /// lacks half of these.
-const PRUNED: [&str; 8] = [
+const PRUNED: [&str; 9] = [
     "apps/v1/Deployment",
+    "coordination.k8s.io/v1/Lease",
     "core/v1/ConfigMap",
     "core/v1/Service",
     "core/v1/ServiceAccount",

@@ -1,6 +1,7 @@
 //! The program that runs inside the pods of pod-roles.
 
 mod node;
+mod ports;
 
 use std::process::ExitCode;
 
