@@ -1,1 +1,96 @@
-{ boot.isContainer = true; }
+# Makes NixOS boot in an unprivileged container. What a machine's configuration may well set, and
+# would break the pod, is forced.
+{ config, lib, ... }:
+let
+  inherit (lib) mkDefault mkForce;
+in
+{
+  boot = {
+    isContainer = true;
+    initrd.enable = mkForce false;
+    # The runtime mounts these, and the store is part of the image.
+    specialFileSystems = mkForce { };
+    nixStoreMountOpts = mkForce [ ];
+  };
+
+  # The cluster owns the pod's interface, its routes and these three files.
+  networking = {
+    useDHCP = mkForce false;
+    dhcpcd.enable = mkForce false;
+    networkmanager.enable = mkForce false;
+    resolvconf.enable = mkForce false;
+    useHostResolvConf = mkForce false;
+    interfaces = mkForce { };
+    defaultGateway = mkForce null;
+    defaultGateway6 = mkForce null;
+  };
+  environment.etc = {
+    hostname.enable = mkForce false;
+    hosts.enable = mkForce false;
+    "resolv.conf".enable = mkForce false;
+
+    # The cluster keeps the log. The journal is a buffer, in memory that counts against the pod.
+    "systemd/journald.conf.d/pod.conf".text = mkDefault ''
+      [Journal]
+      Storage=volatile
+      RuntimeMaxUse=32M
+    '';
+  };
+
+  systemd = {
+    network = lib.mkIf config.systemd.network.enable {
+      wait-online.enable = mkForce false;
+      networks."00-pod" = {
+        matchConfig.Name = "eth0";
+        linkConfig.Unmanaged = true;
+      };
+    };
+    services.console-getty.enable = false;
+    enableEmergencyMode = mkDefault false;
+    shutdownRamfs.enable = mkForce false;
+    coredump.enable = mkDefault false;
+    oomd.enable = mkDefault false;
+  };
+
+  # A new image is the only way to a new system.
+  nix = {
+    enable = mkDefault false;
+    gc.automatic = mkForce false;
+    optimise.automatic = mkForce false;
+  };
+  system = {
+    autoUpgrade.enable = mkForce false;
+    switch.enable = mkDefault false;
+
+    # Stage 2 ignores the status of the activation script, so the probes need this mark.
+    activationScripts.podActivated = {
+      deps = lib.subtractLists [ "podActivated" "script" ] (
+        lib.attrNames config.system.activationScripts
+      );
+      text = ''
+        if (( _status == 0 )); then
+          install -D /dev/null /run/pod-roles/activated
+        fi
+      '';
+    };
+  };
+
+  # `/etc` is new in each container. The default script keeps its numbers in `/var/lib/nixos`.
+  services.userborn.passwordFilesLocation = lib.mkIf (
+    config.services.userborn.enable && !config.services.userborn.static
+  ) (mkDefault "/var/lib/nixos");
+
+  assertions = [
+    {
+      assertion = !config.systemd.sysusers.enable;
+      message = "With systemd.sysusers.enable, each new main pod would number its users anew, and they would lose their files in /var/lib. Turn it off, or use services.userborn.enable.";
+    }
+    {
+      assertion = !config.system.etc.overlay.enable;
+      message = "system.etc.overlay.enable needs an initrd, and would hide the pod's /etc/resolv.conf. Turn it off.";
+    }
+  ];
+  warnings =
+    lib.optional (config.networking.extraHosts != "")
+      "networking.extraHosts has no effect in a pod. Use networking.hosts, which reaches the manifests.";
+}
