@@ -37,6 +37,7 @@ in
   key = "pod-roles/pod-roles";
   imports = [
     ./options/k8s.nix
+    ./options/metrics.nix
     ./options/openbao.nix
     ./options/pod-roles.nix
   ];

@@ -1,1 +1,158 @@
-{ }
+# The image of each role that runs a modular service. Its sidecars run from that image too.
+{
+  config,
+  lib,
+  pkgs,
+  ...
+}:
+let
+  inherit (config.fediversity) k8s podRoles;
+
+  # The rule `unknown-service` reports the other roles that name a service.
+  roles = lib.filterAttrs (
+    _: role: role.service != null && config.system.services ? ${role.service}
+  ) podRoles.roles;
+  processOf =
+    role:
+    import ./service-process.nix {
+      inherit config lib;
+      name = role.service;
+      secrets = lib.attrNames role.secrets;
+    };
+
+  # `src/manifests/sidecar.rs` runs the containers as this user and group.
+  user = 65532;
+  id = toString user;
+  file = path: text: { inherit path text; };
+  link = path: target: {
+    inherit path;
+    symlink = "${target}";
+  };
+  writable = path: {
+    inherit path;
+    directory = true;
+    uid = user;
+    gid = user;
+  };
+
+  caBundle =
+    config.environment.etc."ssl/certs/ca-certificates.crt".source or config.security.pki.caBundle;
+  common = [
+    (link "/bin/pod-init" "${k8s.initPackage}/bin/pod-init")
+    (file "/etc/passwd" ''
+      root:x:0:0::/:
+      service:x:${id}:${id}::/var/lib:
+    '')
+    (file "/etc/group" ''
+      root:x:0:
+      service:x:${id}:
+    '')
+    (link "/etc/ssl/certs/ca-bundle.crt" caBundle)
+    (link "/etc/ssl/certs/ca-certificates.crt" caBundle)
+    (link "/var/run" "../run")
+  ]
+  ++ map writable [
+    "/run"
+    "/var/cache"
+    "/var/lib"
+    "/var/log"
+  ];
+
+  configFile =
+    entry:
+    # This source only repeats the text.
+    if lib.hasPrefix "service-configdata-" (entry.source.name or "") && entry.text != null then
+      file entry.path entry.text
+    else
+      link entry.path entry.source;
+
+  image =
+    name: role:
+    let
+      service = config.system.services.${role.service};
+      process = processOf role;
+      companion = podRoles.services.${role.service}.companion or null;
+      environment = {
+        SSL_CERT_FILE = "/etc/ssl/certs/ca-certificates.crt";
+      }
+      // process.environment;
+      json = path: value: file path (builtins.toJSON value);
+    in
+    import ../../nix/image.nix {
+      name = "${config.networking.hostName}-${name}-image";
+      inherit (pkgs.stdenv.buildPlatform) system;
+      architecture = pkgs.stdenv.hostPlatform.system;
+      builder = "${k8s.package}/bin/pod-roles";
+      roots = [ ];
+      shared = [ service.process.argv ];
+      contents =
+        common
+        ++ process.credentials
+        ++ map configFile (lib.filter (entry: entry.enable) (lib.attrValues service.configData))
+        ++ [
+          (json "/etc/pod-roles/service.json" {
+            inherit (process) argv directories workingDirectory;
+            secrets = lib.mapAttrs (_: secret: { inherit (secret) restart; }) role.secrets;
+          })
+        ]
+        ++ lib.optional (role.secrets != { }) (
+          json "/etc/pod-roles/secrets.json" (
+            import ./secrets-config.nix {
+              inherit config;
+              inherit (role) secrets;
+              role = name;
+            }
+          )
+        )
+        ++ lib.optional (role.companion && companion != null) (link "/bin/companion" companion);
+      config = {
+        Entrypoint = [
+          "/bin/pod-init"
+          "supervise"
+        ];
+        Env = lib.mapAttrsToList (variable: value: "${variable}=${value}") environment;
+        User = "${id}:${id}";
+      };
+    };
+
+  problems =
+    name: role:
+    let
+      inherit (processOf role) refused;
+      variables = lib.attrNames (podRoles.services.${role.service}.environment or { });
+      isBadName = name: name == "" || lib.hasInfix "=" name;
+      secretProblems =
+        file: secret:
+        lib.optional (builtins.match ".*\\*/*|(.*/)?\\+(/.*)?" secret.path != null)
+          "the path of the secret `${file}` would be a pattern in its policy. A path cannot end in `*`, or have `+` as a part"
+        ++ map (key: "the parameter `${key}` of the secret `${file}` has an empty name, or one with `=`") (
+          lib.filter isBadName (lib.attrNames secret.parameters)
+        );
+    in
+    map (problem: "pod-roles: role `${name}`: ${problem}.") (
+      lib.optional (refused != [ ])
+        "its image has no systemd, and cannot honour these options of `system.services.${role.service}`: ${lib.concatStringsSep ", " refused}. Leave them out when `fediversity.podRoles.method` is \"k8s\", or list the units in a role that runs the image of the node"
+      ++ lib.optional (
+        role.secrets != { } && k8s.openbao.address == null
+      ) "it has secrets, so set `fediversity.k8s.openbao.address`"
+      ++ map (variable: "the variable `${variable}` has an empty name, or one with `=`") (
+        lib.filter isBadName variables
+      )
+      ++ lib.concatLists (lib.mapAttrsToList secretProblems role.secrets)
+    );
+in
+{
+  options.fediversity.k8s.serviceImages = lib.mkOption {
+    type = lib.types.lazyAttrsOf lib.types.raw;
+    internal = true;
+    description = "The image of each role that runs a modular service.";
+  };
+
+  config = {
+    fediversity.k8s.serviceImages = lib.mapAttrs image roles;
+    assertions = map (message: {
+      assertion = false;
+      inherit message;
+    }) (lib.concatLists (lib.mapAttrsToList problems roles));
+  };
+}

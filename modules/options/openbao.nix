@@ -29,6 +29,12 @@ in
       example = "vault";
       description = "The audience of the tokens with which pods log in.";
     };
+    refreshSeconds = mkOption {
+      type = types.ints.between 1 86400;
+      default = 60;
+      example = 300;
+      description = "How often a pod reads a secret again that has no lease, such as an entry of KV.";
+    };
     nodePolicy = mkOption {
       type = types.attrsOf (types.listOf types.nonEmptyStr);
       default = { };

@@ -34,6 +34,6 @@ exec kubectl apply --kustomize "$(dirname -- "$0")/manifests" --namespace {names
     )
 }
 
-fn quoted(word: &str) -> String {
+pub fn quoted(word: &str) -> String {
     format!("'{}'", word.replace('\'', r"'\''"))
 }

@@ -7,6 +7,7 @@ mod object;
 mod openbao;
 mod peers;
 mod service_pod;
+mod sidecar;
 mod workload;
 mod yaml;
 
@@ -56,7 +57,7 @@ fn role_objects(plan: &Plan, name: &str, role: &Role) -> Vec<Object> {
     let mut objects = vec![workload::service_account(plan, name)];
     objects.extend(peers::objects(plan, name, role));
     if let Runs::Service(service) = &role.runs {
-        objects.extend(service_pod::objects(plan, name, role, service));
+        objects.extend(service_pod::objects(plan, name, service));
     }
     objects.extend(network::serve(plan, name, &role.ports));
     if let Some(metrics) = &role.metrics {

@@ -1,7 +1,14 @@
 //! The program that runs inside the pods of pod-roles.
 
+mod cluster;
+mod files;
+mod init;
+mod log;
 mod node;
 mod ports;
+mod secrets;
+mod service;
+mod turn;
 
 use std::process::ExitCode;
 
@@ -18,14 +25,35 @@ struct Cli {
 enum Command {
     /// Boot or probe a pod of the node's image
     Node(node::Args),
+    /// Run the service of a role, once its secrets are there
+    Supervise(service::supervise::Args),
+    /// Tell whether that service can take connections
+    Ready(service::ready::Args),
+    /// Run the companion until it succeeds
+    Companion(service::companion::Args),
+    /// Keep secrets from OpenBao in files
+    Secrets(secrets::Args),
+    /// Get this pod's turn to restart its service
+    Restarts(cluster::restarts::Args),
+    /// Keep the addresses of the replicas in a file
+    Peers(cluster::peers::Args),
+    /// Tell whether files exist
+    Exists(files::Exists),
 }
 
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Node(args) => node::run(args),
+        Command::Supervise(args) => service::supervise::run(args),
+        Command::Ready(args) => service::ready::run(args),
+        Command::Companion(args) => service::companion::run(args),
+        Command::Secrets(args) => secrets::run(args),
+        Command::Restarts(args) => cluster::restarts::run(args),
+        Command::Peers(args) => cluster::peers::run(args),
+        Command::Exists(args) => files::exists(args),
     };
     outcome.unwrap_or_else(|error| {
-        eprintln!("pod-init: {error:#}");
+        log::say(format_args!("{error:#}"));
         ExitCode::FAILURE
     })
 }

@@ -1,0 +1,165 @@
+//! An answer of OpenBao, and the values in it. No error here quotes a value.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+use base64::Engine;
+use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Encoding, Form, env_file};
+
+/// How long an issued value that states no lifetime is kept.
+const DEFAULT_SECONDS: u64 = 300;
+
+#[derive(Deserialize)]
+pub struct Answer {
+    response: Response,
+    /// The outputs of the templates in base64, by the name of the secret.
+    rendered: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Response {
+    #[serde(rename = "LeaseID")]
+    lease_id: String,
+    lease_duration: u64,
+    renewable: bool,
+    data: Value,
+    auth: Value,
+}
+
+impl Answer {
+    /// The content of a secret's file.
+    pub fn value(&self, name: &str, form: &Form) -> Result<Vec<u8>> {
+        let Form::Field {
+            field,
+            encoding,
+            variable,
+        } = form
+        else {
+            return self.rendered(name);
+        };
+        let mut value = self.field(field)?.into_bytes();
+        if let Some(Encoding::Base64) = encoding {
+            value.retain(|byte| !byte.is_ascii_whitespace());
+            let decoded = BASE64_STANDARD.decode(&value);
+            let decoded = decoded.or_else(|_| BASE64_STANDARD_NO_PAD.decode(&value));
+            value = (decoded.ok()).with_context(|| format!("the field {field} is not base64"))?;
+        }
+        let Some(variable) = variable else {
+            return Ok(value);
+        };
+        let found = env_file::variable(&value, variable);
+        let found =
+            found.with_context(|| format!("cannot read {variable} in the field {field}"))?;
+        found.with_context(|| format!("the field {field} has no variable {variable}"))
+    }
+
+    fn field(&self, name: &str) -> Result<String> {
+        let fields = self.response.data["data"].as_object();
+        let fields = fields.context("this is no entry of KV v2, so the secret needs a template")?;
+        let value = fields.get(name).filter(|value| !value.is_null());
+        match value.with_context(|| format!("the entry has no field {name}"))? {
+            Value::String(text) => Ok(text.clone()),
+            other => Ok(other.to_string()),
+        }
+    }
+
+    fn rendered(&self, name: &str) -> Result<Vec<u8>> {
+        let value = BASE64_STANDARD.decode(self.rendered.get(name).context("no output")?)?;
+        // What Go prints for `index` of a missing key, by itself and through `printf`.
+        let text = String::from_utf8_lossy(&value);
+        ensure!(
+            !text.contains("<no value>") && !text.contains("%!s(<nil>)"),
+            "the template reads a key that the response does not have"
+        );
+        Ok(value)
+    }
+
+    /// When to ask again for a value that was issued and cannot be renewed: after two thirds of
+    /// its life. `None` leaves that to the agent.
+    pub fn kept_until(&self, received: u64, has_parameters: bool) -> Option<u64> {
+        let response = &self.response;
+        let is_leased = !response.lease_id.is_empty();
+        if response.renewable || !response.auth.is_null() || !(is_leased || has_parameters) {
+            return None;
+        }
+        let life = match response.data["expiration"].as_u64() {
+            Some(expiration) => expiration.saturating_sub(received),
+            None if is_leased => response.lease_duration,
+            None => return Some(received + DEFAULT_SECONDS),
+        };
+        Some(received + life / 3 * 2)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn answer(changes: Value) -> Answer {
+        let mut response = json!({
+            "LeaseID": "", "LeaseDuration": 0, "Renewable": false, "Data": {}, "Auth": null,
+        });
+        let fields = response.as_object_mut().unwrap();
+        fields.extend(changes.as_object().unwrap().clone());
+        serde_json::from_value(json!({ "response": response, "rendered": {} })).unwrap()
+    }
+
+    fn value(field: Value, form: Value) -> Result<Vec<u8>, String> {
+        let answer = answer(json!({ "Data": { "data": { "f": field } } }));
+        let value = answer.value("name", &serde_json::from_value(form).unwrap());
+        value.map_err(|error| format!("{error:#}"))
+    }
+
+    #[test]
+    fn decodes_base64_as_tools_write_it() {
+        let form = json!({ "field": "f", "encoding": "base64" });
+        for text in ["AP8KAA==", "AP8KAA", "AP8K\r\nAA==\n"] {
+            assert_eq!(value(text.into(), form.clone()), Ok(vec![0, 255, 10, 0]));
+        }
+        let error = value("hunter2!".into(), form);
+        assert_eq!(error, Err("the field f is not base64".into()));
+    }
+
+    #[test]
+    fn reads_a_variable_after_decoding() {
+        let form = json!({ "field": "f", "encoding": "base64", "variable": "A" });
+        assert_eq!(value("QT1iCg==".into(), form), Ok(b"b".into()));
+    }
+
+    #[test]
+    fn writes_other_types_as_json_and_takes_null_for_missing() {
+        let form = json!({ "field": "f" });
+        assert_eq!(value(5432.into(), form.clone()), Ok(b"5432".into()));
+        assert_eq!(value("".into(), form.clone()), Ok(Vec::new()));
+        assert_eq!(
+            value(Value::Null, form),
+            Err("the entry has no field f".into())
+        );
+    }
+
+    #[test]
+    fn keeps_only_what_is_issued_and_cannot_be_renewed() {
+        let kept = |changes, has_parameters| answer(changes).kept_until(1000, has_parameters);
+        assert_eq!(
+            kept(json!({ "Data": { "expiration": 1900 } }), true),
+            Some(1600)
+        );
+        assert_eq!(
+            kept(json!({ "LeaseID": "a", "LeaseDuration": 90 }), false),
+            Some(1060)
+        );
+        assert_eq!(kept(json!({}), true), Some(1300));
+        assert_eq!(kept(json!({}), false), None);
+        assert_eq!(
+            kept(json!({ "LeaseID": "a", "Renewable": true }), true),
+            None
+        );
+    }
+}

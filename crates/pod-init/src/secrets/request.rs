@@ -1,0 +1,168 @@
+//! One request to OpenBao, and the secrets that come from its answer.
+//!
+//! The agent asks only while the request's gate file says so. An issued value that has no
+//! renewable lease, such as a certificate, closes the gate: the file then holds the time to ask
+//! again. That is what keeps a restarted agent from issuing it anew.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::{Context, Result};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use serde_json::Value;
+
+use super::answer::Answer;
+use super::{Form, Secret};
+use crate::files::replace;
+use crate::log::{Status, say};
+
+const ASK: &str = "ask";
+
+/// The agent reads the path of a request without parameters as a URL.
+const URL_SYNTAX: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'?').add(b'#').add(b':');
+
+pub struct Request<'a> {
+    path: &'a str,
+    parameters: &'a BTreeMap<String, String>,
+    secrets: Vec<(&'a str, &'a Form, Status)>,
+    directory: PathBuf,
+    /// When the agent wrote the answer that was last published.
+    published: Option<SystemTime>,
+}
+
+impl<'a> Request<'a> {
+    /// Secrets with the same path and parameters share a request, as a certificate and its key must.
+    pub fn prepare_all(secrets: &'a BTreeMap<String, Secret>, state: &Path) -> Result<Vec<Self>> {
+        let mut requests = BTreeMap::new();
+        for (name, secret) in secrets {
+            let (path, parameters) = (secret.path.trim_matches('/'), &secret.parameters);
+            let request = requests.entry((path, parameters)).or_insert_with(|| Self {
+                path,
+                parameters,
+                secrets: Vec::new(),
+                directory: state.join(name),
+                published: None,
+            });
+            (request.secrets).push((name, &secret.form, Status::default()));
+        }
+        for request in requests.values() {
+            let made = fs::create_dir_all(&request.directory);
+            made.with_context(|| format!("cannot make {}", request.directory.display()))?;
+            let template = request.template();
+            replace(&request.template_file(), template.as_bytes(), 0o600)?;
+            if !request.gate_file().exists() {
+                request.set_gate(ASK)?;
+            }
+        }
+        Ok(requests.into_values().collect())
+    }
+
+    pub fn template_file(&self) -> PathBuf {
+        self.directory.join("template")
+    }
+
+    pub fn answer_file(&self) -> PathBuf {
+        self.directory.join("answer")
+    }
+
+    fn gate_file(&self) -> PathBuf {
+        self.directory.join("gate")
+    }
+
+    fn set_gate(&self, content: &str) -> Result<()> {
+        replace(&self.gate_file(), content.as_bytes(), 0o600).map(drop)
+    }
+
+    /// The Go template that writes an [`Answer`], or nothing while the gate is closed.
+    fn template(&self) -> String {
+        let mut definitions = String::new();
+        let mut rendered = Vec::new();
+        for (name, form, _) in &self.secrets {
+            if let Form::Template { template } = form {
+                let label = quoted(&format!("secret {name}"));
+                // The dot keeps a brace at the end of the user's text from joining ours.
+                definitions.extend(["{{ define ", &label, " }}", template, ".{{ end }}"]);
+                let value = format!(r#"executeTemplate {label} . | trimSuffix "." | base64Encode"#);
+                let entry = [
+                    "{{ toJSON ",
+                    &quoted(name),
+                    r#" }}: "{{ "#,
+                    &value,
+                    r#" }}""#,
+                ];
+                rendered.push(entry.concat());
+            }
+        }
+        let path = match self.parameters.is_empty() {
+            true => quoted(&utf8_percent_encode(self.path, URL_SYNTAX).to_string()),
+            false => quoted(self.path),
+        };
+        let parameters = (self.parameters.iter()).map(|(key, value)| format!("{key}={value}"));
+        let parameters = Vec::from_iter(parameters.map(|pair| quoted(&pair))).join(" ");
+        let gate = quoted(&self.gate_file().to_string_lossy());
+        [
+            &definitions,
+            &format!(r#"{{{{ if eq (file {gate}) "{ASK}" }}}}"#),
+            &format!("{{{{ with secret {path} {parameters} }}}}"),
+            r#"{ "response": {{ toJSON . }}, "rendered": { "#,
+            &rendered.join(", "),
+            " } }{{ end }}{{ end }}",
+        ]
+        .concat()
+    }
+
+    /// Publishes a new answer, and opens the gate when its time has come.
+    pub fn tend(&mut self, secrets: &Path) -> Result<()> {
+        let written = fs::metadata(self.answer_file()).and_then(|file| file.modified());
+        if let Ok(written) = written
+            && self.published != Some(written)
+        {
+            self.publish(secrets, seconds(written))?;
+            self.published = Some(written);
+        }
+        let due = fs::read_to_string(self.gate_file())?.parse();
+        if due.is_ok_and(|due: u64| due <= seconds(SystemTime::now())) {
+            self.set_gate(ASK)?;
+        }
+        Ok(())
+    }
+
+    fn publish(&mut self, secrets: &Path, written: u64) -> Result<()> {
+        let text = fs::read(self.answer_file())?;
+        if text.is_empty() {
+            return Ok(());
+        }
+        // The parser's message can quote a value.
+        let answer = serde_json::from_slice::<Answer>(&text).ok();
+        let answer = answer.with_context(|| format!("the answer for {} is garbled", self.path))?;
+        for (name, form, status) in &mut self.secrets {
+            match answer.value(name, form) {
+                Ok(value) => {
+                    status.set(String::new());
+                    if replace(&secrets.join(&name), &value, 0o440)? {
+                        say(format_args!("wrote the secret {name}"));
+                    }
+                }
+                Err(error) => status.set(format!("secret {name}: {}: {error:#}", self.path)),
+            }
+        }
+        let due = answer.kept_until(written, !self.parameters.is_empty());
+        match due.filter(|&due| due > seconds(SystemTime::now())) {
+            Some(due) => self.set_gate(&due.to_string()),
+            None => Ok(()),
+        }
+    }
+}
+
+/// A JSON string is a Go string too.
+fn quoted(text: &str) -> String {
+    Value::from(text).to_string()
+}
+
+fn seconds(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH)
+        .unwrap_or_default()
+        .as_secs()
+}

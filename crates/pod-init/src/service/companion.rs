@@ -1,0 +1,36 @@
+//! The first process of the companion's container.
+
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use super::Paths;
+use crate::init::Init;
+use crate::log::say;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    paths: Paths,
+    #[arg(default_value = "/bin/companion")]
+    program: PathBuf,
+}
+
+/// Never ends by itself: the kubelet would take the pod out of its Service, and start it again.
+pub fn run(args: Args) -> Result<ExitCode> {
+    let mut init = Init::new()?;
+    args.paths.wait_for_secrets(&mut init)?;
+    init.retry(|init| {
+        init.spawn(&mut Command::new(&args.program))?;
+        let status = init.finish();
+        ensure!(status == 0, "the companion failed with status {status}");
+        say("the companion has finished");
+        Ok(())
+    });
+    while !init.stopping() {
+        init.wait(Duration::from_secs(3600));
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,36 @@
+//! The readiness probe of the service's container.
+
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+
+use crate::ports::{Port, Protocol, ensure_bound};
+use crate::turn::{Step, Turn};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    turn: Turn,
+    /// A TCP port at which the service must listen
+    #[arg(long)]
+    tcp: Vec<u16>,
+    /// A UDP port that the service must have bound
+    #[arg(long)]
+    udp: Vec<u16>,
+}
+
+pub fn run(Args { turn, tcp, udp }: Args) -> Result<ExitCode> {
+    turn.advance(Step::Granted, Step::Withdrawn);
+    ensure!(
+        turn.step() != Some(Step::Withdrawn),
+        "the service restarts for a new value of a secret"
+    );
+    ensure!(turn.running().exists(), "the service waits for its secrets");
+    for (protocol, numbers) in [(Protocol::Tcp, tcp), (Protocol::Udp, udp)] {
+        ensure_bound(&Vec::from_iter(
+            numbers.into_iter().map(|port| Port { port, protocol }),
+        ))?;
+    }
+    turn.end(Step::Restarted);
+    Ok(ExitCode::SUCCESS)
+}

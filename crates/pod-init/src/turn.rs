@@ -1,0 +1,62 @@
+//! A replica's turn to restart, which the supervisor, the probe and the `restarts` sidecar share.
+//!
+//! The state is the name of one file, so a rename moves on only from the expected state.
+
+use std::fs;
+use std::io;
+use std::path::PathBuf;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Step {
+    /// The supervisor saw a new value.
+    Wanted,
+    /// The sidecar holds the Lease.
+    Granted,
+    /// The probe told the kubelet that the pod is not ready.
+    Withdrawn,
+    /// The next supervisor has started. The turn ends when the probe passes.
+    Restarted,
+}
+
+#[derive(clap::Args)]
+pub struct Turn {
+    /// The directory that the supervisor shares with its probe and the `restarts` sidecar
+    #[arg(long = "state", default_value = "/run/supervisor")]
+    pub directory: PathBuf,
+}
+
+impl Turn {
+    fn file(&self, step: Step) -> PathBuf {
+        self.directory.join(format!("{step:?}").to_lowercase())
+    }
+
+    /// Looks in the order of the steps, so it cannot miss a turn that moves on meanwhile.
+    pub fn step(&self) -> Option<Step> {
+        use Step::{Granted, Restarted, Wanted, Withdrawn};
+        [Wanted, Granted, Withdrawn, Restarted]
+            .into_iter()
+            .find(|&step| self.file(step).exists())
+    }
+
+    pub fn advance(&self, from: Step, to: Step) -> bool {
+        fs::rename(self.file(from), self.file(to)).is_ok()
+    }
+
+    pub fn end(&self, from: Step) {
+        // A turn at another step goes on.
+        let _ = fs::remove_file(self.file(from));
+    }
+
+    /// A replica that is not yet back from its last turn still has it.
+    pub fn ask(&self) -> io::Result<()> {
+        if self.advance(Step::Restarted, Step::Granted) {
+            return Ok(());
+        }
+        fs::write(self.file(Step::Wanted), "")
+    }
+
+    /// The file that exists while the service runs.
+    pub fn running(&self) -> PathBuf {
+        self.directory.join("running")
+    }
+}
