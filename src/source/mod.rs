@@ -1,46 +1,120 @@
 //! The text of a node's modules: what is literal in it, and where things stand.
+//!
+//! `parse` turns a file into expressions, and two views read them. `literal` tells what an
+//! expression certainly is; `definitions`, `merge` and `reading` build the node from that. `flow`
+//! tells what may reach an expression; `locate` and `unit_reads` use that.
 
+mod definitions;
+mod expr;
+mod files;
+mod flow;
+mod foreign;
+mod literal;
+mod locate;
+mod merge;
+mod modules;
+mod parse;
+mod reading;
+mod services;
+mod types;
+mod unit_reads;
+
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
+use self::expr::Id;
+use self::files::Files;
+use self::locate::Locator;
+use self::modules::Modules;
 use crate::finding::{Finding, Site, Span};
 use crate::node::{Method, Node};
 
 /// The parsed modules of a node.
-pub struct Sources {}
+#[derive(Default)]
+pub struct Sources {
+    files: Files,
+    modules: Modules,
+    /// The outermost expression of each file that holds a module of the node.
+    roots: Vec<Id>,
+    locator: Option<Locator>,
+}
 
 impl Sources {
     /// Parses `entry` and what it imports by relative path.
-    pub fn load(_entry: &Path) -> Result<Self> {
-        Ok(Self {})
+    pub fn load(entry: &Path) -> Result<Self> {
+        let mut sources = Self::empty();
+        sources.modules = Modules::collect(&sources.files, entry)?;
+        let entry = sources.files.open(entry)?.root;
+        sources.add_roots([&[entry], &sources.modules.bodies[..]].concat());
+        Ok(sources)
     }
 
     /// No modules yet.
     pub fn empty() -> Self {
-        Self {}
+        Self::default()
     }
 
     /// Also parses modules that evaluation named. A file that cannot be read is left out.
-    pub fn include(&mut self, _files: &[PathBuf]) {}
+    pub fn include(&mut self, files: &[PathBuf]) {
+        let roots = self.roots_of(files);
+        self.add_roots(roots);
+    }
+
+    fn roots_of(&self, paths: &[PathBuf]) -> Vec<Id> {
+        let files = paths.iter().filter_map(|path| self.files.open(path).ok());
+        files.map(|file| file.root).collect()
+    }
+
+    fn add_roots(&mut self, exprs: Vec<Id>) {
+        let mut known: HashSet<_> = self.roots.iter().copied().collect();
+        let roots = exprs.into_iter().map(|id| self.files.file(id).root);
+        self.roots.extend(roots.filter(|&root| known.insert(root)));
+        self.locator = None;
+    }
 
     /// The node, as far as the text tells.
-    pub fn node(&self, _method: Method) -> Result<Node> {
-        bail!("not written yet")
+    pub fn node(&self, method: Method) -> Result<Node> {
+        self.files.refill();
+        let mut node = reading::read(&self.files, &self.modules)?.node;
+        let in_pod = self.modules.imports_k8s_pod;
+        node.method = if in_pod { Method::K8s } else { method };
+        Ok(node)
     }
 
     /// The lists that read `config.systemd.services`.
     pub fn lists_that_read_units(&self) -> Vec<Finding> {
-        Vec::new()
+        self.files.refill();
+        unit_reads::findings(&self.files, &self.roots)
     }
 
     /// Where `site` stands. It parses the files of a unit's definition on demand.
-    pub fn locate(&mut self, _node: &Node, _site: &Site) -> Option<Span> {
-        None
+    pub fn locate(&mut self, node: &Node, site: &Site) -> Option<Span> {
+        let mut locator = self.locator.take().unwrap_or_else(|| {
+            self.files.refill();
+            let reading = reading::read(&self.files, &self.modules);
+            let winners = reading.map(|reading| reading.lists).unwrap_or_default();
+            Locator::new(self.roots.clone(), winners)
+        });
+        let files = &self.files;
+        files.refill();
+        let span = |id| files.span(id);
+        let found = match site {
+            Site::Span(span) => Some(span.clone()),
+            Site::Option(path) => locator.option(files, path).map(span),
+            Site::Item(path, text) => locator.item(files, path, text).map(span),
+            Site::Unit(name) => node.systemd_services.get(name).and_then(|unit| {
+                let id = locator.unit(files, &self.roots_of(&unit.files), name)?;
+                Some(files.first_line(id))
+            }),
+        };
+        self.locator = Some(locator);
+        found
     }
 
     /// The text that the spans of `file` index.
-    pub fn text(&self, _file: &Path) -> Option<&str> {
-        None
+    pub fn text(&self, file: &Path) -> Option<&str> {
+        Some(&self.files.open(file).ok()?.text)
     }
 }

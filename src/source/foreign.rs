@@ -1,0 +1,102 @@
+//! Finds the options that only their own modules can tell the effect of.
+
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use super::definitions::{Definition, Definitions, Presence};
+use super::expr::{Id, Kind};
+use super::files::Files;
+use super::modules::MODULE_KEYS;
+use crate::node::Gap;
+
+/// The options that the reader merges itself.
+const READ: [&str; 13] = [
+    "fediversity.k8s",
+    "fediversity.podRoles",
+    "networking.firewall.allowedTCPPortRanges",
+    "networking.firewall.allowedTCPPorts",
+    "networking.firewall.allowedUDPPortRanges",
+    "networking.firewall.allowedUDPPorts",
+    "networking.firewall.enable",
+    "networking.firewall.interfaces",
+    "networking.firewall.trustedInterfaces",
+    "networking.hostName",
+    "networking.hosts",
+    "system.services",
+    "systemd.services",
+];
+
+/// The options that open no port and make no unit but those of the platform, one a line.
+const HARMLESS: &str = include_str!("harmless-options.txt");
+
+const LOCAL_FILE_SYSTEMS: [&str; 5] = ["btrfs", "ext4", "tmpfs", "vfat", "xfs"];
+
+/// The first definition below `group` of an option that is neither read nor harmless.
+pub fn first(files: &Files, group: &str, given: Definitions) -> Result<Option<Rc<Gap>>> {
+    let children = given.children(files)?;
+    for (name, definitions) in &children.named {
+        let option = match group {
+            "" if MODULE_KEYS.contains(&name.as_str()) => continue,
+            "" => name.clone(),
+            _ => format!("{group}.{name}"),
+        };
+        let rests = || {
+            (READ.into_iter().chain(HARMLESS.lines()))
+                .filter_map(|known| known.strip_prefix(&option))
+        };
+        let found = if rests().any(str::is_empty) && !name.contains('.') {
+            None
+        } else if option == "fileSystems" {
+            unusual_mount(files, children.get(name))?
+        } else if rests().any(|rest| rest.starts_with('.')) && !name.contains('.') {
+            first(files, &option, children.get(name))?
+        } else {
+            let live = (definitions.iter()).find(|d| !matches!(d.presence, Presence::Never));
+            live.map(|definition| {
+                let option = full_name(files, option, definition.value);
+                let effect = match group {
+                    "fediversity" => "may define roles, lists and units",
+                    _ => "may define units and open ports",
+                };
+                files.gap(definition.key, format!("`{option}` {effect}"))
+            })
+        };
+        if found.is_some() {
+            return Ok(found);
+        }
+    }
+    Ok(children.unseen.map(|unseen| unseen.gap))
+}
+
+/// The first file system that is not plainly local. NFS and ZFS, for two, bring units.
+fn unusual_mount(files: &Files, given: Definitions) -> Result<Option<Rc<Gap>>> {
+    let mounts = given.children(files)?;
+    for (name, definitions) in &mounts.named {
+        let options = mounts.get(name).children(files)?;
+        let plain = |(option, given): (&String, &Vec<Definition>)| match option.as_str() {
+            "fsType" => (given
+                .iter()
+                .map(|definition| files.string(definition.value)))
+            .all(|kind| kind.is_some_and(|kind| LOCAL_FILE_SYSTEMS.contains(&kind.as_str()))),
+            other => ["device", "label", "neededForBoot", "options"].contains(&other),
+        };
+        if options.unseen.is_some() || !options.named.iter().all(plain) {
+            let reason = format!("the file system `{name}` may define units");
+            return Ok(Some(files.gap(definitions[0].key, reason)));
+        }
+    }
+    Ok(mounts.unseen.map(|unseen| unseen.gap))
+}
+
+/// Extends `services` to `services.mastodon.enable`.
+fn full_name(files: &Files, mut option: String, mut value: Id) -> String {
+    while let Kind::Set(set) = files.kind(value)
+        && let Some((name, member)) =
+            (set.named.get_key_value("enable")).or(set.named.first_key_value())
+        && option.matches('.').count() < 2
+    {
+        (option, value) = (format!("{option}.{name}"), member.value);
+    }
+    option
+}

@@ -1,0 +1,194 @@
+//! Finds where an option, a string in it, or a unit stands in the text.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::expr::{Id, Kind};
+use super::files::Files;
+use super::flow::{Flow, Value};
+
+/// An option as some files define it. What lies below it is found when it is first asked for.
+#[derive(Default)]
+struct Place {
+    key: Option<Id>,
+    values: Vec<Value>,
+    below: Option<BTreeMap<String, Place>>,
+    strings: Option<Strings>,
+}
+
+/// The strings in sight of an option.
+#[derive(Default)]
+struct Strings {
+    literal: HashMap<String, Id>,
+    /// Interpolations, with their literal pieces. A hole stands between each two.
+    patterns: Vec<(Id, Vec<String>)>,
+}
+
+#[derive(Default)]
+pub struct Locator {
+    flow: Flow,
+    /// The configuration of each set of files that was searched, by their roots.
+    configurations: HashMap<Option<Id>, Place>,
+    /// The outermost expressions of the files that define the node's options.
+    roots: Vec<Id>,
+    /// For a list, the definitions that count. They are searched before those that lost.
+    winners: HashMap<Vec<String>, Vec<Id>>,
+}
+
+/// The deepest place on the way to an option that the text defines.
+struct Found<'a> {
+    place: &'a mut Place,
+    flow: &'a mut Flow,
+    exact: bool,
+}
+
+impl Locator {
+    pub fn new(roots: Vec<Id>, winners: HashMap<Vec<String>, Vec<Id>>) -> Self {
+        Self {
+            roots,
+            winners,
+            ..Self::default()
+        }
+    }
+
+    /// Searches the file with this root, or else all that define options.
+    fn find(&mut self, files: &Files, root: Option<Id>, path: &[impl AsRef<str>]) -> Found<'_> {
+        let flow = &mut self.flow;
+        let mut place = self.configurations.entry(root).or_insert_with(|| {
+            let roots = if root.is_some() {
+                root.as_slice()
+            } else {
+                &self.roots
+            };
+            let values = roots
+                .iter()
+                .flat_map(|&root| flow.configurations(files, root));
+            Place {
+                values: values.collect(),
+                ..Place::default()
+            }
+        });
+        let mut exact = true;
+        for name in path {
+            exact = place.below(files, flow).contains_key(name.as_ref());
+            if !exact {
+                break;
+            }
+            place = (place.below(files, flow).get_mut(name.as_ref())).expect("it was just seen");
+        }
+        Found { place, flow, exact }
+    }
+
+    pub fn option(&mut self, files: &Files, path: &[String]) -> Option<Id> {
+        self.find(files, None, path).place.key
+    }
+
+    pub fn item(&mut self, files: &Files, path: &[String], text: &str) -> Option<Id> {
+        let winners = self.winners.remove(path).unwrap_or_default();
+        let Found { place, flow, .. } = self.find(files, None, path);
+        let first = winners
+            .iter()
+            .flat_map(|&list| flow.of(files, list, None).to_vec());
+        place.values.splice(..0, first);
+        place.string(files, flow, text).or(place.key)
+    }
+
+    /// The definition of a unit in one of the files with these roots.
+    pub fn unit(&mut self, files: &Files, roots: &[Id], name: &str) -> Option<Id> {
+        let mut candidates = Vec::new();
+        for &root in roots {
+            for group in ["systemd", "system"] {
+                let Found { place, flow, exact } =
+                    self.find(files, Some(root), &[group, "services"]);
+                if !exact {
+                    continue;
+                }
+                if let Some(unit) = place.below(files, flow).get(name) {
+                    return unit.key;
+                }
+                candidates.push((0, place.string(files, flow, name)));
+                candidates.push((1, place.key));
+            }
+            candidates.push((2, Some(root)));
+        }
+        candidates.sort_by_key(|&(rank, _)| rank);
+        candidates.into_iter().find_map(|(_, id)| id)
+    }
+}
+
+impl Place {
+    fn below(&mut self, files: &Files, flow: &mut Flow) -> &mut BTreeMap<String, Place> {
+        self.below.get_or_insert_with(|| {
+            let attributes = flow.attributes(files, &self.values).into_iter();
+            let places = attributes.map(|(name, (key, values))| {
+                let key = Some(key);
+                (
+                    name,
+                    Place {
+                        key,
+                        values,
+                        ..Place::default()
+                    },
+                )
+            });
+            places.collect()
+        })
+    }
+
+    /// The string that is `text`, or else the interpolation that spells most of it.
+    fn string(&mut self, files: &Files, flow: &mut Flow, text: &str) -> Option<Id> {
+        let strings = (self.strings)
+            .get_or_insert_with(|| Strings::among(files, &flow.deep(files, &self.values)));
+        strings.literal.get(text).copied().or_else(|| {
+            let fitting = (strings.patterns.iter().rev()).filter(|(_, pieces)| fits(pieces, text));
+            let best = fitting.max_by_key(|(_, pieces)| pieces.concat().len());
+            best.map(|&(id, _)| id)
+        })
+    }
+}
+
+impl Strings {
+    fn among(files: &Files, values: &[Value]) -> Self {
+        let mut strings = Self::default();
+        for value in values {
+            match *value {
+                Value::Text(id) => strings.add(files, id),
+                _ => continue,
+            }
+        }
+        strings
+    }
+
+    fn add(&mut self, files: &Files, id: Id) {
+        match (files.kind(id), files.string(id)) {
+            (_, Some(text)) => drop(self.literal.entry(text).or_insert(id)),
+            (Kind::List(items), _) => items.iter().for_each(|&item| self.add(files, item)),
+            (Kind::Join(parts), _) => {
+                let (mut pieces, mut piece) = (Vec::new(), String::new());
+                for &part in parts {
+                    match files.string(part) {
+                        Some(text) => piece += &text,
+                        None => pieces.push(std::mem::take(&mut piece)),
+                    }
+                }
+                pieces.push(piece);
+                if pieces.iter().any(|piece| !piece.is_empty()) {
+                    self.patterns.push((id, pieces));
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn fits(pieces: &[String], text: &str) -> bool {
+    let [first, middle @ .., last] = pieces else {
+        return false;
+    };
+    let inner = (text.strip_prefix(first)).and_then(|rest| rest.strip_suffix(last));
+    inner.is_some_and(|inner| {
+        (middle
+            .iter()
+            .try_fold(inner, |rest, piece| Some(rest.split_once(piece)?.1)))
+        .is_some()
+    })
+}

@@ -1,0 +1,276 @@
+//! Merges the definitions of an option by its type, and records what stays unknown.
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use anyhow::{Error, Result};
+use serde_json::{Map, Value};
+
+use super::definitions::{Children, Definition, Definitions, Presence};
+use super::expr::Id;
+use super::files::Files;
+use super::types::Type;
+use crate::node::{Gap, Gaps};
+
+pub enum Merged {
+    /// The option keeps its default.
+    Absent,
+    Unknown(Rc<Gap>),
+    /// What the value certainly holds. Gaps tell where it may hold more.
+    Known(Value),
+}
+
+pub struct Merger<'a> {
+    pub files: &'a Files,
+    pub gaps: Gaps,
+    /// For each list, the values of the definitions that count.
+    pub lists: HashMap<Vec<String>, Vec<Id>>,
+    /// Whether a name that the types do not know is a mistake.
+    pub closed: bool,
+    /// How many gaps were recorded.
+    doubts: usize,
+}
+
+pub fn below(path: &[String], name: &str) -> Vec<String> {
+    [path, &[name.to_owned()]].concat()
+}
+
+impl<'a> Merger<'a> {
+    pub fn new(files: &'a Files, closed: bool) -> Self {
+        Self {
+            files,
+            gaps: Gaps::default(),
+            lists: HashMap::new(),
+            closed,
+            doubts: 0,
+        }
+    }
+
+    pub fn gap(&mut self, path: &[String], gap: &Gap) {
+        self.doubts += 1;
+        self.gaps.insert(path.to_vec(), gap.clone());
+    }
+
+    pub fn option(&mut self, path: &[String], of: &Type, given: Definitions) -> Result<Merged> {
+        let merged = match of {
+            Type::Ignored => Merged::Absent,
+            Type::Group(fields) => {
+                self.refuse_other_types(path, &given, &["a set"])?;
+                self.fields(path, fields, given)?
+            }
+            _ => self.value(path, of, given.settled(self.files)?)?,
+        };
+        if let Merged::Unknown(gap) = &merged {
+            self.gap(path, gap);
+        }
+        Ok(merged)
+    }
+
+    fn value(&mut self, path: &[String], of: &Type, given: Definitions) -> Result<Merged> {
+        let files = self.files;
+        let Some(first) = given.sure().next().cloned() else {
+            return Ok(given.doubt().map_or(Merged::Absent, Merged::Unknown));
+        };
+        match of {
+            Type::Required(inner) => self.value(path, inner, given),
+            Type::NullOr(inner) => {
+                let null = files.is_null(first.value);
+                let typed = |other: &&Definition| files.type_of(other.value).is_some();
+                let differs = |other: &&Definition| files.is_null(other.value) != null;
+                let other = given.sure().filter(typed).find(differs).cloned();
+                match other {
+                    Some(other) if typed(&&first) => Err(self.conflict(path, &first, &other)),
+                    Some(_) => Ok(Merged::Unknown(files.computed(first.value))),
+                    None if null => self.scalar(path, &Type::Enum(vec![Value::Null]), &given),
+                    None => self.value(path, inner, given),
+                }
+            }
+            Type::ListOf(inner) => {
+                self.refuse_other_types(path, &given, &["a list"])?;
+                self.list(path, inner, &given)
+            }
+            Type::AttrsOf(inner) => {
+                let children = self.entries(path, given)?;
+                let mut entries = Map::new();
+                for name in children.named.keys() {
+                    match self.option(&below(path, name), inner, children.get(name))? {
+                        Merged::Absent => {}
+                        Merged::Unknown(gap) => self.gap(path, &gap),
+                        Merged::Known(value) => drop(entries.insert(name.clone(), value)),
+                    }
+                }
+                Ok(Merged::Known(entries.into()))
+            }
+            Type::Submodule(fields) => {
+                self.refuse_non_modules(path, &given)?;
+                self.fields(path, fields, given)
+            }
+            _ => self.scalar(path, of, &given),
+        }
+    }
+
+    /// The entries of an option that is a set with free names.
+    pub fn entries(&mut self, path: &[String], settled: Definitions) -> Result<Children> {
+        self.refuse_other_types(path, &settled, &["a set"])?;
+        let children = settled.children(self.files)?;
+        if let Some(unseen) = &children.unseen {
+            self.gap(path, &unseen.gap);
+        }
+        Ok(children)
+    }
+
+    fn fields(
+        &mut self,
+        path: &[String],
+        fields: &BTreeMap<String, Type>,
+        given: Definitions,
+    ) -> Result<Merged> {
+        let key = given.seen.first().map(|definition| definition.key);
+        let children = given.children(self.files)?;
+        if let Some(unseen) = &children.unseen {
+            self.gap(path, &unseen.gap);
+        }
+        if self.closed && path[0] == "fediversity" {
+            self.refuse_other_names(path, fields, &children)?;
+        }
+        let (mut values, mut unknown) = (Map::new(), None);
+        for (name, of) in fields {
+            let field = below(path, name);
+            match (self.option(&field, of, children.get(name))?, of, key) {
+                (Merged::Known(value), ..) => drop(values.insert(name.clone(), value)),
+                (Merged::Unknown(gap), Type::Required(_), _) => unknown = Some(gap),
+                (Merged::Absent, Type::Required(_), Some(key)) => {
+                    let message = format!("`{}` needs a value: {of}", field.join("."));
+                    return Err(self.files.error(key, message));
+                }
+                _ => {}
+            }
+        }
+        Ok(unknown.map_or(Merged::Known(values.into()), Merged::Unknown))
+    }
+
+    fn list(&mut self, path: &[String], of: &Type, given: &Definitions) -> Result<Merged> {
+        if let Some(gap) = given.doubt() {
+            self.gap(path, &gap);
+        }
+        let lists = given.sure().map(|definition| definition.value);
+        self.lists.insert(path.to_vec(), lists.collect());
+        let mut values = Vec::new();
+        for definition in given.sure() {
+            let (items, unknown) = self.files.items(definition.value);
+            if let Some(unknown) = unknown {
+                self.files.check_import(unknown)?;
+                if self
+                    .files
+                    .type_of(unknown)
+                    .is_some_and(|found| found != "a list")
+                {
+                    return Err(self.mismatch(path, "a list", unknown));
+                }
+                self.gap(path, &self.files.computed(unknown));
+            }
+            for item in items {
+                let seen = vec![Definition::new(item, item, Presence::Sure)];
+                let doubts = self.doubts;
+                match self.option(path, of, Definitions { seen, unseen: None })? {
+                    Merged::Known(value) if self.doubts == doubts => values.push(value),
+                    _ => {}
+                }
+            }
+        }
+        Ok(Merged::Known(values.into()))
+    }
+
+    fn scalar(&mut self, path: &[String], of: &Type, given: &Definitions) -> Result<Merged> {
+        let files = self.files;
+        let mut doubt = given.doubt();
+        let mut known: Option<(&Definition, Value)> = None;
+        for definition in given.sure() {
+            let id = definition.value;
+            let as_path = || files.path(id).filter(|_| matches!(of, Type::Path));
+            let value = (files.string(id).map(Value::from))
+                .or_else(|| files.int(id).map(Value::from))
+                .or_else(|| files.boolean(id).map(Value::from))
+                .or_else(|| files.is_null(id).then_some(Value::Null))
+                .or_else(|| as_path().map(|path| path.to_string_lossy().into()));
+            match (value, &known) {
+                (Some(value), _) if !of.accepts(&value) => return Err(self.mismatch(path, of, id)),
+                (Some(value), Some((first, other))) if value != *other => {
+                    return Err(self.conflict(path, first, definition));
+                }
+                (Some(value), _) => known = Some((definition, value)),
+                (None, _) => match (files.type_of(id), of) {
+                    (None | Some("a string" | "an integer"), _)
+                    | (Some("a path" | "a set"), Type::Path) => doubt = Some(files.computed(id)),
+                    _ => return Err(self.mismatch(path, of, id)),
+                },
+            }
+        }
+        if let Some(gap) = &doubt {
+            self.gap(path, gap);
+        }
+        let known = known.map(|(_, value)| Merged::Known(value));
+        Ok(known
+            .or(doubt.map(Merged::Unknown))
+            .unwrap_or(Merged::Absent))
+    }
+
+    pub fn refuse_non_modules(&self, path: &[String], given: &Definitions) -> Result<()> {
+        self.refuse_other_types(path, given, &["a set", "a function", "a path"])
+    }
+
+    fn refuse_other_types(
+        &self,
+        path: &[String],
+        given: &Definitions,
+        allowed: &[&str],
+    ) -> Result<()> {
+        let wrong = |found| !allowed.contains(&found);
+        match (given.sure()).find(|other| self.files.type_of(other.value).is_some_and(wrong)) {
+            Some(definition) => Err(self.mismatch(path, allowed[0], definition.value)),
+            None => Ok(()),
+        }
+    }
+
+    fn refuse_other_names(
+        &self,
+        path: &[String],
+        fields: &BTreeMap<String, Type>,
+        children: &Children,
+    ) -> Result<()> {
+        let others = children.named.iter();
+        for (name, given) in others.filter(|(name, _)| !fields.contains_key(*name)) {
+            let certain = |d: &&Definition| !matches!(d.presence, Presence::Maybe(_));
+            let Some(definition) = given.iter().find(certain).filter(|_| name != "_module") else {
+                continue;
+            };
+            let likeness = |field: &&String| (strsim::jaro_winkler(name, field) * 1000.0) as u32;
+            let nearest = fields.keys().max_by_key(likeness).unwrap_or(name);
+            let option = below(path, name).join(".");
+            let message = format!("there is no option `{option}`; the nearest is `{nearest}`");
+            return Err(self.files.error(definition.key, message));
+        }
+        Ok(())
+    }
+
+    fn mismatch(&self, path: &[String], wanted: impl std::fmt::Display, value: Id) -> Error {
+        let (option, found) = (path.join("."), self.files.excerpt(value));
+        (self.files).error(
+            value,
+            format!("`{option}` needs {wanted} here, not {found}"),
+        )
+    }
+
+    fn conflict(&self, path: &[String], one: &Definition, other: &Definition) -> Error {
+        let files = self.files;
+        let message = format!(
+            "`{}` has conflicting definitions: {} here, and {} at {}; \
+             remove one, or use `lib.mkForce` or `lib.mkDefault`",
+            path.join("."),
+            files.excerpt(other.value),
+            files.excerpt(one.value),
+            files.place(one.value),
+        );
+        files.error(other.value, message)
+    }
+}
