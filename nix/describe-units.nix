@@ -1,1 +1,134 @@
-_: { }
+# What the rules on definitions need to know of the units: the JSON of `src/units/evaluated.rs`.
+# It is also evaluated inside `assertions`, so it must not read them, nor the toplevel.
+{
+  config,
+  options,
+  lib,
+  ...
+}:
+let
+  inherit (config) systemd;
+  placement = import ./placement.nix (import ./facts.nix { inherit config lib; });
+  configurationOf = import ./unit-configuration.nix { inherit config options lib; };
+  plain = value: builtins.unsafeDiscardStringContext (toString value);
+
+  isPlatform =
+    name:
+    placement.isClassified name
+    && placement.podOf name == null
+    && !(placement.listsOf ? ${name} || placement.listsOf ? ${placement.templateOf name});
+
+  # `unitConfig` and `PATH` hold packages that no rule reads, and that are dear to instantiate. So
+  # these two are merged again from their definitions, with the wanted keys alone.
+  only =
+    isWanted: option:
+    option.type.merge option.loc (
+      map (
+        definition: definition // { value = lib.filterAttrs (key: _: isWanted key) definition.value; }
+      ) option.definitionsWithLocations
+    );
+  matches = pattern: key: builtins.match pattern key != null;
+  isCommonKey = matches "Requires|Requisite|Wants|BindsTo|Upholds|After|OnFailure|OnSuccess|SuccessAction|ConditionEnvironment|(Condition|Assert)PathExists";
+  isOwnKey = matches "Type|Exec.*|Environment(File)?|LoadCredential.*|.*Directory|(Read|Bind).*Paths|Listen.*|Accept|Service|Unit|Path.*|DirectoryNotEmpty";
+
+  section =
+    title: settings:
+    "[${title}]\n"
+    + lib.concatStrings (
+      lib.mapAttrsToList (
+        key: values: lib.concatMapStrings (value: "${key}=${plain value}\n") (lib.toList values)
+      ) settings
+    );
+
+  describe =
+    kind: title: more: name: unit:
+    let
+      unitOptions = options.systemd."${kind}s".valueMeta.attrs.${name}.configuration.options;
+      own = lib.filterAttrs (key: _: isOwnKey key) (unit."${kind}Config" or { });
+    in
+    lib.nameValuePair unit.name (
+      {
+        masked = !unit.enable;
+      }
+      // lib.optionalAttrs unit.enable {
+        inherit (unit)
+          aliases
+          wantedBy
+          requiredBy
+          upheldBy
+          ;
+        text =
+          section "Unit" (only isCommonKey unitOptions.unitConfig)
+          + section title (more unit unitOptions)
+          + section title own;
+      }
+      // lib.optionalAttrs (unit.enable && kind == "service") {
+        scripts = map plain (lib.remove "" (lib.attrVals scriptOptions unit));
+        configuration = configurationOf name;
+      }
+    );
+  scriptOptions = [
+    "preStart"
+    "script"
+    "postStart"
+    "reload"
+    "preStop"
+    "postStop"
+  ];
+  environment = _: unitOptions: {
+    Environment = lib.mapAttrsToList (name: value: builtins.toJSON "${name}=${value}") (
+      lib.filterAttrs (_: value: value != null) (
+        systemd.globalEnvironment // only (name: name != "PATH") unitOptions.environment
+      )
+    );
+  };
+  listeners = socket: _: {
+    ListenStream = socket.listenStreams;
+    ListenDatagram = socket.listenDatagrams;
+  };
+  nothing = _: _: { };
+
+  structured =
+    lib.mapAttrs' (describe "service" "Service" environment) (
+      lib.filterAttrs (name: _: !isPlatform name) systemd.services
+    )
+    // lib.mapAttrs' (describe "socket" "Socket" listeners) systemd.sockets
+    // lib.mapAttrs' (describe "timer" "Timer" nothing) systemd.timers
+    // lib.mapAttrs' (describe "path" "Path" nothing) systemd.paths
+    // lib.mapAttrs' (describe "target" "Target" nothing) systemd.targets;
+
+  # Units that a module writes into `systemd.units` as text.
+  isText =
+    name: _:
+    let
+      parts = builtins.match "(.*)[.](service|socket|timer|path|target)" name;
+    in
+    parts != null && !(systemd."${lib.last parts}s" ? ${lib.head parts});
+  texts = lib.mapAttrs (_: unit: {
+    inherit (unit)
+      aliases
+      wantedBy
+      requiredBy
+      upheldBy
+      ;
+    masked = !unit.enable;
+    text = plain unit.text;
+  }) (lib.filterAttrs isText systemd.units);
+
+  # Every node has these, and what they ship is the platform's.
+  basePackages = [
+    "dbus"
+    "dbus-broker"
+    "nix"
+    "pod-role-gates"
+  ];
+  packageName = package: plain (package.pname or package.name or (baseNameOf package));
+  isDropIn = _: unit: unit.overrideStrategy == "asDropin";
+in
+{
+  units = texts // structured;
+  packages = lib.subtractLists basePackages (map packageName systemd.packages);
+  upstream =
+    systemd.additionalUpstreamSystemUnits
+    ++ lib.mapAttrsToList (_: unit: unit.name) (lib.filterAttrs isDropIn systemd.services);
+}

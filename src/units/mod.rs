@@ -2,6 +2,7 @@
 
 mod directory;
 mod evaluated;
+mod footprint;
 mod name;
 mod syntax;
 mod unit;
@@ -10,6 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use directory::read_directory;
 pub use evaluated::Evaluated;
+pub use footprint::{Footprint, Resource, Server, Source, Use, command_lines, is_below};
 pub use name::Name;
 pub use syntax::words;
 pub use unit::{Origin, Unit};

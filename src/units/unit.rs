@@ -171,6 +171,7 @@ impl Unit {
         let name = Name::new(&self.name);
         let is_true = |value: String| ["1", "yes", "y", "true", "t", "on"].contains(&&*value);
         let named = match name.kind {
+            _ if self.origin == Origin::Missing => return None,
             "socket" if self.value("Accept").is_some_and(is_true) => {
                 Some(format!("{}@.service", name.prefix))
             }

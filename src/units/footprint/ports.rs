@@ -1,0 +1,204 @@
+//! The ports of a footprint. The key of an address tells whether the unit listens or connects.
+
+use std::net::IpAddr;
+
+use super::super::Unit;
+use super::mentions::{Mention, Source};
+use super::{Footprint, Remote, Resource, Server, Use};
+
+const HOST_WORDS: [&str; 8] = [
+    "host",
+    "hostname",
+    "addr",
+    "address",
+    "addresses",
+    "server",
+    "ip",
+    "h",
+];
+const PORT_WORDS: [&str; 2] = ["port", "p"];
+/// Words of a key that is about the unit itself, as in `HTTP_PORT`.
+const OWN_WORDS: [&str; 11] = [
+    "http", "https", "web", "app", "service", "grpc", "b", "granian", "gunicorn", "uvicorn",
+    "mysqld",
+];
+/// Words of a key whose address the unit tells others, or compares, and never calls.
+const PUBLIC_WORDS: [&str; 12] = [
+    "base", "public", "root", "origin", "origins", "external", "site", "domain", "allowed",
+    "trusted", "cors", "redirect",
+];
+
+struct Address<'a> {
+    mention: &'a Mention,
+    scheme: Option<&'a str>,
+    /// Empty where only a port is given.
+    host: &'a str,
+    port: Option<u16>,
+}
+
+pub fn add(footprint: &mut Footprint, unit: &Unit, mentions: &[Mention]) {
+    let server = Server::of(unit);
+    let mut names_own_port = false;
+    for address in mentions
+        .iter()
+        .flat_map(|mention| addresses(mention, mentions))
+    {
+        let Address {
+            mention,
+            scheme,
+            host,
+            port,
+        } = address;
+        let hints: Vec<_> = (scheme.iter().flat_map(|scheme| scheme.split('+')))
+            .map(str::to_owned)
+            .chain(mention.key.iter().cloned())
+            .collect();
+        let usual_port = (hints.iter()).find_map(|word| Some(Server::named(word)?.port));
+        let is_client_port = port
+            .and_then(Server::at)
+            .is_some_and(|at| Some(at) != server);
+        let may_listen = scheme.is_none() && !is_client_port && !unit.is_oneshot();
+        if mention.says_listen() || (may_listen && is_own(mention, unit)) {
+            names_own_port |= port.is_some();
+            footprint.is_open |= !host.is_empty() && !is_loopback(host);
+            (footprint.provides).extend(port.filter(|&port| port > 0).map(Resource::Port));
+        } else if host.is_empty() || has_word(mention, &PUBLIC_WORDS) {
+            continue;
+        } else if is_loopback(host) || (scheme.is_some() && ["0.0.0.0", "::"].contains(&host)) {
+            if let Some(port) = port.or(usual_port) {
+                let (resource, source) = (Resource::Port(port), mention.source.clone());
+                footprint.uses.push(Use { resource, source });
+            }
+        } else {
+            let host = host.to_owned();
+            let port = port.or(usual_port);
+            footprint.remotes.push(Remote { host, port, hints });
+        }
+    }
+    if let Some(server) = server.filter(|server| !names_own_port || !server.stores_data) {
+        footprint.provides.insert(Resource::Port(server.port));
+    }
+    if !unit.is_oneshot() {
+        let is_argument =
+            |mention: &&Mention| matches!(mention.source, Source::Command | Source::Script);
+        let numbers = mentions
+            .iter()
+            .filter(is_argument)
+            .filter_map(|mention| mention.value.parse().ok());
+        footprint.bare_numbers = numbers.filter(|&number| number > 1024).collect();
+    }
+}
+
+/// The addresses in a mention. A host takes its port from the mention that differs only in that word.
+fn addresses<'a>(mention: &'a Mention, all: &'a [Mention]) -> Vec<Address<'a>> {
+    let partner = |words: &[&str]| {
+        all.iter().find(|other| {
+            other.group == mention.group && ends_in(other, words) && stem(other) == stem(mention)
+        })
+    };
+    let is_port = |mention: &Mention| mention.value.parse::<u16>().is_ok();
+    if is_port(mention) {
+        let is_setting = matches!(mention.source, Source::Setting(_));
+        let is_listen =
+            mention.says_listen() && (is_setting || ends_in(mention, &["listen", "bind"]));
+        let has_host = partner(&HOST_WORDS).is_some_and(|host| is_host(&host.value));
+        let stands_alone = is_listen || (ends_in(mention, &PORT_WORDS) && !has_host);
+        let port = mention.value.parse().ok();
+        let address = Address {
+            mention,
+            scheme: None,
+            host: "",
+            port,
+        };
+        return Vec::from_iter(stands_alone.then_some(address));
+    }
+    let names_host = ends_in(mention, &HOST_WORDS) || ends_in(mention, &["listen", "bind"]);
+    let tokens = (mention.value).split(|c: char| c.is_whitespace() || "\"'`;,()=".contains(c));
+    let address = |token: &'a str| {
+        let (scheme, host, port) = split_address(token)?;
+        let is_address = scheme.is_some() || names_host || (port.is_some() && is_loopback(host));
+        let given = || {
+            partner(&PORT_WORDS)
+                .filter(|_| names_host)?
+                .value
+                .parse()
+                .ok()
+        };
+        let port = port.or_else(given);
+        is_address.then_some(Address {
+            mention,
+            scheme,
+            host,
+            port,
+        })
+    };
+    tokens.filter_map(address).collect()
+}
+
+/// The scheme, host and port of `scheme://user@host:port/path`, of which only the host or the port must be there.
+fn split_address(token: &str) -> Option<(Option<&str>, &str, Option<u16>)> {
+    let (scheme, rest) = match token.split_once("://") {
+        Some((scheme, rest)) => (scheme.rsplit(':').next(), rest),
+        None => (None, token),
+    };
+    let (authority, query) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+    // In `postgresql://localhost/name?host=/run/postgresql` the socket wins.
+    if query.ends_with("host") || query.ends_with("socket") {
+        return None;
+    }
+    let authority = authority.rsplit('@').next()?;
+    let authority = ["tcp:", "TCP:"]
+        .iter()
+        .find_map(|kind| authority.strip_prefix(kind))
+        .unwrap_or(authority);
+    let (host, port) = match authority.rsplit_once(':') {
+        Some((host, port)) if authority.parse::<IpAddr>().is_err() && !port.ends_with(']') => {
+            (host, Some(port.parse().ok()?))
+        }
+        _ => (authority, None),
+    };
+    let host = host.trim_matches(['[', ']']);
+    (is_host(host) || (host.is_empty() && port.is_some())).then_some((scheme, host, port))
+}
+
+fn is_host(text: &str) -> bool {
+    let is_legal = |c: char| c.is_ascii_alphanumeric() || "-_.:*[]".contains(c);
+    !text.is_empty() && !text.starts_with('-') && text != "unix" && text.chars().all(is_legal)
+}
+
+fn is_loopback(host: &str) -> bool {
+    host == "localhost"
+        || host.ends_with(".localhost")
+        || host
+            .parse()
+            .is_ok_and(|address: IpAddr| address.is_loopback())
+}
+
+fn ends_in(mention: &Mention, words: &[&str]) -> bool {
+    (mention.key.last()).is_some_and(|last| words.contains(&last.as_str()))
+}
+
+fn has_word(mention: &Mention, words: &[&str]) -> bool {
+    mention
+        .key
+        .iter()
+        .any(|word| words.contains(&word.as_str()))
+}
+
+/// The key without the words for host and port: `db` for `DB_HOST` and `DB_PORT`.
+fn stem(mention: &Mention) -> Vec<&str> {
+    let words = mention.key.iter().map(String::as_str);
+    (words.filter(|word| !HOST_WORDS.contains(word) && !PORT_WORDS.contains(word))).collect()
+}
+
+/// Whether the key names nothing but the unit itself.
+fn is_own(mention: &Mention, unit: &Unit) -> bool {
+    let is_own = |word: &&str| {
+        OWN_WORDS.contains(word)
+            || unit
+                .name
+                .split(['-', '_', '@', '.'])
+                .any(|part| part == *word)
+    };
+    !mention.key.is_empty() && !ends_in(mention, &["server"]) && stem(mention).iter().all(is_own)
+}

@@ -1,0 +1,76 @@
+//! The servers that applications share, whose ports seldom stand in their units.
+
+use super::super::Unit;
+
+#[derive(Debug, PartialEq)]
+pub struct Server {
+    /// The name of its unit. A final `-` stands for any ending.
+    units: &'static [&'static str],
+    /// The schemes and the words of keys with which clients name it.
+    words: &'static [&'static str],
+    pub port: u16,
+    /// Whether a unit that is ordered after it surely connects to it.
+    pub stores_data: bool,
+}
+
+const fn server(
+    units: &'static [&'static str],
+    words: &'static [&'static str],
+    port: u16,
+) -> Server {
+    let stores_data = port != 25;
+    Server {
+        units,
+        words,
+        port,
+        stores_data,
+    }
+}
+
+const SERVERS: [Server; 9] = [
+    server(
+        &["postgresql"],
+        &["postgres", "postgresql", "pg", "pgsql"],
+        5432,
+    ),
+    server(&["mysql"], &["mysql", "mysql2", "mariadb"], 3306),
+    server(&["redis", "redis-"], &["redis", "rediss", "valkey"], 6379),
+    server(&["memcached"], &["memcached", "memcache"], 11211),
+    server(&["mongodb"], &["mongodb", "mongo"], 27017),
+    server(&["rabbitmq"], &["amqp", "rabbitmq"], 5672),
+    server(&["clickhouse"], &["clickhouse"], 8123),
+    server(
+        &["elasticsearch", "opensearch"],
+        &["elasticsearch", "opensearch", "es"],
+        9200,
+    ),
+    server(&["postfix"], &["smtp"], 25),
+];
+
+impl Server {
+    /// The server that this unit is.
+    pub fn of(unit: &Unit) -> Option<&'static Self> {
+        let name = unit.service_name().filter(|_| !unit.is_oneshot())?;
+        let keeps_state = !unit.list("StateDirectory").is_empty();
+        let is_named = |known: &&str| {
+            name == *known || (known.ends_with('-') && name.starts_with(known) && keeps_state)
+        };
+        SERVERS
+            .iter()
+            .find(|server| server.units.iter().any(is_named))
+    }
+
+    pub fn named(word: &str) -> Option<&'static Self> {
+        SERVERS.iter().find(|server| server.words.contains(&word))
+    }
+
+    pub fn at(port: u16) -> Option<&'static Self> {
+        SERVERS.iter().find(|server| server.port == port)
+    }
+
+    /// Whether a client could mean this server with `word`.
+    pub fn may_be(&self, word: &str) -> bool {
+        let is_database = [5432, 3306, 27017].contains(&self.port);
+        self.words.contains(&word) || (is_database && ["db", "database"].contains(&word))
+    }
+}
