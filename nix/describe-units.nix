@@ -121,6 +121,7 @@ let
     "dbus-broker"
     "nix"
     "pod-role-gates"
+    "util-linux"
   ];
   packageName = package: plain (package.pname or package.name or (baseNameOf package));
   isDropIn = _: unit: unit.overrideStrategy == "asDropin";
