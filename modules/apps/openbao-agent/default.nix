@@ -1,0 +1,249 @@
+# Secrets from OpenBao for the units in the pods of the node's image.
+{
+  config,
+  lib,
+  pkgs,
+  utils,
+  ...
+}:
+let
+  inherit (lib) mkOption types;
+  inherit (config.fediversity) k8s;
+  inPods = config.fediversity.podRoles.method == "k8s";
+  agents = lib.filterAttrs (_: agent: inPods && agent.secrets != { }) config.fediversity.openbaoAgent;
+  forAgents = define: lib.mkMerge (lib.mapAttrsToList define agents);
+
+  unitOf = name: "openbao-agent-${name}";
+  filesOf = agent: map (secret: "${agent.directory}/${secret}") (lib.attrNames agent.secrets);
+
+  agentType =
+    { name, ... }:
+    {
+      options = {
+        secrets = mkOption {
+          type = types.attrsOf (types.submodule ../../options/secret.nix);
+          default = { };
+          example.password = {
+            path = "kv/data/mail";
+            field = "password";
+            restart = true;
+          };
+          description = "The secrets, by the name of their file in `directory`, in the forms of a role's secrets. `restart` restarts `units`.";
+        };
+        units = mkOption {
+          type = types.listOf types.str;
+          default = [ ];
+          example = [ "nginx" ];
+          description = "The names of `systemd.services` that may read the files, and that start once all files exist.";
+        };
+        shared = mkOption {
+          type = types.bool;
+          default = true;
+          example = false;
+          description = "Whether the agent runs in every pod of the node's image. Otherwise only the main pod has the files.";
+        };
+        directory = mkOption {
+          type = types.str;
+          readOnly = true;
+          default = if inPods then "/run/${unitOf name}/secrets" else "/run/secrets/${name}";
+          defaultText = lib.literalMD "`/run/openbao-agent-<name>/secrets` in pods, and `/run/secrets/<name>` on a machine";
+          description = "Where the files are. No agent runs on a machine: put the files there yourself.";
+        };
+        tokenFile = mkOption {
+          type = types.str;
+          readOnly = true;
+          default = if inPods then "/run/${unitOf name}/state/token" else "/run/secrets/${name}/token";
+          defaultText = lib.literalMD "`/run/openbao-agent-<name>/state/token` in pods, and `/run/secrets/<name>/token` on a machine";
+          description = "The agent's token, which only root reads. `fediversity.k8s.openbao.nodePolicy` says what it may do.";
+        };
+      };
+    };
+
+  # Part of the type of each unit, so that a wrong name in `units` makes no unit.
+  reader =
+    { name, ... }:
+    let
+      own = map unitOf (lib.attrNames (lib.filterAttrs (_: agent: lib.elem name agent.units) agents));
+      services = map (unit: "${unit}.service") own;
+    in
+    {
+      config = lib.mkIf (own != [ ]) {
+        wants = services;
+        after = services;
+        serviceConfig.SupplementaryGroups = own;
+      };
+    };
+
+  agentUnit = name: agent: {
+    description = "OpenBao agent for ${name}";
+    wantedBy = [ "multi-user.target" ];
+    after = [ "network.target" ];
+    startLimitIntervalSec = 0;
+    serviceConfig = {
+      ExecStart = utils.escapeSystemdExecArgs [
+        "/bin/pod-init"
+        "secrets"
+        "--config"
+        (pkgs.writeText "${unitOf name}.json" (
+          builtins.toJSON (
+            import ../../k8s/secrets-config.nix {
+              inherit config;
+              inherit (agent) secrets;
+            }
+          )
+        ))
+        "--directory"
+        agent.directory
+        "--state"
+        (dirOf agent.tokenFile)
+        "--token-file"
+        agent.tokenFile
+      ];
+      ExecStartPost = utils.escapeSystemdExecArgs (
+        [
+          "/bin/pod-init"
+          "exists"
+          "--wait"
+        ]
+        ++ filesOf agent
+      );
+      TimeoutStartSec = "infinity";
+      Restart = "always";
+      RestartSec = 2;
+      # The readers keep waiting while the agent starts again.
+      RestartMode = "direct";
+      Group = unitOf name;
+      RuntimeDirectory = map (lib.removePrefix "/run/") [
+        agent.directory
+        (dirOf agent.tokenFile)
+      ];
+      RuntimeDirectoryMode = "0750";
+      RuntimeDirectoryPreserve = true;
+    };
+  };
+
+  watchedFiles =
+    agent: filesOf (agent // { secrets = lib.filterAttrs (_: secret: secret.restart) agent.secrets; });
+  restarts = agent: watchedFiles agent != [ ] && agent.units != [ ];
+
+  restartUnit = name: agent: {
+    description = "Restart of the readers of new secrets for ${name}";
+    serviceConfig = {
+      Type = "oneshot";
+      # Secrets that change together cause one restart.
+      ExecStartPre = "${pkgs.coreutils}/bin/sleep 2";
+      ExecStart = utils.escapeSystemdExecArgs (
+        [
+          "${config.systemd.package}/bin/systemctl"
+          "try-restart"
+          "--no-block"
+        ]
+        ++ map (unit: "${unit}.service") (lib.unique agent.units)
+      );
+    };
+  };
+
+  # It starts after the agent, so that the first values restart nothing.
+  watchUnit = name: agent: {
+    wantedBy = [ "${unitOf name}.service" ];
+    after = [ "${unitOf name}.service" ];
+    unitConfig.DefaultDependencies = false;
+    pathConfig.PathChanged = watchedFiles agent;
+  };
+
+  assertionsOf =
+    name: agent:
+    let
+      requires = assertion: message: {
+        inherit assertion;
+        message = "`fediversity.openbaoAgent.${name}` ${message}";
+      };
+      inherit (config.fediversity.podRoles) units sharedUnits;
+      unknown = lib.filter (unit: !config.systemd.services ? ${unit}) agent.units;
+      outside = lib.intersectLists (sharedUnits ++ lib.concatLists (lib.attrValues units)) agent.units;
+      unsafe = lib.filter (secret: builtins.match "[A-Za-z0-9_][A-Za-z0-9._-]*" secret == null) (
+        lib.attrNames agent.secrets
+      );
+      unclear = lib.filterAttrs (
+        _: secret:
+        if secret.template == null then
+          secret.field == null || secret.parameters != { }
+        else
+          secret.field != null || secret.encoding != null || secret.variable != null
+      ) agent.secrets;
+    in
+    [
+      (requires (k8s.openbao.address != null) "needs `fediversity.k8s.openbao.address`.")
+      # With its prefix, the name is that of a group.
+      (requires (
+        builtins.match "[a-z0-9-]{1,17}" name != null
+      ) "needs a name of at most 17 lower-case letters, digits and hyphens.")
+      (requires (unknown == [ ]) "names units that do not exist: ${toString unknown}.")
+      (requires (agent.shared || outside == [ ])
+        "runs only in the main pod, and these of its units run in others: ${toString outside}. Set `shared = true`."
+      )
+      (requires (
+        unsafe == [ ]
+      ) "has secrets whose names are not plain names of files: ${toString unsafe}.")
+      (requires (unclear == { })
+        "has secrets that are neither a field nor a template: ${toString (lib.attrNames unclear)}. `encoding` and `variable` go with a field, `parameters` with a template."
+      )
+    ];
+in
+{
+  key = "pod-roles/apps/openbao-agent";
+  imports = [ ../../pod-roles.nix ];
+
+  options = {
+    fediversity.openbaoAgent = mkOption {
+      type = types.attrsOf (types.submodule agentType);
+      default = { };
+      example.mail = {
+        units = [ "mailer" ];
+        secrets.password = {
+          path = "kv/data/mail";
+          field = "password";
+        };
+      };
+      description = "Agents that write secrets for the units in the pods of the node's image. Each set of readers has its own.";
+    };
+    systemd.services = mkOption { type = types.attrsOf (types.submodule reader); };
+  };
+
+  config = {
+    assertions = forAgents assertionsOf;
+    users.groups = forAgents (name: _: { ${unitOf name} = { }; });
+    systemd.services = forAgents (
+      name: agent: {
+        ${unitOf name} = agentUnit name agent;
+        "${unitOf name}-restart" = lib.mkIf (restarts agent) (restartUnit name agent);
+      }
+    );
+    systemd.paths = forAgents (
+      name: agent: { "${unitOf name}-restart" = lib.mkIf (restarts agent) (watchUnit name agent); }
+    );
+    fediversity.podRoles =
+      let
+        listed =
+          shared:
+          forAgents (
+            name: agent:
+            lib.optionals (agent.shared == shared) (
+              [ (unitOf name) ] ++ lib.optional (restarts agent) "${unitOf name}-restart"
+            )
+          );
+      in
+      {
+        sharedUnits = listed true;
+        mainUnits = listed false;
+      };
+    fediversity.k8s.openbao.nodePolicy = forAgents (
+      _: agent:
+      lib.mkMerge (
+        lib.mapAttrsToList (_: secret: {
+          ${secret.path} = [ (if secret.parameters == { } then "read" else "update") ];
+        }) agent.secrets
+      )
+    );
+  };
+}
