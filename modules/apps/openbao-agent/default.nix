@@ -80,6 +80,7 @@ let
     after = [ "network.target" ];
     startLimitIntervalSec = 0;
     serviceConfig = {
+      ExecStartPre = "${pkgs.coreutils}/bin/mkdir --parents --mode=0700 ${dirOf agent.tokenFile}";
       ExecStart = utils.escapeSystemdExecArgs [
         "/bin/pod-init"
         "secrets"
@@ -113,10 +114,7 @@ let
       # The readers keep waiting while the agent starts again.
       RestartMode = "direct";
       Group = unitOf name;
-      RuntimeDirectory = map (lib.removePrefix "/run/") [
-        agent.directory
-        (dirOf agent.tokenFile)
-      ];
+      RuntimeDirectory = lib.removePrefix "/run/" agent.directory;
       RuntimeDirectoryMode = "0750";
       RuntimeDirectoryPreserve = true;
     };
