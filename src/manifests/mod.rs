@@ -67,3 +67,6 @@ fn role_objects(plan: &Plan, name: &str, role: &Role) -> Vec<Object> {
     objects.push(workload::disruption_budget(plan, name));
     objects
 }
+
+#[cfg(test)]
+mod tests;

@@ -86,7 +86,7 @@ fn deployment(
 }
 
 /// In these fields the kubelet replaces `$(NAME)` by a variable, and `$$` by `$`.
-fn escape_references(container: &mut Container) {
+pub fn escape_references(container: &mut Container) {
     let probes = [
         &mut container.startup_probe,
         &mut container.readiness_probe,
