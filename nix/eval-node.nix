@@ -8,6 +8,7 @@ import (nixpkgs + "/nixos/lib/eval-config.nix") {
   system = null;
   modules = [
     module
+    ../modules/apps
     (if method == "k8s" then ../modules/k8s-pod.nix else ../modules/pod-roles.nix)
     (
       { lib, ... }:

@@ -1,7 +1,9 @@
 # The files that build the programs. The `pod-roles` binary embeds the same ones, so a node gets
 # the same derivations from the flake as from the command line.
 let
-  wanted = builtins.fromJSON (builtins.readFile ./source.json);
+  wanted = builtins.concatLists (
+    builtins.filter builtins.isList (builtins.split "([^\n]+)" (builtins.readFile ./source.txt))
+  );
   root = toString ../.;
   isWithin =
     outer: inner: builtins.substring 0 (builtins.stringLength outer + 1) "${inner}/" == "${outer}/";

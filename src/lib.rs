@@ -2,14 +2,25 @@
 
 mod classify;
 mod cli;
+mod eval;
 mod explain;
 mod finding;
+mod generate;
 mod image;
 mod manifests;
 mod node;
 mod plan;
+mod report;
 mod rules;
 mod source;
 mod units;
 
 pub use cli::main;
+
+/// Checks the JSON of `nix/describe.nix`, and gives the JSON of `pod-roles check`. This is the
+/// entry of the evaluator plugin.
+#[doc(hidden)]
+pub fn check_description(description: &str) -> anyhow::Result<String> {
+    let node = node::Node::from_description(description)?;
+    Ok(report::Report::of_description(&node, None)?.json())
+}

@@ -117,6 +117,15 @@ impl Plan {
         }
     }
 
+    pub fn json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a plan is plain data") + "\n"
+    }
+
+    /// The reference of the image of `main` or of a role.
+    pub fn image_of(&self, pod: &str) -> &str {
+        self.roles.get(pod).map_or(&self.image, |role| &role.image)
+    }
+
     /// The name of the Deployment, ServiceAccount and Service of `main` or of a role.
     pub fn object_name(&self, pod: &str) -> String {
         match pod {

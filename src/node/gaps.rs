@@ -22,6 +22,12 @@ impl Gaps {
         self.0.entry(option).or_insert(gap);
     }
 
+    /// Forgets the gaps at `option` and below it.
+    pub fn remove(&mut self, option: &[&str]) {
+        let closed = owned(option);
+        self.0.retain(|path, _| !path.starts_with(&closed));
+    }
+
     /// A gap at `option` or above it: more names may stand directly below `option`.
     pub fn covering(&self, option: &[&str]) -> Option<&Gap> {
         let path = owned(option);

@@ -28,6 +28,8 @@ pub const MAIN: &str = "main";
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Node {
+    /// The version of the description's format.
+    pub version: u32,
     /// `networking.hostName`.
     pub name: String,
     pub method: Method,
@@ -58,8 +60,27 @@ pub struct Node {
     /// Image tags, by `main` or role. Only a description made for `generate` has them.
     pub tags: BTreeMap<String, String>,
 
+    /// Whether the node was read from its text alone, and so lacks the units of NixOS itself.
+    #[serde(skip)]
+    pub from_source: bool,
     #[serde(skip)]
     pub gaps: Gaps,
+}
+
+impl Node {
+    /// Reads the JSON of `nix/describe.nix`. A flake can pin other modules than this tool's own.
+    pub fn from_description(json: &str) -> anyhow::Result<Self> {
+        const SKEW: &str = "use the same release of pod-roles for the node's modules and the tool";
+        let node: Self = serde_json::from_str(json).map_err(|error| {
+            anyhow::anyhow!("cannot read the node's description ({error}); {SKEW}")
+        })?;
+        anyhow::ensure!(
+            node.version == 1,
+            "the node's description has the format {}; {SKEW}",
+            node.version
+        );
+        Ok(node)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, clap::ValueEnum)]
@@ -81,4 +102,13 @@ pub struct SystemdService {
     /// The source text sets options of this unit, and certainly gives it nothing to run.
     #[serde(skip)]
     pub commandless: bool,
+}
+
+impl std::fmt::Display for Method {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::K8s => "k8s",
+            Self::Machine => "machine",
+        })
+    }
 }

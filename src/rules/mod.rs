@@ -1,3 +1,162 @@
 //! The rules: pure functions from a node to findings.
+//!
+//! `nix/rules` has the same rules, but for those in `definitions`. `checks/cases` and a
+//! differential test hold the two together.
 
+mod classes;
 pub mod definitions;
+mod lists;
+mod names;
+mod ports;
+mod roles;
+mod secrets;
+
+use std::path::Path;
+
+use crate::finding::{Code, Finding, Severity, Site};
+use crate::node::{Gap, Method, Node, Placements, pod_roles};
+
+/// The findings of all rules. `unit_directory` holds the node's built unit files.
+pub fn check_all(node: &Node, unit_directory: Option<&Path>) -> anyhow::Result<Vec<Finding>> {
+    let mut findings = check(node);
+    findings.extend(definitions::check(node, unit_directory)?);
+    Ok(findings)
+}
+
+/// The options that no rule needs, but a plan does, and that the source text does not settle.
+pub fn unplanned(node: &Node) -> Vec<Finding> {
+    let settings = [
+        "clusterDomain",
+        "registry",
+        "imagePullSecrets",
+        "storage",
+        "resources",
+        "served",
+    ];
+    let openbao = [
+        "address",
+        "caCertificate",
+        "authPath",
+        "audience",
+        "nodePolicy",
+    ];
+    (settings.iter().map(|name| vec!["fediversity", "k8s", name]))
+        .chain(
+            openbao
+                .iter()
+                .map(|name| vec!["fediversity", "k8s", "openbao", name]),
+        )
+        .chain([pod_roles(&["roles"]), vec!["networking", "hosts"]])
+        .filter_map(|option| {
+            let gap = node.gaps.touching(&option)?;
+            Some(undecided(
+                Code::NixosAssertion,
+                &option.join("."),
+                &option,
+                gap,
+            ))
+        })
+        .collect()
+}
+
+/// The findings of the rules on names, requests and settings, and the node's failed assertions.
+fn check(node: &Node) -> Vec<Finding> {
+    let mut check = Check {
+        node,
+        placements: &Placements::new(node),
+        findings: Vec::new(),
+    };
+    lists::check(&mut check);
+    // One machine runs every unit, so only the names in the lists matter there.
+    if node.method == Method::K8s {
+        classes::check(&mut check);
+        roles::check(&mut check);
+        secrets::check(&mut check);
+        ports::check(&mut check);
+        names::check(&mut check);
+    }
+    for message in &node.assertions {
+        check.report(Finding::error(Code::NixosAssertion, "", message.trim()));
+    }
+    check.findings
+}
+
+struct Check<'a> {
+    node: &'a Node,
+    placements: &'a Placements<'a>,
+    findings: Vec<Finding>,
+}
+
+impl Check<'_> {
+    fn report(&mut self, finding: Finding) {
+        self.findings.push(finding);
+    }
+
+    /// Reports `finding`, which rests on the whole values of `options`. If one of them has a gap,
+    /// it reports that it cannot tell.
+    fn report_if_known(&mut self, options: &[&[&str]], finding: Finding) {
+        let gap = options.iter().find_map(|o| self.node.gaps.touching(o));
+        self.report(match gap {
+            Some(gap) => doubt(finding, gap),
+            None => finding,
+        });
+    }
+
+    /// Reports that the rule of `code` cannot be decided, if the value of `option` has a gap.
+    fn require(&mut self, code: Code, subject: &str, option: &[&str]) {
+        if let Some(gap) = self.node.gaps.touching(option) {
+            self.report(undecided(code, subject, option, gap));
+        }
+    }
+}
+
+/// The finding for an option that the source text does not settle.
+fn undecided(code: Code, subject: &str, option: &[&str], gap: &Gap) -> Finding {
+    let message = format!("cannot read all of `{}`", option.join("."));
+    because(
+        Finding::new(Severity::Undecided, code, subject, message),
+        gap,
+    )
+}
+
+/// An error that evaluation may yet lift.
+fn doubt(finding: Finding, gap: &Gap) -> Finding {
+    let doubted = Finding {
+        severity: Severity::Undecided,
+        message: format!("cannot rule out that {}", finding.message),
+        ..finding
+    };
+    because(doubted, gap)
+}
+
+fn because(mut finding: Finding, gap: &Gap) -> Finding {
+    finding.message += &format!(", because {}", gap.reason);
+    finding.help = "evaluate the node: run the check with Nix and without `--no-eval`".into();
+    match &gap.at {
+        Some(span) => finding.label(Site::Span(span.clone()), "only evaluation can read this"),
+        None => finding,
+    }
+}
+
+/// The name among `names` that `wrong` most likely means.
+fn nearest<'a>(wrong: &str, names: impl IntoIterator<Item = &'a String>) -> Option<&'a str> {
+    let distance = |name: &&String| {
+        let is_part = name.starts_with(wrong) || wrong.starts_with(name.as_str());
+        let edits = strsim::osa_distance(wrong, name);
+        // A name that lacks only an ending, or has one too many, is nearer than its edits say.
+        if is_part { edits.min(3) } else { edits }
+    };
+    names.into_iter().min_by_key(distance).map(String::as_str)
+}
+
+/// "did you mean …?", or `otherwise` when there is no name to offer.
+fn suggest<'a>(
+    wrong: &str,
+    names: impl IntoIterator<Item = &'a String>,
+    otherwise: &str,
+) -> String {
+    match nearest(wrong, names) {
+        Some(name) => format!("did you mean `{name}`?"),
+        None => otherwise.to_owned(),
+    }
+}

@@ -60,7 +60,13 @@ pub fn pod_roles<S: AsRef<OsStr>>(args: impl IntoIterator<Item = S>) -> Run {
 
 /// Evaluates a Nix expression in full. Relative paths start at the root of the repository.
 pub fn nix_eval(expression: &str) -> Run {
-    let flags = ["--eval", "--strict", "--json", "--read-write-mode", "--expr"];
+    let flags = [
+        "--eval",
+        "--strict",
+        "--json",
+        "--read-write-mode",
+        "--expr",
+    ];
     let mut command = Command::new("nix-instantiate");
     Run::of(command.current_dir(ROOT).args(flags).arg(expression))
 }

@@ -53,7 +53,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     fs::write(&running, "").with_context(|| format!("cannot write {}", running.display()))?;
 
     let changed = || {
-        let is_new = |name, old: &Vec<u8>| fs::read(paths.secrets.join(name)).is_ok_and(|new| new != *old);
+        let is_new =
+            |name, old: &Vec<u8>| fs::read(paths.secrets.join(name)).is_ok_and(|new| new != *old);
         (watched.iter()).find_map(|(name, old)| is_new(name, old).then_some(name))
     };
     let name = match serve_until(&mut init, changed) {

@@ -1,0 +1,86 @@
+//! `pod-roles build`.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::input::NodeArgs;
+use super::{Status, print};
+use crate::image;
+use crate::node::MAIN;
+use crate::plan::Plan;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    node: NodeArgs,
+    /// Only the images of these roles; `main` is the main pod
+    #[arg(value_name = "ROLE")]
+    roles: Vec<String>,
+    /// Print the paths of the derivations, and build nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Copy the images to the registry with skopeo, under the tags that the manifests name
+    #[arg(long, conflicts_with = "dry_run")]
+    push: bool,
+    /// An argument for `skopeo copy`, such as `--dest-authfile=FILE`
+    #[arg(
+        long,
+        value_name = "ARG",
+        requires = "push",
+        allow_hyphen_values = true
+    )]
+    push_arg: Vec<OsString>,
+    /// Fail on a warning too
+    #[arg(long)]
+    deny_warnings: bool,
+}
+
+pub fn run(args: Args) -> Result<Status> {
+    let mut reading = args.node.read_with_images()?;
+    let status = reading.check(args.deny_warnings);
+    if status == Status::Errors {
+        return Ok(status);
+    }
+    ensure!(
+        !reading.images.is_empty(),
+        "images need Nix and `<nixpkgs>`, and no `--no-eval`"
+    );
+
+    let plan = Plan::new(&reading.node, "");
+    let all: Vec<_> = std::iter::once(MAIN)
+        .chain(plan.roles.keys().map(String::as_str))
+        .collect();
+    let wanted = match args.roles.as_slice() {
+        [] => all.clone(),
+        roles => roles.iter().map(String::as_str).collect(),
+    };
+    // By reference, since the roles that run the node's image share one.
+    let mut images = BTreeMap::<&str, &Path>::new();
+    for pod in wanted {
+        let derivation = (reading.images.get(pod))
+            .with_context(|| format!("the node has no role `{pod}`; it has {}", all.join(", ")))?;
+        images.insert(plan.image_of(pod), derivation);
+    }
+
+    let derivations: Vec<_> = images.values().copied().collect();
+    if args.dry_run {
+        for derivation in derivations {
+            print(&format!("{}\n", derivation.display()))?;
+        }
+        return Ok(Status::Pass);
+    }
+    let layouts = args.node.nix().build(&derivations)?;
+    for (reference, derivation) in images {
+        let layout = layouts
+            .get(derivation)
+            .context("Nix did not tell an image's output")?;
+        if args.push {
+            image::push(layout, reference, &args.push_arg)?;
+        }
+        print(&format!("{}\n", layout.display()))?;
+    }
+    Ok(Status::Pass)
+}

@@ -1,0 +1,128 @@
+//! `pod-roles generate`.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::input::NodeArgs;
+use super::{Status, print, print_to_stderr};
+use crate::eval::Target;
+use crate::finding::Severity;
+use crate::generate::{self, Origin, Output};
+use crate::node::MAIN;
+use crate::plan::{Plan, Runs};
+use crate::rules;
+
+/// The tag of an image whose derivation nobody has evaluated.
+const UNKNOWN_TAG: &str = "unbuilt";
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    node: NodeArgs,
+    /// The directory for plan.json, images.nix and manifests/
+    #[arg(long, short, value_name = "DIR")]
+    output: PathBuf,
+    /// The tag of every image, in place of the hash of its derivation's output
+    #[arg(long, value_parser = tag)]
+    tag: Option<String>,
+    /// Fail on a warning too
+    #[arg(long)]
+    deny_warnings: bool,
+}
+
+fn tag(text: &str) -> Result<String, &'static str> {
+    let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let is_tag = text.len() <= 128
+        && text.starts_with(is_word)
+        && text.chars().all(|c| is_word(c) || ".-".contains(c));
+    let rule = "a tag has 1 to 128 letters, digits, `_`, `.` and `-`, and does not start with the last two";
+    is_tag.then(|| text.to_owned()).ok_or(rule)
+}
+
+pub fn run(args: Args) -> Result<Status> {
+    let mut reading = args.node.read_with_images()?;
+    if reading
+        .findings
+        .iter()
+        .all(|finding| finding.severity == Severity::Warning)
+    {
+        reading.findings.extend(rules::unplanned(&reading.node));
+    }
+    match reading.check(args.deny_warnings) {
+        Status::Pass => {}
+        status => return Ok(status),
+    }
+
+    let mut node = reading.node;
+    if args.tag.is_some() {
+        node.tags.clear();
+    } else if node.tags.is_empty() {
+        print_to_stderr(&format!(
+            "note: only Nix can tell the images' tags, so the manifests say `{UNKNOWN_TAG}`; `--tag` sets another\n"
+        ));
+    }
+    let plan = Plan::new(&node, args.tag.as_deref().unwrap_or(UNKNOWN_TAG));
+
+    let output = Output::open(&args.output)?;
+    let url;
+    let origin = match &reading.target {
+        Target::File(module) => Origin::File {
+            module,
+            output: output.path(),
+        },
+        Target::Flake { flake, name } => {
+            url = args.node.nix().flake(flake)?.resolved_url;
+            Origin::Flake { url: &url, name }
+        }
+    };
+    output.replace(&generate::files(&plan, &origin, &node.tags)?)?;
+
+    let directory = args.output.display();
+    print(&format!(
+        "{}\nwrote plan.json, images.nix and manifests/ to {directory}\n",
+        pods(&plan)
+    ))?;
+    Ok(Status::Pass)
+}
+
+/// What runs in which pod, a line for each Deployment.
+fn pods(plan: &Plan) -> String {
+    let names =
+        |units: &BTreeSet<String>| Vec::from_iter(units.iter().map(String::as_str)).join(", ");
+    let is_split = plan
+        .roles
+        .values()
+        .any(|role| matches!(role.runs, Runs::Node { .. }));
+    let main = match (is_split, plan.main_units.is_empty()) {
+        (false, _) => "every unit that no role runs".into(),
+        (true, true) => "no units of its own".into(),
+        (true, false) => names(&plan.main_units),
+    };
+    let mut rows = vec![(plan.object_name(MAIN), 1, main)];
+    for (name, role) in &plan.roles {
+        let runs = match &role.runs {
+            Runs::Node { units } => names(units),
+            Runs::Service(service) => format!("the service {}", service.service),
+        };
+        rows.push((plan.object_name(name), role.replicas, runs));
+    }
+
+    let width = rows
+        .iter()
+        .map(|(name, ..)| name.len())
+        .fold("DEPLOYMENT".len(), usize::max);
+    let mut table = format!("{:width$}  PODS  RUNS\n", "DEPLOYMENT");
+    for (name, replicas, runs) in rows {
+        writeln!(table, "{name:width$}  {replicas:<4}  {runs}").expect("a string grows");
+    }
+    if is_split && !plan.shared_units.is_empty() {
+        table += &format!(
+            "Every pod of the node's image also runs {}.\n",
+            names(&plan.shared_units)
+        );
+    }
+    table
+}

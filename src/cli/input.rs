@@ -1,0 +1,177 @@
+//! Reads the NODE of a command, and runs the rules on it.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{Status, print_to_stderr};
+use crate::eval::{Failure, Images, Nix, Target};
+use crate::finding::Finding;
+use crate::node::{Method, Node, SystemdService};
+use crate::report::Report;
+use crate::source::Sources;
+use crate::{rules, units};
+
+#[derive(clap::Args)]
+pub struct NodeArgs {
+    /// A NixOS module file, or FLAKE#NAME of `nixosConfigurations`
+    #[arg(value_name = "NODE", value_hint = clap::ValueHint::FilePath)]
+    node: OsString,
+    /// Read only what is literal in the source, with no Nix; the rest is undecided
+    #[arg(long)]
+    no_eval: bool,
+    /// Also read the built unit files in DIR, such as /etc/systemd/system
+    #[arg(long, value_name = "DIR")]
+    units: Option<PathBuf>,
+    /// How a module file is deployed [default: k8s]
+    #[arg(long)]
+    method: Option<Method>,
+    /// Further arguments for Nix, such as `--override-input nixpkgs path:…`
+    #[arg(last = true, value_name = "NIX_ARG")]
+    nix_args: Vec<OsString>,
+}
+
+/// A node, and all that the rules found in it.
+pub struct Reading {
+    pub target: Target,
+    pub node: Node,
+    pub sources: Sources,
+    pub findings: Vec<Finding>,
+    /// Empty unless asked for, and the node was evaluated and is sound.
+    pub images: Images,
+}
+
+impl NodeArgs {
+    pub fn nix(&self) -> Nix<'_> {
+        Nix {
+            args: &self.nix_args,
+        }
+    }
+
+    pub fn read(&self) -> Result<Reading> {
+        self.read_node(false)
+    }
+
+    /// Also instantiates the images, which only a node of pods has.
+    pub fn read_with_images(&self) -> Result<Reading> {
+        let reading = self.read_node(true)?;
+        ensure!(
+            reading.node.method == Method::K8s,
+            "a node of the method `machine` has no pods; import `k8s-pod.nix`, or pass `--method k8s`"
+        );
+        Ok(reading)
+    }
+
+    fn read_node(&self, with_images: bool) -> Result<Reading> {
+        let target = Target::parse(&self.node)?;
+        let method = self.method.unwrap_or_default();
+        let mut sources = match &target {
+            Target::File(module) => Sources::load(module)?,
+            Target::Flake { .. } => Sources::empty(),
+        };
+
+        let (node, images) = if self.evaluates(&target)? {
+            match self.nix().evaluate(&target, method, with_images) {
+                Ok(evaluated) => evaluated,
+                Err(error) => return explain_failure(error, target, sources),
+            }
+        } else {
+            let mut node = Node {
+                from_source: true,
+                ..sources.node(method)?
+            };
+            if let Some(directory) = &self.units {
+                take_units_from(directory, &mut node)?;
+            }
+            (node, Images::new())
+        };
+        if self.method.is_some_and(|method| method != node.method) {
+            bail!(
+                "the node's own modules give it the method `{}`; leave `--method` out",
+                node.method
+            );
+        }
+
+        sources.include(&node.files);
+        let mut findings = sources.lists_that_read_units();
+        findings.extend(rules::check_all(&node, self.units.as_deref())?);
+        Ok(Reading {
+            target,
+            node,
+            sources,
+            findings,
+            images,
+        })
+    }
+
+    fn evaluates(&self, target: &Target) -> Result<bool> {
+        if let Target::Flake { .. } = target {
+            ensure!(
+                !self.no_eval,
+                "`--no-eval` reads a module file; only Nix can read a flake"
+            );
+            return Ok(true);
+        }
+        if self.no_eval {
+            return Ok(false);
+        }
+        let lack = self.nix().lacks()?;
+        if let Some(lack) = lack {
+            print_to_stderr(&format!(
+                "note: {lack}, so the node is read as with `--no-eval`\n"
+            ));
+        }
+        Ok(lack.is_none())
+    }
+}
+
+/// A list that reads the units is a mistake in the node, where Nix only sees infinite recursion.
+fn explain_failure(error: anyhow::Error, target: Target, mut sources: Sources) -> Result<Reading> {
+    if let Some(failure) = error.downcast_ref::<Failure>()
+        && failure.trace.contains("infinite recursion")
+    {
+        sources.include(&failure.files());
+        let findings = sources.lists_that_read_units();
+        if !findings.is_empty() {
+            let (node, images) = (Node::default(), Images::new());
+            return Ok(Reading {
+                target,
+                node,
+                sources,
+                findings,
+                images,
+            });
+        }
+    }
+    Err(error).context("cannot evaluate the node")
+}
+
+/// Built unit files tell which units exist, where the source text cannot.
+fn take_units_from(directory: &Path, node: &mut Node) -> Result<()> {
+    for (name, enable) in units::read_directory(directory)?.services() {
+        let unit = SystemdService {
+            enable,
+            ..Default::default()
+        };
+        node.systemd_services.entry(name).or_insert(unit);
+    }
+    node.gaps.remove(&["systemd", "services"]);
+    node.from_source = false;
+    Ok(())
+}
+
+impl Reading {
+    pub fn report(&mut self, deny_warnings: bool) -> Report {
+        Report::new(&self.findings, &self.node, &mut self.sources, deny_warnings)
+    }
+
+    /// Shows the findings on standard error, for a command whose job comes after the check.
+    pub fn check(&mut self, deny_warnings: bool) -> Status {
+        let report = self.report(deny_warnings);
+        if !report.is_empty() {
+            print_to_stderr(&report.human());
+        }
+        report.verdict.into()
+    }
+}

@@ -1,0 +1,58 @@
+//! `pod-roles render`, the builder of the derivations of `nix/render.nix`.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::{Status, print_to_stderr};
+use crate::manifests;
+use crate::node::Node;
+use crate::plan::Plan;
+use crate::report::{Report, Verdict};
+
+#[derive(clap::Args)]
+pub struct Args {
+    what: What,
+    /// The JSON of `nix/describe.nix`
+    description: PathBuf,
+    #[arg(long)]
+    output: PathBuf,
+    #[arg(long)]
+    units: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum What {
+    Check,
+    Plan,
+    Manifests,
+    Openbao,
+}
+
+pub fn run(args: Args) -> Result<Status> {
+    let node = Node::from_description(&fs::read_to_string(&args.description)?)?;
+    let report = Report::of_description(&node, args.units.as_deref())?;
+    print_to_stderr(&report.human());
+    if report.verdict != Verdict::Pass {
+        return Ok(report.verdict.into());
+    }
+
+    let plan = Plan::new(&node, "");
+    let write_below = |directory: &str| -> Result<()> {
+        fs::create_dir(&args.output)?;
+        for (path, text) in manifests::render(&plan) {
+            if let Some(name) = path.strip_prefix(directory) {
+                fs::write(args.output.join(name), text)?;
+            }
+        }
+        Ok(())
+    };
+    match args.what {
+        What::Check => fs::write(&args.output, report.json())?,
+        What::Plan => fs::write(&args.output, plan.json())?,
+        What::Manifests => write_below("manifests/")?,
+        What::Openbao => write_below("openbao/")?,
+    }
+    Ok(Status::Pass)
+}

@@ -1,0 +1,152 @@
+//! Kubernetes accepts every name that the manifests hold, and no two objects share one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Check, suggest};
+use crate::finding::{Code, Finding, Site};
+use crate::node::{MAIN, Port, RoleRequest, pod_roles};
+
+const HOST_NAME: [&str; 2] = ["networking", "hostName"];
+const LABEL_RULE: &str = "use at most 63 lower-case letters, digits and inner dashes";
+
+fn invalid(name: &str, message: String, option: &[&str], help: &str) -> Finding {
+    Finding::error(Code::InvalidName, name, message)
+        .label(Site::item(option, name), "")
+        .help(help)
+}
+
+fn k8s<'a>(below: &[&'a str]) -> Vec<&'a str> {
+    [&["fediversity", "k8s"], below].concat()
+}
+
+pub(super) fn check(check: &mut Check) {
+    let node = check.node;
+    let (namespace, sources) = (
+        k8s(&["namespace"]),
+        k8s(&["served", "sources", "namespaces"]),
+    );
+    for option in [&HOST_NAME[..], &namespace, &sources] {
+        check.require(Code::InvalidName, &option.join("."), option);
+    }
+
+    let name = &node.name;
+    if !is_label(name) || name.starts_with(|c: char| c.is_ascii_digit()) {
+        let message = format!("the host name `{name}` cannot name Kubernetes objects");
+        let help = format!("{LABEL_RULE}, and start with a letter");
+        check.report_if_known(&[&HOST_NAME], invalid(name, message, &HOST_NAME, &help));
+    }
+    let admitted = node
+        .k8s
+        .served
+        .sources
+        .namespaces
+        .iter()
+        .map(|name| (name, &sources));
+    for (name, option) in admitted.chain([(&node.k8s.namespace, &namespace)]) {
+        if !is_label(name) {
+            let message = format!("`{name}` cannot name a namespace");
+            check.report(invalid(name, message, option, LABEL_RULE));
+        }
+    }
+    for (name, role) in &node.roles {
+        role_name(check, name, role);
+        port_names(check, &role.ports, &pod_roles(&["roles", name, "ports"]));
+    }
+    port_names(check, &node.k8s.served.ports, &k8s(&["served", "ports"]));
+
+    for name in node.k8s.resources.keys() {
+        if name != MAIN && !node.roles.contains_key(name) {
+            let message = format!("`resources.{name}` names no pod");
+            let help = suggest(name, node.roles.keys().chain([&MAIN.to_owned()]), "");
+            let finding = invalid(name, message, &k8s(&["resources", name]), &help);
+            check.report_if_known(&[&pod_roles(&["roles", name])], finding);
+        }
+    }
+}
+
+fn role_name(check: &mut Check, name: &str, role: &RoleRequest) {
+    let node = check.node;
+    let option = pod_roles(&["roles", name]);
+    let suffix = role.metrics.as_ref().map_or("", |_| "-metrics");
+    let longest = format!("{}-{name}{suffix}", node.name);
+    if name == MAIN {
+        let message = "`main` is the name of the main pod".into();
+        check.report(invalid(
+            name,
+            message,
+            &option,
+            "give the role another name",
+        ));
+    } else if !is_label(name) {
+        check.report(invalid(
+            name,
+            format!("`{name}` cannot name a role"),
+            &option,
+            LABEL_RULE,
+        ));
+    } else if longest.len() > 63 {
+        let message = format!("the name of the object `{longest}` has more than 63 characters");
+        let finding = invalid(name, message, &option, "shorten the role or the host name");
+        check.report_if_known(&[&HOST_NAME], finding);
+    }
+
+    let Some(metrics) = &role.metrics else {
+        return;
+    };
+    let service = format!("{name}-metrics");
+    if node.roles.contains_key(&service) {
+        let message =
+            format!("the role `{service}` has the name of the Service for the metrics of `{name}`");
+        let option = pod_roles(&["roles", &service]);
+        check.report(invalid(
+            &service,
+            message,
+            &option,
+            "rename one of the roles",
+        ));
+    }
+    if role
+        .ports
+        .get("metrics")
+        .is_some_and(|&port| port != Port::tcp(metrics.port))
+    {
+        let message = format!("the port `metrics` of the role `{name}` is not its metrics port");
+        let option = pod_roles(&["roles", name, "ports", "metrics"]);
+        check.report_if_known(
+            &[&option],
+            invalid("metrics", message, &option, "rename that port"),
+        );
+    }
+}
+
+fn port_names(check: &mut Check, ports: &BTreeMap<String, Port>, parent: &[&str]) {
+    let mut seen = BTreeSet::new();
+    for (name, port) in ports {
+        let option = [parent, &[name]].concat();
+        let has_letter = name.bytes().any(|b| b.is_ascii_lowercase());
+        if !is_label(name) || name.len() > 15 || !has_letter || name.contains("--") {
+            let help = "use at most 15 lower-case letters, digits and single inner dashes, with a letter among them";
+            check.report(invalid(
+                name,
+                format!("`{name}` cannot name a port"),
+                &option,
+                help,
+            ));
+        }
+        if !seen.insert(port) {
+            let message =
+                format!("the port `{name}` repeats the number and the protocol of another");
+            check.report_if_known(
+                &[parent],
+                invalid(name, message, &option, "keep one of them"),
+            );
+        }
+    }
+}
+
+/// A DNS label of RFC 1123.
+fn is_label(name: &str) -> bool {
+    (1..=63).contains(&name.len())
+        && name.trim_matches('-') == name
+        && (name.bytes()).all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'-')
+}

@@ -1,0 +1,70 @@
+//! The firewall inside a pod of the node's image lets the pod's ports through.
+
+use super::Check;
+use crate::finding::{Code, Finding, Site};
+use crate::node::{MAIN, Port, PortRef, RoleRequest, pod_roles};
+
+const SERVED: [&str; 4] = ["fediversity", "k8s", "served", "ports"];
+
+pub(super) fn check(check: &mut Check) {
+    for (name, role) in &check.node.roles {
+        reachable(check, name, role);
+    }
+    check.require(Code::ClosedPort, MAIN, &SERVED);
+    for (name, &port) in &check.node.k8s.served.ports {
+        is_open(check, MAIN, port, &[&SERVED[..], &[name]].concat());
+    }
+}
+
+fn reachable(check: &mut Check, name: &str, role: &RoleRequest) {
+    let [ports, metrics, peers] =
+        ["ports", "metrics", "peers"].map(|part| pod_roles(&["roles", name, part]));
+    for option in [&ports, &metrics, &peers] {
+        check.require(Code::ClosedPort, name, option);
+    }
+
+    let peers_port = role.peers.as_ref().map(|peers| &peers.port);
+    if let Some(PortRef::Name(port)) = peers_port
+        && !role.ports.contains_key(port)
+    {
+        let message =
+            format!("the peers of the role `{name}` use `{port}`, which is none of its ports");
+        let finding = Finding::error(Code::ClosedPort, name, message)
+            .label(Site::option(&peers), "")
+            .help(format!("use a name of `roles.{name}.ports`, or a number"));
+        check.report_if_known(&[&ports], finding);
+    }
+
+    if role.service.is_some() {
+        return;
+    }
+    for (port_name, &port) in &role.ports {
+        is_open(check, name, port, &[&ports[..], &[port_name]].concat());
+    }
+    if let Some(served) = &role.metrics {
+        is_open(check, name, Port::tcp(served.port), &metrics);
+    }
+    if let Some(&PortRef::Number(number)) = peers_port
+        && role.ports.values().all(|named| named.port != number)
+    {
+        is_open(check, name, Port::tcp(number), &peers);
+    }
+}
+
+fn is_open(check: &mut Check, pod: &str, port: Port, option: &[&str]) {
+    if check.node.firewall.opens(port) {
+        return;
+    }
+    let (number, protocol) = (port.port, port.protocol.as_str());
+    let message = format!("the firewall drops connections to {protocol} port {number} of `{pod}`");
+    let finding = Finding::error(Code::ClosedPort, pod, message)
+        .label(
+            Site::option(option),
+            "the firewall of the node runs in this pod",
+        )
+        .help(format!(
+            "add {number} to `networking.firewall.allowed{protocol}Ports`"
+        ));
+    let service = pod_roles(&["roles", pod, "service"]);
+    check.report_if_known(&[&["networking", "firewall"], option, &service], finding);
+}

@@ -1,0 +1,142 @@
+//! Requests, lists and modular services agree.
+
+use super::{Check, doubt, suggest, undecided};
+use crate::finding::{Code, Finding, Site};
+use crate::node::{List, RoleRequest, pod_roles};
+
+pub(super) fn check(check: &mut Check) {
+    let node = check.node;
+    for (code, name) in [
+        (Code::RoleWithoutUnits, "roles"),
+        (Code::UnknownService, "services"),
+    ] {
+        let option = pod_roles(&[name]);
+        if let Some(gap) = node.gaps.covering(&option) {
+            check.report(undecided(code, &option.join("."), &option, gap));
+        }
+    }
+    for (name, units) in &node.units {
+        if !units.is_empty() && !node.roles.contains_key(name) {
+            let message = format!("the role `{name}` has units, and no request");
+            let finding = Finding::error(Code::RoleWithoutRequest, name, message)
+                .label(
+                    Site::option(&List::Role(name).option()),
+                    "no pod would run these",
+                )
+                .help(format!(
+                    "set `roles.{name}`, or move the units to another list"
+                ));
+            check.report_if_known(&[&pod_roles(&["roles", name])], finding);
+        }
+    }
+    for (name, role) in &node.roles {
+        check.require(
+            Code::UnknownService,
+            name,
+            &pod_roles(&["roles", name, "service"]),
+        );
+        match &role.service {
+            None => has_units(check, name),
+            Some(service) => runs_only_service(check, name, service),
+        }
+        check.require(
+            Code::InvalidCompanion,
+            name,
+            &pod_roles(&["roles", name, "companion"]),
+        );
+        if role.companion {
+            companion(check, name, role);
+        }
+    }
+    for name in node.services.keys() {
+        if !node.modular_services.contains_key(name) {
+            let message = format!("`services.{name}` extends no modular service of the node");
+            unknown_service(
+                check,
+                name,
+                name,
+                message,
+                Site::option(&pod_roles(&["services", name])),
+            );
+        }
+    }
+}
+
+fn has_units(check: &mut Check, name: &str) {
+    if check.node.units.get(name).is_none_or(Vec::is_empty) {
+        let message = format!("the role `{name}` has no units and no service");
+        let finding = Finding::error(Code::RoleWithoutUnits, name, message)
+            .label(
+                Site::option(&pod_roles(&["roles", name])),
+                "its pods would do nothing",
+            )
+            .help(format!("set `units.{name}` or `roles.{name}.service`"));
+        let service = pod_roles(&["roles", name, "service"]);
+        check.report_if_known(&[&List::Role(name).option(), &service], finding);
+    }
+}
+
+fn runs_only_service(check: &mut Check, name: &str, service: &str) {
+    let site = Site::item(&pod_roles(&["roles", name, "service"]), service);
+    let Some(own) = check.node.modular_services.get(service) else {
+        let message = format!("the role `{name}` runs `{service}`, which is no modular service");
+        return unknown_service(check, name, service, message, site);
+    };
+    let units = check.node.units.get(name).into_iter().flatten();
+    let others: Vec<_> = units.filter(|unit| !own.contains(unit)).collect();
+    if !others.is_empty() {
+        let message = format!("the role `{name}` runs a service, and has other units");
+        let finding = (others.iter())
+            .fold(
+                Finding::error(Code::ServiceRoleWithUnits, name, message),
+                |finding, unit| {
+                    finding.label(List::Role(name).site(unit), "not a unit of the service")
+                },
+            )
+            .label(site, "the image of a service has no systemd")
+            .help("move those units to another list");
+        check.report_if_known(&[&["system", "services", service]], finding);
+    }
+}
+
+fn unknown_service(check: &mut Check, subject: &str, service: &str, message: String, site: Site) {
+    let node = check.node;
+    let otherwise = "define it in `system.services`";
+    let finding = Finding::error(Code::UnknownService, subject, message)
+        .label(site, "not a name of `system.services`")
+        .help(suggest(service, node.modular_services.keys(), otherwise));
+    check.report(match node.gaps.covering(&["system", "services", service]) {
+        Some(gap) => doubt(finding, gap),
+        None => finding,
+    });
+}
+
+fn companion(check: &mut Check, name: &str, role: &RoleRequest) {
+    let node = check.node;
+    let mut needs = |what: &str, option: &[&str]| {
+        let message = format!("the companion of the role `{name}` has no {what}");
+        let finding = Finding::error(Code::InvalidCompanion, name, message)
+            .label(
+                Site::option(&pod_roles(&["roles", name, "companion"])),
+                "requested here",
+            )
+            .help(format!(
+                "set `{}`, or turn `companion` off",
+                option.join(".")
+            ));
+        check.report_if_known(&[&pod_roles(option)], finding);
+    };
+    let Some(service) = &role.service else {
+        return needs("service", &["roles", name, "service"]);
+    };
+    if role.secrets.is_empty() {
+        needs("secrets", &["roles", name, "secrets"]);
+    }
+    if node
+        .services
+        .get(service)
+        .is_none_or(|image| image.companion.is_none())
+    {
+        needs("program", &["services", service, "companion"]);
+    }
+}
