@@ -104,7 +104,6 @@ let
   each =
     prefix: test: set:
     map (key: prefix + key) (lib.attrNames (lib.filterAttrs test set));
-  always = _: _: true;
 in
 {
   inherit credentials;
@@ -128,8 +127,10 @@ in
 
   # Options below `system.services.<name>`.
   refused =
-    each "services." always service.services
-    ++ each "systemd.sockets." always service.systemd.sockets
+    each "services." (_: _: true) service.services
+    ++ map (key: if key == "" then "systemd.socket" else "systemd.sockets.${key}") (
+      lib.attrNames service.systemd.sockets
+    )
     ++ each "systemd.services." (key: _: key != "") service.systemd.services
     ++ lib.optional (!isPlainCommand) "systemd.mainExecStart"
     ++ lib.optional (unit.startAt != [ ]) "systemd.service.startAt"

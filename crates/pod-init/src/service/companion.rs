@@ -16,6 +16,8 @@ pub struct Args {
     paths: Paths,
     #[arg(default_value = "/bin/companion")]
     program: PathBuf,
+    #[arg(allow_hyphen_values = true)]
+    arguments: Vec<String>,
 }
 
 /// Never ends by itself: the kubelet would take the pod out of its Service, and start it again.
@@ -23,7 +25,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut init = Init::new()?;
     args.paths.wait_for_secrets(&mut init)?;
     init.retry(|init| {
-        init.spawn(&mut Command::new(&args.program))?;
+        init.spawn(Command::new(&args.program).args(&args.arguments))?;
         let status = init.finish();
         ensure!(status == 0, "the companion failed with status {status}");
         say("the companion has finished");
