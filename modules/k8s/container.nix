@@ -45,6 +45,13 @@ in
         linkConfig.Unmanaged = true;
       };
     };
+    # These would show, and could change, the state of the host's kernel.
+    suppressedSystemUnits = [
+      "dev-hugepages.mount"
+      "sys-fs-fuse-connections.mount"
+      "sys-kernel-debug.mount"
+      "sys-kernel-tracing.mount"
+    ];
     services.console-getty.enable = false;
     enableEmergencyMode = mkDefault false;
     shutdownRamfs.enable = mkForce false;
@@ -74,6 +81,8 @@ in
       '';
     };
   };
+
+  services.fstrim.enable = mkDefault false;
 
   # `/etc` is new in each container. The default script keeps its numbers in `/var/lib/nixos`.
   services.userborn.passwordFilesLocation = lib.mkIf (

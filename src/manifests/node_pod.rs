@@ -2,8 +2,8 @@
 
 use k8s_openapi::api::core::v1::{
     AppArmorProfile, Capabilities, Container, ExecAction, Lifecycle, LifecycleHandler,
-    PersistentVolumeClaimVolumeSource, PodSpec, Probe, ProjectedVolumeSource, SecurityContext,
-    ServiceAccountTokenProjection, Volume, VolumeMount, VolumeProjection,
+    PersistentVolumeClaimVolumeSource, PodSpec, Probe, ProjectedVolumeSource, SeccompProfile,
+    SecurityContext, ServiceAccountTokenProjection, Volume, VolumeMount, VolumeProjection,
 };
 
 use super::object::{env, memory_volume, mount};
@@ -13,10 +13,37 @@ use crate::plan::Plan;
 /// Longer than the 90 s that systemd gives a unit to stop.
 const GRACE_SECONDS: i64 = 120;
 
+/// All capabilities of the container, so that it has the same under each runtime.
+const CAPABILITIES: [&str; 17] = [
+    // containerd's defaults, which hold `NET_RAW` for iptables.
+    "AUDIT_WRITE",
+    "CHOWN",
+    "DAC_OVERRIDE",
+    "FOWNER",
+    "FSETID",
+    "KILL",
+    "MKNOD",
+    "NET_BIND_SERVICE",
+    "NET_RAW",
+    "SETFCAP",
+    "SETGID",
+    "SETPCAP",
+    "SETUID",
+    "SYS_CHROOT",
+    // Without it, NixOS skips its firewall in silence.
+    "NET_ADMIN",
+    // systemd mounts file systems.
+    "SYS_ADMIN",
+    // Without it, no unit starts that has both `PrivateUsers=` and `ProtectProc=`.
+    "SYS_PTRACE",
+];
+
 pub fn spec(plan: &Plan, pod: &str) -> PodSpec {
     let is_main = pod == MAIN;
     let (volumes, mounts) = [
         Some((memory_volume("run"), mount("run", "/run"))),
+        // The runtime's own has 64 MiB, too little for a database.
+        Some((memory_volume("shm"), mount("shm", "/dev/shm"))),
         is_main.then(|| state(plan)),
         plan.k8s.openbao.address.is_some().then(|| identity(plan)),
     ]
@@ -51,16 +78,18 @@ pub fn spec(plan: &Plan, pod: &str) -> PodSpec {
     }
 }
 
-/// systemd mounts file systems, which the runtime's AppArmor profile forbids even with
-/// `SYS_ADMIN`. The node's firewall needs the other two capabilities.
 fn security_context() -> SecurityContext {
-    let capabilities = ["NET_ADMIN", "NET_RAW", "SYS_ADMIN"];
     SecurityContext {
         privileged: Some(false),
         capabilities: Some(Capabilities {
-            add: Some(capabilities.map(String::from).into()),
-            drop: None,
+            add: Some(CAPABILITIES.map(String::from).into()),
+            drop: Some(vec!["ALL".into()]),
         }),
+        seccomp_profile: Some(SeccompProfile {
+            type_: "RuntimeDefault".into(),
+            localhost_profile: None,
+        }),
+        // The runtime's profile forbids mounts, even with `SYS_ADMIN`.
         app_armor_profile: Some(AppArmorProfile {
             type_: "Unconfined".into(),
             localhost_profile: None,
