@@ -13,11 +13,7 @@ fn main() -> io::Result<()> {
         // `cargo package` rewrites the manifest and the lock file, and leaves other crates out.
         // It follows the links in `embed/`, which keep all of them as they are.
         let kept = root.join("embed").join(name.replace('/', "_") + ".link");
-        let path = if kept.exists() {
-            kept
-        } else {
-            root.join(name)
-        };
+        let path = if kept.exists() { kept } else { root.join(name) };
         println!("cargo::rerun-if-changed={}", path.display());
         add(&mut table, name, &path)?;
     }

@@ -26,9 +26,9 @@ let
   withSeverity = severity: lib.filter (finding: finding.severity == severity) findings;
   text =
     finding:
-    "pod-roles [${finding.code}]: ${finding.message}${
-      lib.optionalString (finding ? help) ". ${finding.help}"
-    }";
+    "pod-roles [${finding.code}]: ${finding.message}"
+    + lib.optionalString (finding.line or null != null) " (${finding.file}:${toString finding.line})"
+    + lib.optionalString (finding.help or "" != "") "\n  help: ${finding.help}";
 
   failed = lib.filter (entry: !entry.assertion) config.assertions;
 in
