@@ -29,7 +29,7 @@ let
     );
   matches = pattern: key: builtins.match pattern key != null;
   isCommonKey = matches "Requires|Requisite|Wants|BindsTo|Upholds|After|OnFailure|OnSuccess|SuccessAction|ConditionEnvironment|(Condition|Assert)PathExists";
-  isOwnKey = matches "Type|Exec.*|Environment(File)?|LoadCredential.*|.*Directory|(Read|Bind).*Paths|Listen.*|Accept|Service|Unit|Path.*|DirectoryNotEmpty";
+  isOwnKey = matches "Type|Exec.*|Environment(File)?|LoadCredential.*|.*Directory|(Read|Bind).*Paths|Listen.*|Accept|Sockets|Service|Unit|Path.*|DirectoryNotEmpty";
 
   section =
     title: settings:
@@ -62,10 +62,9 @@ let
           + section title (more unit unitOptions)
           + section title own;
       }
-      // lib.optionalAttrs (unit.enable && kind == "service") {
-        scripts = map plain (lib.remove "" (lib.attrVals scriptOptions unit));
-        configuration = configurationOf name;
-      }
+      // lib.optionalAttrs (unit.enable && kind == "service") (
+        configurationOf name // { scripts = map plain (lib.remove "" (lib.attrVals scriptOptions unit)); }
+      )
     );
   scriptOptions = [
     "preStart"

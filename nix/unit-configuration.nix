@@ -1,4 +1,5 @@
-# What options tell of the configuration file of a service, as a list of `[ key value ]`.
+# What options tell of the configuration file of a service, as a list of `[ key value ]`, and
+# whether that file is the whole application's.
 {
   config,
   options,
@@ -31,24 +32,27 @@ let
     else
       [ ];
 
-  # `services.a` for the units `a` and `a-worker`, if the module that declares it defines the unit.
-  parts = lib.splitString "-" unit;
-  prefixes = map (count: lib.concatStringsSep "-" (lib.take count parts)) (
-    lib.reverseList (lib.range 1 (lib.length parts))
-  );
-  defines =
-    option:
-    lib.any (
-      { file, value }: lib.elem file option.declarations && value ? ${unit}
-    ) options.systemd.services.definitionsWithLocations;
+  # Whether `services.<name>.<key>` is a current option of the module that defines the unit.
   has =
     key: name:
-    options.services ? ${name}.${key}.declarations && defines options.services.${name}.${key};
-  owner = lib.findFirst (has "settings") null prefixes;
+    let
+      option = options.services.${name}.${key} or null;
+      defines = { file, value }: lib.elem file option.declarations && value ? ${unit};
+    in
+    lib.isOption option
+    && (option.visible or true) != false
+    && lib.any defines options.systemd.services.definitionsWithLocations;
 
-  conventional =
-    lib.optionals (owner != null) (leaves [ ] services.${owner}.settings)
-    ++ lib.optionals (has "port" unit) (leaves [ "port" ] services.${unit}.port);
+  # `a-worker` reads the settings of `services.a` if it runs as that application's user.
+  parts = lib.splitString "-" unit;
+  prefixes = map (count: lib.concatStringsSep "-" (lib.take count parts)) (
+    lib.range 1 (lib.length parts - 1)
+  );
+  user = config.systemd.services.${unit}.serviceConfig.User or null;
+  isApplication = name: has "settings" name && user == (services.${name}.user or name);
+  application = lib.findFirst isApplication null (lib.reverseList prefixes);
+
+  own = key: path: lib.optionals (has key unit) (leaves path services.${unit}.${key});
 
   redis = services.redis.servers.${lib.removePrefix "-" (lib.removePrefix "redis" unit)} or null;
 
@@ -63,10 +67,17 @@ let
   };
 in
 if unit == "nginx" && services.nginx.enable then
-  leaves [ ] nginx
+  { configuration = leaves [ ] nginx; }
 else if unit == "caddy" && services.caddy.enable then
-  leaves [ "extraConfig" ] (map (host: host.extraConfig) (hostsOf services.caddy))
+  {
+    configuration = leaves [ "extraConfig" ] (map (host: host.extraConfig) (hostsOf services.caddy));
+  }
 else if lib.head parts == "redis" && redis != null then
-  leaves [ ] redis.settings
+  { configuration = leaves [ ] redis.settings; }
+else if application != null && !has "settings" unit then
+  {
+    configuration = leaves [ ] services.${application}.settings;
+    sharesConfiguration = true;
+  }
 else
-  conventional
+  { configuration = own "settings" [ ] ++ own "port" [ "port" ]; }

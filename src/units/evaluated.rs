@@ -29,6 +29,7 @@ struct Definition {
     upheld_by: Vec<String>,
     scripts: Vec<String>,
     configuration: Vec<(String, String)>,
+    shares_configuration: bool,
 }
 
 impl Evaluated {
@@ -48,6 +49,7 @@ impl Evaluated {
             unit.masked = definition.masked;
             unit.scripts.extend_from_slice(&definition.scripts);
             unit.configuration.clone_from(&definition.configuration);
+            unit.shares_configuration = definition.shares_configuration;
             units.by_name.insert(name.clone(), unit);
             let aliases = definition.aliases.iter();
             (units.aliases).extend(aliases.map(|alias| (alias.clone(), name.clone())));

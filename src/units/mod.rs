@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use directory::read_directory;
 pub use evaluated::Evaluated;
-pub use footprint::{Footprint, Resource, Server, Source, Use, command_lines, is_below};
+pub use footprint::{Footprint, Resource, Server, Source, Use, command_lines};
 pub use name::Name;
 pub use syntax::words;
 pub use unit::{Origin, Unit};
@@ -123,6 +123,7 @@ impl Units {
             if let Some(unit) = self.by_name.get_mut(&name) {
                 unit.scripts = source.scripts;
                 unit.configuration = source.configuration;
+                unit.shares_configuration = source.shares_configuration;
             }
         }
     }

@@ -35,6 +35,8 @@ pub struct Unit {
     pub scripts: Vec<String>,
     /// What evaluation knows of the program's configuration file: keys and values.
     pub configuration: Vec<(String, String)>,
+    /// The configuration is the whole application's, so its listeners are another unit's.
+    pub shares_configuration: bool,
     /// The section `[Unit]`.
     common: BTreeMap<String, Vec<String>>,
     /// The section of the unit's kind, such as `[Service]`.
@@ -130,7 +132,10 @@ impl Unit {
             }
             _ => name.to_owned(),
         };
-        let values: Vec<_> = keys.iter().flat_map(|key| self.common(key)).collect();
+        let mut values: Vec<_> = keys.iter().flat_map(|key| self.common(key)).collect();
+        if keys.contains(&"Wants") || keys.contains(&"After") {
+            values.extend(self.values("Sockets"));
+        }
         let names = values.iter().flat_map(|value| value.split_whitespace());
         (names.filter(|name| Name::new(name).is_valid()))
             .map(instantiate)

@@ -2,13 +2,13 @@
 
 use super::Report;
 use crate::finding::{Code, Finding, Severity, Site};
-use crate::node::{Acknowledgement, pod_roles};
+use crate::node::{Acknowledgement, Node, pod_roles};
 
-/// The findings that no entry acknowledges, and on request one for each entry that had no effect.
+/// The findings that no entry acknowledges, and one for each entry that had no effect.
 pub fn apply(
     entries: &[Acknowledgement],
     reports: Vec<Report>,
-    report_unused: bool,
+    must_match: impl Fn(&Acknowledgement) -> bool,
 ) -> Vec<Finding> {
     let mut unused = Vec::new();
     let mut silenced = Vec::new();
@@ -25,7 +25,7 @@ pub fn apply(
                 "matches an error, and only a warning can be acknowledged".into(),
                 "remove the entry, and correct the error".into(),
             ),
-            [] if report_unused => (
+            [] if must_match(entry) => (
                 "matches no warning".into(),
                 "remove the entry, or correct its `code`, `unit` or `about`".into(),
             ),
@@ -56,7 +56,14 @@ pub fn apply(
         .collect()
 }
 
-pub fn matches(entry: &Acknowledgement, Report { finding, about }: &Report) -> bool {
+impl Report {
+    pub fn is_acknowledged(&self, node: &Node) -> bool {
+        self.finding.severity == Severity::Warning
+            && node.acknowledged.iter().any(|entry| matches(entry, self))
+    }
+}
+
+fn matches(entry: &Acknowledgement, Report { finding, about }: &Report) -> bool {
     entry.code == finding.code.to_string()
         && entry.unit == finding.subject
         && (entry.about.is_none() || entry.about == *about)

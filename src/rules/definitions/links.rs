@@ -1,10 +1,10 @@
 //! What a unit needs from a pod in which it does not run itself.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::split::{Member, Split};
 use crate::node::{MAIN, Port};
-use crate::units::{PULLS, Resource, Server, Source, Use, is_below};
+use crate::units::{PULLS, Resource, Server, Source, Use};
 
 #[derive(Clone, Debug)]
 pub enum Via<'a> {
@@ -15,7 +15,7 @@ pub enum Via<'a> {
     /// The unit is ordered after a server that nothing shows to be reachable from another pod.
     Unseen(&'static Server),
     /// A connection to the Service of the other pod.
-    Network(Option<u16>),
+    Network { host: &'a str, port: Option<u16> },
     /// A dependency that systemd skips without harm.
     Requirement,
 }
@@ -45,7 +45,7 @@ impl Split<'_> {
         self.placed().flat_map(|from| self.links_of(from)).collect()
     }
 
-    fn links_of<'a>(&'a self, from: &'a Member) -> Vec<Link<'a>> {
+    pub(super) fn links_of<'a>(&'a self, from: &'a Member) -> Vec<Link<'a>> {
         let mut links = Vec::new();
         let mut reported = BTreeSet::new();
         for link in (from.footprint.uses.iter()).filter_map(|used| self.local_link(from, used)) {
@@ -54,7 +54,9 @@ impl Split<'_> {
                 links.push(link);
             }
         }
-        links.extend(self.network_links(from));
+        if !self.prepares_pods(from) {
+            links.extend(self.network_links(from));
+        }
         if from.is_service_role() {
             return links;
         }
@@ -74,7 +76,9 @@ impl Split<'_> {
                     && !to.footprint.is_open
                     && !from.footprint.reaches_remotely(server)
             };
-            if let Some(server) = Server::of(to.unit).filter(is_unreachable) {
+            if let Some(server) = Server::of(to.unit).filter(is_unreachable)
+                && !self.sibling_names(from, to)
+            {
                 add_new(to, Via::Unseen(server));
             }
         }
@@ -82,6 +86,32 @@ impl Split<'_> {
             add_new(to, Via::Requirement);
         }
         links
+    }
+
+    /// Whether another program of the application shows how it reaches `server`. If `from` is configured
+    /// by variables in its unit, it would show that too.
+    fn sibling_names(&self, from: &Member, server: &Member) -> bool {
+        let is_sibling = |other: &&Member| {
+            other.name != from.name
+                && !other.unit.is_oneshot()
+                && other.name.split('-').next() == from.name.split('-').next()
+        };
+        let mut uses = self
+            .members
+            .iter()
+            .filter(is_sibling)
+            .flat_map(|other| &other.footprint.uses);
+        let has_variables =
+            (from.unit.environment().values()).any(|value| !value.starts_with("/nix/store/"));
+        has_variables
+            && from.unit.values("EnvironmentFile").is_empty()
+            && uses.any(|used| {
+                server
+                    .footprint
+                    .provides
+                    .iter()
+                    .any(|provided| provided.covers(&used.resource))
+            })
     }
 
     /// The dependencies of `from` that some pod of `from` does not run.
@@ -122,14 +152,18 @@ impl Split<'_> {
         providers.retain(|to| !from.pods.is_subset(&to.pods));
         providers.sort_by_key(|to| !is_needed(to));
         let to = providers.first()?;
-        // A step that prepares each pod has the application's variables, but would wait for a
-        // server that it used.
         let only_inherits = matches!(used.source, Source::Variable(_) | Source::Configuration(_))
-            && from.is_shared()
-            && from.unit.is_oneshot()
-            && self.units.triggers_of(from.unit).next().is_none()
+            && self.prepares_pods(from)
             && !is_needed(to);
         (!only_inherits).then(|| Link::new(from, to, Via::Local { used, provided }))
+    }
+
+    /// Whether this is a step at the boot of every pod. It has the variables of its application,
+    /// but would wait for a server that it used.
+    fn prepares_pods(&self, member: &Member) -> bool {
+        member.is_shared()
+            && member.unit.is_oneshot()
+            && self.units.triggers_of(member.unit).next().is_none()
     }
 
     /// The units that provide `resource` most narrowly: to write a file beats owning its directory.
@@ -138,12 +172,8 @@ impl Split<'_> {
         from: &Member,
         resource: &Resource,
     ) -> Option<(Resource, Vec<&Member<'_>>)> {
-        let covers = |provided: &&Resource| match (provided, resource) {
-            (Resource::Path(directory), Resource::Path(path)) => is_below(path, directory),
-            _ => *provided == resource,
-        };
         let provided = (self.members.iter()).flat_map(|member| &member.footprint.provides);
-        let narrowest = provided.filter(covers).max();
+        let narrowest = provided.filter(|provided| provided.covers(resource)).max();
         let provides = |member: &&Member| match (narrowest, resource) {
             (Some(provided), _) => member.footprint.provides.contains(provided),
             (None, Resource::Port(port)) => {
@@ -157,8 +187,7 @@ impl Split<'_> {
 
     /// A pod that declares this port, if no pod of `from` does.
     fn only_pod_with(&self, port: u16, from: &Member) -> Option<&str> {
-        let has =
-            |ports: &std::collections::BTreeMap<_, Port>| ports.values().any(|p| p.port == port);
+        let has = |ports: &BTreeMap<_, Port>| ports.values().any(|p| p.port == port);
         let roles = self.node.roles.iter().filter(|(_, role)| {
             has(&role.ports)
                 || role
@@ -191,15 +220,18 @@ impl Split<'_> {
         };
         let remotes = from.footprint.remotes.iter();
         let ends: BTreeSet<_> = remotes
-            .filter_map(|remote| Some((pod_of(&remote.host)?, remote.port)))
-            .filter(|(pod, _)| from.placement.pod() != Some(pod))
+            .filter_map(|remote| Some((pod_of(&remote.host)?, remote.host.as_str(), remote.port)))
+            .filter(|(pod, ..)| from.placement.pod() != Some(pod))
             .collect();
-        let link = |(pod, port): (&'a str, Option<u16>)| {
+        let link = |(pod, host, port): (&'a str, _, Option<u16>)| {
             let serves = |member: &&Member| {
                 let provides = |port| member.footprint.provides.contains(&Resource::Port(port));
                 member.pods.contains(pod) && port.is_some_and(provides)
             };
-            let (to, via) = (self.members.iter().find(serves), Via::Network(port));
+            let (to, via) = (
+                self.members.iter().find(serves),
+                Via::Network { host, port },
+            );
             Link { from, to, pod, via }
         };
         ends.into_iter().map(link).collect()

@@ -7,6 +7,8 @@ mod phantom;
 mod replicated;
 mod split;
 mod state;
+#[cfg(test)]
+mod tests;
 mod ungated;
 
 use std::path::Path;
@@ -15,10 +17,10 @@ use anyhow::Result;
 
 pub use links::{Link, Via};
 pub use replicated::once_only;
-pub use split::Split;
+pub use split::{Member, Split};
 
-use crate::finding::Finding;
-use crate::node::{Method, Node};
+use crate::finding::{Code, Finding};
+use crate::node::{Acknowledgement, Method, Node, pod_roles};
 use crate::units::{Evaluated, Units, read_directory};
 
 /// A finding with the path or port that tells it from others of its code and unit.
@@ -31,6 +33,15 @@ impl From<Finding> for Report {
     fn from(finding: Finding) -> Self {
         let about = None;
         Self { finding, about }
+    }
+}
+
+impl Split<'_> {
+    /// The warnings that concern one unit alone.
+    pub fn local_reports(&self) -> impl Iterator<Item = Report> {
+        state::check(self)
+            .into_iter()
+            .chain(replicated::check(self))
     }
 }
 
@@ -59,23 +70,34 @@ fn findings(node: &Node, units: &Units, are_built: bool) -> Vec<Finding> {
     let is_judged = node.method == Method::K8s && !node.roles.is_empty() && lists_are_known(node);
     if is_judged {
         let split = Split::new(node, units);
-        reports.extend(split.links().iter().filter_map(crossings::report));
-        reports.extend(state::check(&split, &reports));
-        reports.extend(replicated::check(&split));
+        reports.extend(split.links().iter().filter_map(Link::report));
+        reports.extend(split.local_reports());
         reports.extend(ungated::triggers(&split));
         if are_built {
             reports.extend(ungated::shipped_services(&split));
         }
     }
-    // Evaluation and the directory each show things that the other hides. An entry is unused only
-    // if the evaluation has no warning for it.
-    let report_unused = is_judged && !are_built;
-    acknowledged::apply(&node.acknowledged, reports, report_unused)
+    // Evaluation and the directory each show warnings that the other cannot. An entry for one of
+    // these is not unused.
+    let may_be_hidden = |entry: &Acknowledgement| {
+        let is = |code: Code| entry.code == code.to_string();
+        let Some(unit) = units.service(&entry.unit) else {
+            return false;
+        };
+        match (&node.definitions, are_built) {
+            (_, true) if is(Code::PhantomUnit) => true,
+            (None, _) => is(Code::SharedLocalPath) || is(Code::LoopbackAcrossPods),
+            (Some(_), _) => !are_built && !unit.masked && !unit.has_command(),
+        }
+    };
+    acknowledged::apply(&node.acknowledged, reports, |entry| {
+        is_judged && !may_be_hidden(entry)
+    })
 }
 
 /// Without evaluation a list may be computed, and then no unit's pod is certain.
 fn lists_are_known(node: &Node) -> bool {
     let options = ["roles", "units", "mainUnits", "sharedUnits"];
-    let gap = |option| node.gaps.touching(&crate::node::pod_roles(&[option]));
+    let gap = |option| node.gaps.touching(&pod_roles(&[option]));
     options.into_iter().all(|option| gap(option).is_none())
 }

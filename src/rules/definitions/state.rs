@@ -1,13 +1,12 @@
 //! `state-in-role`: only the main pod has a volume.
 
-use super::Report;
 use super::split::{Member, Split};
+use super::{Report, Via};
 use crate::finding::{Code, Finding};
 use crate::node::MAIN;
-use crate::units::is_below;
+use crate::units::Resource;
 
-/// `crossings` are the findings on paths. A directory that one of them covers is not reported again.
-pub fn check(split: &Split, crossings: &[Report]) -> Vec<Report> {
+pub fn check(split: &Split) -> Vec<Report> {
     let has_no_volume =
         |member: &&Member| !member.is_service_role() && member.pods.iter().any(|pod| *pod != MAIN);
     let mut reports = Vec::new();
@@ -17,12 +16,8 @@ pub fn check(split: &Split, crossings: &[Report]) -> Vec<Report> {
                 .filter(|other| other.name != member.name && !other.is_service_role())
                 .filter(|other| other.footprint.state().contains(&directory))
                 .collect();
-            let is_crossing = |report: &Report| {
-                report.finding.subject == member.name
-                    && (report.about.as_ref()).is_some_and(|path| is_below(path, &directory))
-            };
             let only_reads =
-                !member.footprint.fills(&directory) && crossings.iter().any(is_crossing);
+                !member.footprint.fills(&directory) && all_cross(split, member, &directory);
             // A shared step that prepares the directory is named in the warning of its user.
             let prepares = member.is_shared()
                 && member.unit.is_oneshot()
@@ -35,6 +30,17 @@ pub fn check(split: &Split, crossings: &[Report]) -> Vec<Report> {
         }
     }
     reports
+}
+
+/// Whether `shared-local-path` already names all that the unit uses in this directory.
+fn all_cross(split: &Split, member: &Member, directory: &str) -> bool {
+    let links = split.links_of(member);
+    let directory = Resource::Path(directory.to_owned());
+    let resources = member.footprint.uses.iter().map(|used| &used.resource);
+    resources.filter(|path| directory.covers(path)).all(|path| {
+        (links.iter())
+            .any(|link| matches!(&link.via, Via::Local { provided, .. } if provided.covers(path)))
+    })
 }
 
 fn report(member: &Member, others: &[&Member], directory: String) -> Report {
@@ -50,12 +56,8 @@ fn report(member: &Member, others: &[&Member], directory: String) -> Report {
     let apart = others
         .iter()
         .filter(|other| other.pods.is_disjoint(&member.pods));
-    if let Some(other) = apart.min_by_key(|other| other.unit.is_oneshot()) {
-        message += &format!(
-            "; `{}` {} has a different {directory}",
-            other.name,
-            other.place()
-        );
+    if let Some(other) = apart.min_by_key(|other| (other.unit.is_oneshot(), other.name.len())) {
+        message += &format!("; `{}` {} has a separate copy", other.name, other.place());
     }
     if let Some(other) = others.iter().find(|other| other.is_shared()) {
         message += &format!("; `{}` fills it anew in each pod", other.name);

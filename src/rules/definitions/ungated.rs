@@ -3,12 +3,12 @@
 use super::Report;
 use super::split::{Member, Split};
 use crate::finding::{Code, Finding, Site};
-use crate::node::{Placement, pod_roles};
+use crate::node::{Placement, Placements, pod_roles};
 use crate::units::{Name, Unit};
 
 /// `unclassified-unit` for the services of the directory that the node does not define.
 pub fn shipped_services(split: &Split) -> Vec<Report> {
-    let placements = crate::node::Placements::new(split.node);
+    let placements = Placements::new(split.node);
     let is_placed = |name: &str| {
         let member = split
             .units

@@ -57,6 +57,8 @@ pub struct Mention {
     pub source: Source,
     /// Mentions with one number belong together: a command line, or the environment.
     pub group: usize,
+    /// It stands in the configuration of the whole application, so it makes this unit no server.
+    pub is_borrowed: bool,
 }
 
 impl Mention {
@@ -74,11 +76,13 @@ pub fn of(unit: &Unit, triggers: &[&Unit]) -> Vec<Mention> {
     let mut mentions = Vec::new();
     let mut add = |group, key: &str, value: &str, source| {
         let (key, value) = (key_words(key), value.to_owned());
+        let is_borrowed = unit.shares_configuration && matches!(source, Source::Configuration(_));
         mentions.push(Mention {
             key,
             value,
             source,
             group,
+            is_borrowed,
         });
     };
     for (name, value) in unit.environment() {
@@ -124,6 +128,7 @@ pub fn of(unit: &Unit, triggers: &[&Unit]) -> Vec<Mention> {
             flag = if is_flag { word } else { "" };
         }
     }
+
     mentions
 }
 

@@ -9,16 +9,27 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 pub use mentions::{Source, command_lines};
-pub use paths::is_below;
+
 pub use servers::Server;
 
 use super::{Unit, Units};
+use paths::is_below;
 
 #[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub enum Resource {
     Path(String),
     /// A port at the loopback address.
     Port(u16),
+}
+
+impl Resource {
+    /// Whether `other` is this resource, or lies in this directory.
+    pub fn covers(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Path(directory), Self::Path(path)) => is_below(path, directory),
+            _ => self == other,
+        }
+    }
 }
 
 impl fmt::Display for Resource {

@@ -38,7 +38,7 @@ pub fn add(footprint: &mut Footprint, unit: &Unit, mentions: &[Mention]) {
     for mention in mentions {
         for path in paths_in(&mention.value) {
             if mention.says_listen() {
-                provided.push(path);
+                provided.extend((!mention.is_borrowed).then_some(path));
             } else {
                 let (resource, source) = (Resource::Path(path), mention.source.clone());
                 footprint.uses.push(Use { resource, source });

@@ -59,6 +59,9 @@ pub fn add(footprint: &mut Footprint, unit: &Unit, mentions: &[Mention]) {
             .is_some_and(|at| Some(at) != server);
         let may_listen = scheme.is_none() && !is_client_port && !unit.is_oneshot();
         if mention.says_listen() || (may_listen && is_own(mention, unit)) {
+            if mention.is_borrowed {
+                continue;
+            }
             names_own_port |= port.is_some();
             footprint.is_open |= !host.is_empty() && !is_loopback(host);
             (footprint.provides).extend(port.filter(|&port| port > 0).map(Resource::Port));
