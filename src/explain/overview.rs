@@ -1,0 +1,252 @@
+//! What every format shows.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::finding::Code;
+use crate::node::{List, MAIN, Node, Placement, Placements, Port, PortRef, RoleRequest};
+use crate::rules::definitions::{Link, Report, Split, Via};
+use crate::units::Units;
+
+pub struct Overview {
+    pub node: String,
+    /// The main pod comes first.
+    pub pods: Vec<Pod>,
+    pub unclassified: Vec<String>,
+}
+
+pub struct Pod {
+    pub name: String,
+    pub replicas: u32,
+    /// "node image", or the modular service.
+    pub image: String,
+    pub ports: Vec<String>,
+    pub secrets: Vec<String>,
+    pub units: Vec<Entry>,
+}
+
+pub struct Entry {
+    pub name: String,
+    pub is_shared: bool,
+    pub needs: Vec<Need>,
+}
+
+/// Something that a unit needs and its own pod does not have.
+pub struct Need {
+    pub what: String,
+    pub target: Option<Target>,
+    pub verdict: Verdict,
+}
+
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
+pub struct Target {
+    /// An index of [`Overview::pods`].
+    pub pod: usize,
+    /// An index of [`Pod::units`].
+    pub unit: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verdict {
+    Fine,
+    /// A dependency that systemd skips: the unit neither waits for the other nor fails with it.
+    Skipped,
+    Acknowledged(Code),
+    Reported(Code),
+}
+
+impl Verdict {
+    fn of(report: Option<&Report>, node: &Node) -> Self {
+        match report {
+            None => Self::Fine,
+            Some(report) if report.is_acknowledged(node) => Self::Acknowledged(report.finding.code),
+            Some(report) => Self::Reported(report.finding.code),
+        }
+    }
+
+    pub fn colour(self) -> &'static str {
+        match self {
+            Self::Fine => "#1a7f37",
+            Self::Skipped => "#818b98",
+            Self::Acknowledged(_) => "#9a6700",
+            Self::Reported(_) => "#cf222e",
+        }
+    }
+
+    /// The finding's code, if there is one.
+    pub fn remark(self) -> Option<String> {
+        match self {
+            Self::Fine | Self::Skipped => None,
+            Self::Acknowledged(code) => Some(format!("{code}, acknowledged")),
+            Self::Reported(code) => Some(code.to_string()),
+        }
+    }
+}
+
+impl Overview {
+    pub fn new(node: &Node, units: &Units) -> Self {
+        let placements = Placements::new(node);
+        let services = node.systemd_services.iter();
+        let enabled = services
+            .filter(|(_, service)| service.enable)
+            .map(|(name, _)| name.as_str());
+        let names: BTreeSet<_> = enabled.chain(placements.lists.keys().copied()).collect();
+        let placed = |is_wanted: &dyn Fn(Placement) -> bool| {
+            let names = names.iter().filter(|name| is_wanted(placements.of(name)));
+            Vec::from_iter(names.map(|name| name.to_string()))
+        };
+        let main = RoleRequest {
+            ports: node.k8s.served.ports.clone(),
+            ..RoleRequest::default()
+        };
+        let roles = node.roles.iter().map(|(name, role)| (name.as_str(), role));
+        // With no role of the node's image, a unit needs no list to run in the main pod alone.
+        let is_open = |place: Placement| place == Placement::Unclassified && node.is_split();
+        let pod = |(name, role): (&str, &RoleRequest)| {
+            let own = placed(&|place| match place {
+                Placement::Unclassified => name == MAIN && !is_open(place),
+                _ => place.pod() == Some(name),
+            });
+            let shared =
+                placed(&|place| role.service.is_none() && place == Placement::Listed(List::Shared));
+            Pod::new(name, role, own, shared)
+        };
+        let mut overview = Self {
+            node: node.name.clone(),
+            pods: [(MAIN, &main)].into_iter().chain(roles).map(pod).collect(),
+            unclassified: placed(&is_open),
+        };
+        overview.add_needs(&Split::new(node, units));
+        overview
+    }
+
+    fn add_needs(&mut self, split: &Split) {
+        let mut needs = Vec::new();
+        for link in split.links() {
+            let verdict = match link.via {
+                Via::Requirement => Verdict::Skipped,
+                _ => Verdict::of(link.report().as_ref(), split.node),
+            };
+            let pod = self.pods.iter().position(|pod| pod.name == link.pod);
+            let target = pod.map(|pod| {
+                let unit = link.to.and_then(|to| self.pods[pod].position(to.name));
+                Target { pod, unit }
+            });
+            needs.push((link.from.name.to_owned(), describe(&link), target, verdict));
+        }
+        // In the order of their targets, the arrows of one unit do not cross.
+        needs.sort_by_key(|(_, _, target, _)| *target);
+        for report in split.local_reports() {
+            let what = match (report.finding.code, &report.about) {
+                (Code::StateInRole, Some(directory)) => format!("{directory} has no volume"),
+                _ => "must run once".into(),
+            };
+            let verdict = Verdict::of(Some(&report), split.node);
+            needs.push((report.finding.subject, what, None, verdict));
+        }
+        for (unit, what, target, verdict) in needs {
+            for (index, pod) in self.pods.iter_mut().enumerate() {
+                let Some(at) = pod.position(&unit) else {
+                    continue;
+                };
+                // A shared unit has what it needs in the pod of its target, and a volume in the main pod.
+                let has_it = pod.units[at].is_shared && index == target.map_or(0, |to| to.pod);
+                if !has_it {
+                    let what = what.clone();
+                    pod.units[at].needs.push(Need {
+                        what,
+                        target,
+                        verdict,
+                    });
+                }
+            }
+        }
+    }
+
+    /// Each need with the indices of its pod and unit.
+    pub fn needs(&self) -> impl Iterator<Item = (usize, usize, &Need)> {
+        self.pods.iter().enumerate().flat_map(|(index, pod)| {
+            let units = pod.units.iter().enumerate();
+            units.flat_map(move |(at, unit)| unit.needs.iter().map(move |need| (index, at, need)))
+        })
+    }
+}
+
+impl Pod {
+    fn new(name: &str, role: &RoleRequest, own: Vec<String>, shared: Vec<String>) -> Self {
+        let entry = |is_shared| {
+            move |name| Entry {
+                name,
+                is_shared,
+                needs: Vec::new(),
+            }
+        };
+        let units = (own.into_iter().map(entry(false))).chain(shared.into_iter().map(entry(true)));
+        let image = match &role.service {
+            Some(service) if role.companion => format!("service {service} and companion"),
+            Some(service) => format!("service {service}"),
+            None => "node image".into(),
+        };
+        let metrics = (role.metrics.iter())
+            .map(|metrics| format!("metrics {}{}", metrics.port, metrics.path));
+        let peers = role.peers.iter().map(|peers| match &peers.port {
+            PortRef::Number(number) => format!("peers at {number}"),
+            PortRef::Name(name) => format!("peers at {name}"),
+        });
+        Self {
+            name: name.to_owned(),
+            replicas: role.replicas,
+            image,
+            ports: ports(&role.ports).chain(metrics).chain(peers).collect(),
+            secrets: role.secrets.keys().cloned().collect(),
+            units: units.collect(),
+        }
+    }
+
+    /// An instance stands at its template, unless it is listed itself.
+    fn position(&self, unit: &str) -> Option<usize> {
+        let named = |name| self.units.iter().position(|entry| entry.name == name);
+        named(unit).or_else(|| named(crate::node::template_of(unit)?))
+    }
+
+    /// "2 replicas, node image".
+    pub fn summary(&self) -> String {
+        let plural = if self.replicas == 1 { "" } else { "s" };
+        let volume = if self.name == MAIN {
+            ", /var/lib on a volume"
+        } else {
+            ""
+        };
+        format!("{} replica{plural}, {}{volume}", self.replicas, self.image)
+    }
+
+    /// A line for each port and each secret.
+    pub fn details(&self) -> impl Iterator<Item = String> {
+        let ports = self.ports.iter().map(|port| format!("port {port}"));
+        ports.chain(self.secrets.iter().map(|name| format!("secret {name}")))
+    }
+}
+
+impl Entry {
+    pub fn label(&self) -> String {
+        let shared = if self.is_shared { " (shared)" } else { "" };
+        format!("{}{shared}", self.name)
+    }
+}
+
+fn ports(ports: &BTreeMap<String, Port>) -> impl Iterator<Item = String> {
+    (ports.iter()).map(|(name, port)| format!("{name} {}/{}", port.port, port.protocol.as_str()))
+}
+
+fn describe(link: &Link) -> String {
+    match &link.via {
+        Via::Binding(key) => format!("{key}="),
+        Via::Local { used, .. } => used.resource.to_string(),
+        Via::Unseen(_) => "probably a local connection".into(),
+        Via::Network {
+            host,
+            port: Some(port),
+        } => format!("{host}:{port}"),
+        Via::Network { host, port: None } => host.to_string(),
+        Via::Requirement => "requires it, but does not wait".into(),
+    }
+}
