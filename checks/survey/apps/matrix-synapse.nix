@@ -13,6 +13,7 @@
       services.matrix-synapse = {
         enable = true;
         workers.sender = { };
+        enableRegistrationScript = false;
         settings = {
           server_name = "example.org";
           federation_sender_instances = [ "sender" ];
@@ -42,7 +43,14 @@
               port = 9093;
               bind_addresses = [ "127.0.0.1" ];
               tls = false;
-              resources = [ { names = [ "replication" ]; } ];
+              resources = [
+                {
+                  names = [
+                    "client"
+                    "replication"
+                  ];
+                }
+              ];
             }
           ];
         };
@@ -71,7 +79,14 @@
             port = 9093;
             bind_addresses = [ "0.0.0.0" ];
             tls = false;
-            resources = [ { names = [ "replication" ]; } ];
+            resources = [
+              {
+                names = [
+                  "client"
+                  "replication"
+                ];
+              }
+            ];
           }
         ];
       };

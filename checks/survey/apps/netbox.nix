@@ -1,6 +1,7 @@
 # The request queue is a role. In the sound split media are in S3, and housekeeping stays.
 {
   lib,
+  pkgs,
   role,
   main,
   postgres,
@@ -37,7 +38,7 @@
     (main [ "netbox-housekeeping" ])
     {
       services.netbox.settings = {
-        DATABASE.HOST = lib.mkForce "node";
+        DATABASES.default.HOST = lib.mkForce "node";
         REDIS.tasks.URL = lib.mkForce "redis://node:6379/0";
         REDIS.caching.URL = lib.mkForce "redis://node:6379/1";
         STORAGES.default.BACKEND = "storages.backends.s3.S3Storage";

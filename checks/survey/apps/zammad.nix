@@ -1,9 +1,10 @@
-# The background worker is a role. Zammad keeps attachments in its database.
+# Naive: the background worker is a role. Sound: nginx is, since the server writes the worker's
+# configuration.
 {
+  serve,
   role,
   main,
-  postgres,
-  redis,
+  expose,
   ...
 }:
 {
@@ -14,7 +15,6 @@
         secretKeyBaseFile = "/run/secrets/key";
       };
     }
-    (role "worker" 1 [ "zammad-worker" ])
     (main [
       "zammad-web"
       "zammad-websocket"
@@ -23,22 +23,17 @@
       "postgresql-setup"
     ])
   ];
-  naive = [ ];
+  naive = [ (role "worker" 1 [ "zammad-worker" ]) ];
   sound = [
-    postgres
-    (redis "zammad")
+    (role "front" 2 [ "nginx" ])
+    (main [ "zammad-worker" ])
+    (serve "zammad" 3000)
+    (expose "front" 80)
     {
-      services.zammad = {
-        database = {
-          createLocally = false;
-          host = "node";
-          port = 5432;
-          passwordFile = "/run/secrets/database";
-        };
-        redis = {
-          createLocally = false;
-          host = "node";
-        };
+      services.zammad.host = "0.0.0.0";
+      services.nginx = {
+        enable = true;
+        virtualHosts."example.org".locations."/".proxyPass = "http://node:3000";
       };
     }
   ];
