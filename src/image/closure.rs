@@ -17,6 +17,9 @@ pub struct PathInfo {
     pub nar_hash: String,
     pub nar_size: u64,
     pub references: Vec<String>,
+    /// The length of its longest chain of references. [`Closure::new`] fills it in.
+    #[serde(skip)]
+    pub height: u32,
 }
 
 impl PathInfo {
@@ -49,6 +52,10 @@ impl Closure {
         let references = known.values().flat_map(|info| &info.references);
         for path in references.chain(shared.iter().flatten()) {
             ensure!(known.contains_key(path), "the closure lacks {path}");
+        }
+        let heights = heights(&known);
+        for (info, height) in known.values_mut().zip(heights) {
+            info.height = height;
         }
         Ok(Self {
             paths: known,
@@ -92,6 +99,24 @@ impl Closure {
     }
 }
 
+/// The height of each path, in order. It does not recurse, since a chain of references has no limit.
+fn heights(paths: &BTreeMap<String, PathInfo>) -> Vec<u32> {
+    let mut heights = BTreeMap::new();
+    let mut pending: Vec<_> = paths.keys().map(|path| (path, false)).collect();
+    while let Some((path, references_done)) = pending.pop() {
+        let references = paths[path].references.iter().filter(|&other| other != path);
+        if references_done {
+            let height = references.map(|other| heights[other] + 1).max();
+            heights.insert(path, height.unwrap_or(0));
+        } else if !heights.contains_key(path) {
+            heights.insert(path, 0);
+            pending.push((path, true));
+            pending.extend(references.map(|other| (other, false)));
+        }
+    }
+    heights.into_values().collect()
+}
+
 fn nix_store(flags: &[&str], paths: &[impl AsRef<OsStr>]) -> Result<String> {
     let output = (Command::new("nix-store").args(flags).args(paths).output())
         .context("cannot run nix-store, which knows the closure; install Nix")?;
@@ -118,6 +143,7 @@ fn parse_dump(dump: &str) -> Option<Vec<PathInfo>> {
             nar_hash,
             nar_size,
             references: lines.by_ref().take(count).map(String::from).collect(),
+            height: 0,
         });
     }
     Some(paths)

@@ -8,11 +8,10 @@ use serde_json::{Value, json};
 
 use super::Image;
 use super::blob::Digest;
+use super::push::REF_NAME;
 
 pub const LAYOUT_FILE: (&str, &[u8]) = ("oci-layout", br#"{"imageLayoutVersion":"1.0.0"}"#);
 pub const INDEX_FILE: &str = "index.json";
-/// The name of the image within its layout.
-pub const REF_NAME: &str = "latest";
 pub const PLAIN_LAYER: &str = "application/vnd.oci.image.layer.v1.tar";
 /// The annotation of an index entry that this program wrote.
 pub const WRITER: &str = "eu.fediversity.pod-roles.version";

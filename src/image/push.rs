@@ -6,7 +6,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::oci::REF_NAME;
+/// The name of the image within its layout.
+pub const REF_NAME: &str = "latest";
 
 /// Pushes the image in `layout` as `reference`. `arguments` are further flags of `skopeo copy`.
 pub fn push(layout: &Path, reference: &str, arguments: &[impl AsRef<OsStr>]) -> Result<()> {

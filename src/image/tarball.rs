@@ -120,6 +120,10 @@ impl<W: Write> Tarball<W> {
         size: u64,
         access: Access,
     ) -> Result<()> {
+        ensure!(
+            !name.contains(&0) && !target.contains(&0),
+            "a path cannot hold a NUL"
+        );
         let mut header = Header::new_gnu();
         let fields = header.as_old_mut();
         for (extension, field, text) in [

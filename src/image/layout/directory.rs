@@ -4,8 +4,10 @@
 //! replaces `index.json`, and only then do the stale blobs go.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::thread::{self, JoinHandle};
 
 use anyhow::{Context, Result, ensure};
 
@@ -19,6 +21,7 @@ pub struct Directory {
     path: PathBuf,
     staging: PathBuf,
     earlier: Vec<LayerBlob>,
+    syncs: Mutex<Vec<JoinHandle<io::Result<()>>>>,
     /// Whether this run made the directory.
     made: bool,
     _lock: File,
@@ -41,6 +44,7 @@ impl Directory {
             path: path.into(),
             staging,
             earlier,
+            syncs: Mutex::default(),
             made,
             _lock: lock,
         })
@@ -61,26 +65,30 @@ impl Directory {
         fill: impl FnOnce(&mut dyn Write) -> Result<T>,
     ) -> Result<((Digest, u64), T)> {
         let mut file = tempfile::Builder::new().make_in(&self.staging, |p| File::create_new(p))?;
-        let mut hashing = Hashing::new(file.as_file_mut());
+        let mut hashing = Hashing::new(BufWriter::with_capacity(1 << 20, file.as_file_mut()));
         let result = fill(&mut hashing)?;
+        hashing.flush()?;
         let (digest, size) = hashing.finish();
-        file.persist(self.staging.join(digest.hex()))?;
+        let file = file.persist(self.staging.join(digest.hex()))?;
+        // The disk works on this blob while the caller compresses the next.
+        let sync = thread::spawn(move || file.sync_all());
+        self.syncs.lock().expect("no holder panics").push(sync);
         Ok(((digest, size), result))
     }
 
     pub fn commit(self, documents: &Documents, layers: &[LayerBlob]) -> Result<()> {
         let mut wanted: Vec<_> = layers.iter().map(|blob| &blob.descriptor.digest).collect();
         for document in [&documents.config, &documents.manifest] {
-            let digest = &document.descriptor.digest;
-            fs::write(self.staging.join(digest.hex()), &document.bytes)?;
-            wanted.push(digest);
+            self.stage(|file| Ok(file.write_all(&document.bytes)?))?;
+            wanted.push(&document.descriptor.digest);
         }
         let top = [oci::LAYOUT_FILE, (oci::INDEX_FILE, &documents.index.bytes)];
         for (name, bytes) in top {
             fs::write(self.staging.join(name), bytes)?;
+            sync(&self.staging.join(name))?;
         }
-        for staged in fs::read_dir(&self.staging)? {
-            sync(&staged?.path())?;
+        for sync in self.syncs.lock().expect("no holder panics").drain(..) {
+            sync.join().expect("a sync does not panic")?;
         }
 
         let blobs = self.path.join("blobs/sha256");
