@@ -7,7 +7,7 @@ let
     restart = true;
   };
   authority = {
-    path = "pki/cert/ca";
+    path = "pki/cert/ca_chain";
     template = "{{ .Data.certificate }}";
     restart = true;
   };
@@ -29,6 +29,7 @@ in
       caFile = "${openbaoAgent.nginx.directory}/ca.pem";
       postgres.address = "tcp://postgres.example.org:5432";
       postgres.database = "authelia";
+      settings.storage.postgres.tls.server_name = "postgres.example.org";
       smtp.address = "submission://mail.example.org:587";
       smtp.sender = "auth@example.org";
     };

@@ -29,7 +29,7 @@ in
     };
 
     openbaoAgent.ldap.secrets."ca.pem" = {
-      path = "pki/cert/ca";
+      path = "pki/cert/ca_chain";
       template = "{{ .Data.certificate }}";
     };
 

@@ -48,7 +48,7 @@ rec {
   requiresSecrets =
     files:
     let
-      secrets = lib.groupBy baseNameOf (lib.unique (lib.filter isSecret files));
+      secrets = builtins.groupBy baseNameOf (lib.unique (lib.filter isSecret files));
     in
     lib.optionals inRole (
       lib.concatLists (

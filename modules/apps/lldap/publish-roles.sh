@@ -6,7 +6,7 @@ shopt -s inherit_errexit
 
 # Prints `{"group": ["user", …], …}`. A group that does not exist has no members.
 members() {
-  ldapsearch -x -LLL -o ldif-wrap=no -o nettimeout=10 -l 30 -H "$LDAP_URL" -D "$BIND_DN" \
+  timeout 60 ldapsearch -x -LLL -o ldif-wrap=no -o nettimeout=10 -H "$LDAP_URL" -D "$BIND_DN" \
     -y <(printf %s "$(<"$CREDENTIALS_DIRECTORY/password")") \
     -b "ou=groups,$BASE_DN" '(objectClass=groupOfUniqueNames)' cn uniqueMember |
     jq --raw-input --slurp --compact-output --sort-keys '

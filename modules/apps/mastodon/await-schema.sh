@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Returns once the database has the newest migration of this Mastodon. They run in order.
-migrations=("$MIGRATIONS"/[0-9]*_*.rb)
-newest=${migrations[-1]##*/}
+files=("$MIGRATIONS"/[0-9]*_*.rb)
+newest=${files[-1]##*/}
 version=${newest%%_*}
 
 until [[ $(PGPASSWORD=$(<"$PASSWORD_FILE") psql --no-psqlrc --no-password --tuples-only --no-align \

@@ -8,7 +8,7 @@
 let
   inherit (config.fediversity) podRoles;
   cfg = config.fediversity.mastodon;
-  mastodon = config.services.mastodon;
+  inherit (config.services) mastodon;
   parts = import ./parts.nix { inherit config lib; };
 in
 {

@@ -2,7 +2,7 @@
 { config, lib }:
 let
   inherit (config.fediversity) podRoles;
-  mastodon = config.services.mastodon;
+  inherit (config.services) mastodon;
   # A process with no classes serves all queues. The one that serves `scheduler` starts the periodic jobs.
   schedules = _: process: process.jobClasses == [ ] || lib.elem "scheduler" process.jobClasses;
   unitsOf = lib.mapAttrsToList (name: _: "mastodon-sidekiq-${name}");

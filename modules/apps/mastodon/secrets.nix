@@ -2,7 +2,7 @@
 { config, lib, ... }:
 let
   cfg = config.fediversity.mastodon;
-  mastodon = config.services.mastodon;
+  inherit (config.services) mastodon;
   parts = import ./parts.nix { inherit config lib; };
   fileOf = name: "${config.fediversity.openbaoAgent.mastodon.directory}/${name}";
 
