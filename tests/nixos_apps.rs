@@ -180,16 +180,23 @@ fn the_lists_of_mastodon_follow_its_processes() {
 #[test]
 #[ignore = "nixos tier"]
 fn the_examples_pass_with_no_warning() {
-    for (example, method) in [
-        ("lldap", "k8s"),
-        ("authelia", "k8s"),
-        ("authelia", "machine"),
-        ("mastodon-split", "k8s"),
-        ("mastodon-split", "machine"),
-    ] {
+    for example in ["lldap", "authelia", "mastodon-split"] {
         let node = format!("examples/{example}/node.nix");
-        pod_roles(["check", "--deny-warnings", "--method", method, &node]).exits(0);
+        pod_roles(["check", "--deny-warnings", &node]).exits(0);
     }
+}
+
+#[test]
+#[ignore = "nixos tier"]
+fn the_examples_instantiate_on_a_machine() {
+    let systems = evaluate(
+        r#"map (example: lib.hasSuffix ".drv" (node {
+             inherit example;
+             method = "machine";
+             change.boot.isContainer = true;
+           }).config.system.build.toplevel.drvPath) [ "authelia" "mastodon-split" ]"#,
+    );
+    assert_eq!(systems, json!([true, true]));
 }
 
 /// The example of authelia holds that of lldap.

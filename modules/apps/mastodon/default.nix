@@ -10,6 +10,38 @@ let
   cfg = config.fediversity.mastodon;
   inherit (config.services) mastodon;
   parts = import ./parts.nix { inherit config lib; };
+
+  # A worker has its media on S3. Without a state directory a write to /var/lib fails, where it
+  # would otherwise be lost with the pod.
+  stateless = {
+    serviceConfig.StateDirectory = lib.mkForce [ ];
+    environment.PAPERCLIP_ROOT_PATH = lib.mkForce null;
+  };
+
+  # The migrations run in the main pod, so systemd cannot order the workers after them. Asking
+  # Rails would make its tables in an empty database, which the main pod would then not seed.
+  awaitSchema = {
+    description = "Wait for the migrations of Mastodon";
+    requiredBy = map (unit: "${unit}.service") parts.workerUnits;
+    before = map (unit: "${unit}.service") parts.workerUnits;
+    after = [ "network.target" ];
+    path = [ pkgs.postgresql ];
+    environment = {
+      MIGRATIONS = "${mastodon.package}/db/migrate";
+      PGHOST = mastodon.database.host;
+      PGPORT = lib.mapNullable toString mastodon.database.port;
+      PGDATABASE = mastodon.database.name;
+      PGUSER = mastodon.database.user;
+      PGCONNECT_TIMEOUT = "10";
+      PASSWORD_FILE = lib.defaultTo "/dev/null" mastodon.database.passwordFile;
+    };
+    script = builtins.readFile ./await-schema.sh;
+    serviceConfig = {
+      Type = "oneshot";
+      RemainAfterExit = true;
+      DynamicUser = true;
+    };
+  };
 in
 {
   key = "pod-roles/apps/mastodon";
@@ -43,31 +75,18 @@ in
         ++ lib.optional mastodon.configureNginx "nginx";
       # It writes the environment file that each other unit reads.
       sharedUnits = [ "mastodon-init-dirs" ];
+      acknowledged = lib.optionals parts.split (
+        map (unit: {
+          code = "state-in-role";
+          inherit unit;
+          about = "/var/lib/mastodon";
+          reason = "It cannot write there. It reads `.secrets_env`, which each pod makes from the same secrets.";
+        }) parts.workerUnits
+      );
     };
 
-    # The migrations run in the main pod, so systemd cannot order the workers after them. Asking
-    # Rails would make its tables in an empty database, which the main pod would then not seed.
-    systemd.services.mastodon-await-schema = lib.mkIf parts.split {
-      description = "Wait for the migrations of Mastodon";
-      requiredBy = map (unit: "${unit}.service") parts.workerUnits;
-      before = map (unit: "${unit}.service") parts.workerUnits;
-      after = [ "network.target" ];
-      path = [ pkgs.postgresql ];
-      environment = {
-        MIGRATIONS = "${mastodon.package}/db/migrate";
-        PGHOST = mastodon.database.host;
-        PGPORT = lib.mapNullable toString mastodon.database.port;
-        PGDATABASE = mastodon.database.name;
-        PGUSER = mastodon.database.user;
-        PGCONNECT_TIMEOUT = "10";
-        PASSWORD_FILE = lib.defaultTo "/dev/null" mastodon.database.passwordFile;
-      };
-      script = builtins.readFile ./await-schema.sh;
-      serviceConfig = {
-        Type = "oneshot";
-        RemainAfterExit = true;
-        DynamicUser = true;
-      };
-    };
+    systemd.services = lib.mkIf parts.split (
+      lib.genAttrs parts.workerUnits (_: stateless) // { mastodon-await-schema = awaitSchema; }
+    );
   };
 }
