@@ -70,3 +70,28 @@ pub fn nix_eval(expression: &str) -> Run {
     let mut command = Command::new("nix-instantiate");
     Run::of(command.current_dir(ROOT).args(flags).arg(expression))
 }
+
+/// A temporary directory with these files. Its name has characters that break careless quoting.
+pub fn directory_with(files: &[(&str, &str)]) -> tempfile::TempDir {
+    let directory = tempfile::TempDir::with_prefix("мой $(node) ${x} \"'").unwrap();
+    for (name, text) in files {
+        let path = directory.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+    directory
+}
+
+/// Runs the command under test in `directory`. `args` are split at spaces.
+pub fn pod_roles_in(directory: impl AsRef<Path>, args: &str) -> Run {
+    Run::of(command().current_dir(directory).args(args.split(' ')))
+}
+
+pub fn example(name: &str) -> String {
+    std::fs::read_to_string(in_repo(&format!("examples/{name}/node.nix"))).unwrap()
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
