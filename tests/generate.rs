@@ -175,6 +175,6 @@ fn the_output_may_be_the_nodes_own_directory() {
 
 #[test]
 fn a_machine_has_no_pods_to_generate() {
-    let run = pod_roles_in(generated(), &format!("{GENERATE} --method machine")).exits(2);
+    let run = pod_roles_in(&generated(), &format!("{GENERATE} --method machine")).exits(2);
     assert_has(&run.stderr, "has no pods");
 }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 fn check(node: &str) -> Run {
     pod_roles_in(
-        directory_with(&[("node.nix", node)]),
+        &directory_with(&[("node.nix", node)]),
         "check node.nix --format json",
     )
 }

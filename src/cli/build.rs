@@ -13,11 +13,12 @@ use crate::node::MAIN;
 use crate::plan::Plan;
 
 #[derive(clap::Args)]
+#[command(mut_arg("nix_args", |arg| arg.index(3)))]
 pub struct Args {
     #[command(flatten)]
     node: NodeArgs,
     /// Only the images of these roles; `main` is the main pod
-    #[arg(value_name = "ROLE")]
+    #[arg(value_name = "ROLE", index = 2)]
     roles: Vec<String>,
     /// Print the paths of the derivations, and build nothing
     #[arg(long)]

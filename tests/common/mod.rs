@@ -83,7 +83,7 @@ pub fn directory_with(files: &[(&str, &str)]) -> tempfile::TempDir {
 }
 
 /// Runs the command under test in `directory`. `args` are split at spaces.
-pub fn pod_roles_in(directory: impl AsRef<Path>, args: &str) -> Run {
+pub fn pod_roles_in(directory: &tempfile::TempDir, args: &str) -> Run {
     Run::of(command().current_dir(directory).args(args.split(' ')))
 }
 
