@@ -68,7 +68,7 @@ in
         import ../nix/render.nix {
           what = "check";
           inherit description;
-          builder = lib.getExe config.fediversity.k8s.package;
+          builder = "${config.fediversity.k8s.package}/bin/pod-roles";
           inherit (pkgs.stdenv.buildPlatform) system;
           units = config.environment.etc."systemd/system".source;
         }

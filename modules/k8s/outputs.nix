@@ -32,7 +32,7 @@ let
         definitions = null;
         acknowledged = [ ];
       };
-      builder = lib.getExe k8s.package;
+      builder = "${k8s.package}/bin/pod-roles";
       inherit (pkgs.stdenv.buildPlatform) system;
     };
 in
@@ -42,7 +42,7 @@ in
     images = lib.mapAttrs (_: _: k8s.nodeImage) roles // distinctImages;
     plan = render "plan";
     manifests = render "manifests";
-    openbao = render "openbao";
+    deployment = render "deployment";
     push = import ../../nix/push.nix {
       pkgs = pkgs.buildPackages;
       images = lib.mapAttrsToList (pod: image: {

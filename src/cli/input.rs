@@ -23,7 +23,7 @@ pub struct NodeArgs {
     no_eval: bool,
     /// Also read the built unit files in DIR, such as /etc/systemd/system
     #[arg(long, value_name = "DIR")]
-    units: Option<PathBuf>,
+    pub units: Option<PathBuf>,
     /// How a module file is deployed [default: k8s]
     #[arg(long)]
     method: Option<Method>,

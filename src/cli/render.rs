@@ -27,7 +27,8 @@ enum What {
     Check,
     Plan,
     Manifests,
-    Openbao,
+    /// The manifests, the files for OpenBao, and the scripts that apply both
+    Deployment,
 }
 
 pub fn run(args: Args) -> Result<Status> {
@@ -40,10 +41,11 @@ pub fn run(args: Args) -> Result<Status> {
 
     let plan = Plan::new(&node, "");
     let write_below = |directory: &str| -> Result<()> {
-        fs::create_dir(&args.output)?;
         for (path, text) in manifests::render(&plan) {
             if let Some(name) = path.strip_prefix(directory) {
-                fs::write(args.output.join(name), text)?;
+                let file = args.output.join(name);
+                fs::create_dir_all(file.parent().unwrap_or(&args.output))?;
+                fs::write(file, text)?;
             }
         }
         Ok(())
@@ -52,7 +54,7 @@ pub fn run(args: Args) -> Result<Status> {
         What::Check => fs::write(&args.output, report.json())?,
         What::Plan => fs::write(&args.output, plan.json())?,
         What::Manifests => write_below("manifests/")?,
-        What::Openbao => write_below("openbao/")?,
+        What::Deployment => write_below("")?,
     }
     Ok(Status::Pass)
 }
