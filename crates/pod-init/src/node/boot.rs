@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 use rustix::mount::{MountFlags, MountPropagationFlags, mount_change, mount_remount};
 
 use super::config::{Config, MAIN};
-use super::{MARKS, STOPPING, journal, systemd};
+use super::{GAVE_UP, MARKS, STOPPING, journal, systemd};
 
 const LOCK: &str = "/var/lib/.pod-roles.lock";
 const POLL: Duration = Duration::from_millis(200);
@@ -34,6 +34,9 @@ pub fn boot(config: &Config, config_path: &Path) -> Result<()> {
         lock = wait_for_lock(Path::new(LOCK), stopping)
             .with_context(|| format!("cannot lock {LOCK}"))?;
         if lock.is_none() {
+            // To end before the hook does would count as a failure of the hook.
+            fs::write(GAVE_UP, "")?;
+            sleep(5 * POLL);
             return Ok(());
         }
     }
@@ -53,7 +56,7 @@ pub fn pre_stop(config: &Config) -> Result<()> {
     if !pod.ports.is_empty() {
         sleep(DRAIN);
     }
-    while !systemd::has_started() {
+    while !systemd::has_started() && !Path::new(GAVE_UP).exists() {
         // Boot may not have made the directory yet.
         let _ = fs::write(STOPPING, "");
         sleep(POLL);

@@ -18,6 +18,8 @@ const MARKS: &str = "/run/pod-roles";
 const ACTIVATED: &str = "/run/pod-roles/activated";
 /// Tells a boot that waits for the volume to give up.
 const STOPPING: &str = "/run/pod-roles/stopping";
+/// The answer of such a boot.
+const GAVE_UP: &str = "/run/pod-roles/gave-up";
 
 #[derive(clap::Args)]
 pub struct Args {
