@@ -114,16 +114,11 @@ cd -- "$(dirname -- "$0")"
             "token_period": "24h",
         });
         let role_path = format!("auth/{}/role/{name}", openbao.auth_path);
-        for (command, target, folder, content) in [
-            (
-                "policy write",
-                &name,
-                "policies",
-                json!({ "path": policy.0 }),
-            ),
-            ("write", &role_path, "roles", role),
+        for (command, target, kind, content) in [
+            ("policy write", &name, "policy", json!({ "path": policy.0 })),
+            ("write", &role_path, "role", role),
         ] {
-            let file = format!("{folder}/{name}.json");
+            let file = format!("{name}.{kind}.json");
             let (target, input) = (quoted(target), quoted(&file));
             script += &format!("\"${{BAO:-bao}}\" {command} {target} - <{input}\n");
             files.insert(format!("openbao/{file}"), format!("{content:#}\n"));

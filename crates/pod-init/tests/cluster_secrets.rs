@@ -140,7 +140,7 @@ fn names_a_secret_that_is_missing_and_logs_no_value() {
 #[ignore = "cluster tier"]
 fn rotates_a_certificate_and_a_credential_and_restarts_the_service() {
     let bao = Bao::start();
-    let postgres = Postgres::start(&bao, "20s", "30s");
+    let postgres = Postgres::start(&bao, "40s", "45s");
     let parameters = json!({ "common_name": "app", "ttl": "15s" });
     let pod = bao.admit(json!({
         "database": database(),
@@ -156,24 +156,25 @@ fn rotates_a_certificate_and_a_credential_and_restarts_the_service() {
     eventually("a new certificate", || secret(&pod, "cert.pem") != first);
     assert_eq!(supervisor.exit_code(), Some(0));
     supervisor.says("new value of database");
+    assert!(postgres.admits(&credential), "the new one came in time");
     assert!(postgres.admits(&secret(&pod, "database")));
-    eventually("the old one ends", || !postgres.admits(&credential));
 }
 
 #[test]
 #[ignore = "cluster tier"]
-fn replaces_a_revoked_credential() {
+fn renews_a_credential_and_replaces_a_revoked_one() {
     let bao = Bao::start();
-    let postgres = Postgres::start(&bao, "15s", "1h");
+    let postgres = Postgres::start(&bao, "20s", "1h");
     let pod = bao.admit(json!({ "database": database() }));
-    let sidecar = sidecar(&pod);
+    let _sidecar = sidecar(&pod);
     let first = secret(&pod, "database");
-    sleep(Duration::from_secs(1));
+    sleep(Duration::from_secs(25));
+    assert!(secret(&pod, "database") == first && postgres.admits(&first));
+
     bao.write("sys/leases/revoke-prefix/database", json!({}));
     assert!(!postgres.admits(&first));
     eventually("a new credential", || secret(&pod, "database") != first);
     assert!(postgres.admits(&secret(&pod, "database")));
-    eprintln!("{}", sidecar.log());
 }
 
 #[test]

@@ -1,12 +1,13 @@
 //! The configuration and the start of OpenBao's agent.
 
-use std::fs;
-use std::io::BufReader;
+use std::fs::DirBuilder;
+use std::io::{self, BufReader};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::thread;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::request::Request;
@@ -43,7 +44,7 @@ impl<'a> Agent<'a> {
         });
         if !requests.is_empty() {
             settings["template"] = requests.iter().map(template).collect();
-            settings["cache"] = agent.cache()?;
+            agent.add_cache(&mut settings)?;
         }
         if let Some(pem) = &config.ca_certificate {
             replace(&agent.file("ca.pem"), pem.as_bytes(), 0o600)?;
@@ -57,29 +58,33 @@ impl<'a> Agent<'a> {
         self.state.join(name)
     }
 
-    /// Carries the login and the renewable leases over a restart. There is no listener, which the
-    /// service could reach.
-    fn cache(&self) -> Result<Value> {
-        fs::create_dir_all(self.file("cache"))?;
+    /// The cache carries the login and the renewable leases over a restart.
+    fn add_cache(&self, settings: &mut Value) -> Result<()> {
+        let (directory, label) = (self.file("cache"), self.file("cache-label"));
+        let mut private = DirBuilder::new();
+        private.recursive(true).mode(0o700).create(&directory)?;
         // The cache opens only with the same content of this file, and the kubelet replaces the
         // real token. The directory's privacy is what protects the cache.
-        replace(&self.file("cache-label"), b"pod-roles", 0o600)?;
-        Ok(json!({
-            "use_auto_auth_token": true,
-            "persist": {
-                "type": "kubernetes",
-                "path": self.file("cache"),
-                "service_account_token_file": self.file("cache-label"),
-                "keep_after_import": true,
-                "exit_on_err": false,
-            },
-        }))
+        replace(&label, b"pod-roles", 0o600)?;
+        settings["cache"]["persist"] = json!({
+            "type": "kubernetes",
+            "path": directory,
+            "service_account_token_file": label,
+            "keep_after_import": true,
+            "exit_on_err": false,
+        });
+        // It keeps leases only with this setting, which needs a listener. The service could reach
+        // one on the loopback address.
+        settings["cache"]["use_auto_auth_token"] = true.into();
+        let socket = json!({ "address": directory.join("socket"), "tls_disable": true });
+        settings["listener"] = json!([{ "unix": socket }]);
+        Ok(())
     }
 
     /// Starts the agent only when the server answers. An agent that cannot check its kept login
     /// gives it up, and with it the leases.
     pub fn start(&self, init: &mut Init) -> Result<()> {
-        init.spawn(&mut self.command("status"))?;
+        init.spawn(self.command("status").stdout(Stdio::null()))?;
         let (status, address) = (init.finish(), &self.config.address);
         ensure!(
             status == 0 && !init.stopping(),
@@ -88,9 +93,9 @@ impl<'a> Agent<'a> {
 
         let mut command = self.command("agent");
         command.arg("-config").arg(self.file("agent.json"));
-        let log = init.spawn(command.stderr(Stdio::piped()))?.stderr;
-        let log = BufReader::new(log.context("the agent has no log")?);
-        thread::spawn(|| agent_log::copy(log, std::io::stderr()));
+        let (log, writer) = io::pipe()?;
+        init.spawn(command.stdout(writer.try_clone()?).stderr(writer))?;
+        thread::spawn(|| agent_log::copy(BufReader::new(log), io::stderr()));
         Ok(())
     }
 
@@ -102,7 +107,6 @@ impl<'a> Agent<'a> {
         if self.config.ca_certificate.is_some() {
             command.arg("-ca-cert").arg(self.file("ca.pem"));
         }
-        command.stdout(Stdio::null());
         command
     }
 }

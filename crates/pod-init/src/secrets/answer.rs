@@ -25,10 +25,17 @@ pub struct Answer {
 struct Response {
     #[serde(rename = "LeaseID")]
     lease_id: String,
+    #[serde(flatten)]
+    lease: Lease,
+    data: Value,
+    auth: Option<Lease>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Lease {
     lease_duration: u64,
     renewable: bool,
-    data: Value,
-    auth: Value,
 }
 
 impl Answer {
@@ -79,20 +86,21 @@ impl Answer {
         Ok(value)
     }
 
-    /// When to ask again for a value that was issued and cannot be renewed: after two thirds of
-    /// its life. `None` leaves that to the agent.
+    /// When to ask again for an issued value. `None` for a stored one, which the agent polls.
     pub fn kept_until(&self, received: u64, has_parameters: bool) -> Option<u64> {
         let response = &self.response;
-        let is_leased = !response.lease_id.is_empty();
-        if response.renewable || !response.auth.is_null() || !(is_leased || has_parameters) {
-            return None;
-        }
-        let life = match response.data["expiration"].as_u64() {
-            Some(expiration) => expiration.saturating_sub(received),
-            None if is_leased => response.lease_duration,
-            None => return Some(received + DEFAULT_SECONDS),
+        let lease = response.auth.as_ref().unwrap_or(&response.lease);
+        let is_leased = !response.lease_id.is_empty() || response.auth.is_some();
+        let seconds = match response.data["expiration"].as_u64() {
+            // The agent's cache renews the lease, and gives the same answer until a tenth of it
+            // is left. A template that waited by itself would see cached renewals, and be late.
+            _ if lease.renewable => (lease.lease_duration / 20).min(60),
+            _ if !is_leased && !has_parameters => return None,
+            Some(expiration) if expiration > received => (expiration - received) * 2 / 3,
+            _ if is_leased => lease.lease_duration * 2 / 3,
+            _ => DEFAULT_SECONDS,
         };
-        Some(received + life / 3 * 2)
+        Some(received + seconds)
     }
 }
 
@@ -145,21 +153,18 @@ mod tests {
     }
 
     #[test]
-    fn keeps_only_what_is_issued_and_cannot_be_renewed() {
-        let kept = |changes, has_parameters| answer(changes).kept_until(1000, has_parameters);
-        assert_eq!(
-            kept(json!({ "Data": { "expiration": 1900 } }), true),
-            Some(1600)
-        );
-        assert_eq!(
-            kept(json!({ "LeaseID": "a", "LeaseDuration": 90 }), false),
-            Some(1060)
-        );
-        assert_eq!(kept(json!({}), true), Some(1300));
-        assert_eq!(kept(json!({}), false), None);
-        assert_eq!(
-            kept(json!({ "LeaseID": "a", "Renewable": true }), true),
-            None
-        );
+    fn asks_again_before_an_issued_value_ends() {
+        let lease =
+            |renewable| json!({ "LeaseID": "a", "LeaseDuration": 600, "Renewable": renewable });
+        for (response, has_parameters, due) in [
+            (json!({}), false, None),
+            (json!({}), true, Some(1300)),
+            (json!({ "Data": { "expiration": 1900 } }), true, Some(1600)),
+            (lease(false), false, Some(1400)),
+            (lease(true), false, Some(1030)),
+            (json!({ "Auth": lease(true) }), true, Some(1030)),
+        ] {
+            assert_eq!(answer(response).kept_until(1000, has_parameters), due);
+        }
     }
 }

@@ -18,7 +18,7 @@ use serde::Deserialize;
 
 use crate::files::read_json;
 use crate::init::{Init, TICK};
-use crate::log::say;
+use crate::log::Status;
 use agent::Agent;
 use request::Request;
 
@@ -88,15 +88,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let config: Config = read_json(&args.config)?;
     let mut requests = Request::prepare_all(&config.secrets, &args.state.join("requests"))?;
     let agent = Agent::prepare(&args, &config, &requests)?;
+    let mut trouble = Status::default();
     init.retry(|init| {
         agent.start(init)?;
         loop {
             let ended = init.wait(TICK);
-            for request in &mut requests {
-                if let Err(error) = request.tend(&args.directory) {
-                    say(format_args!("{error:#}"));
-                }
-            }
+            let tended = requests
+                .iter_mut()
+                .map(|request| request.tend(&args.directory));
+            let errors = tended.filter_map(|result| Some(format!("{:#}", result.err()?)));
+            trouble.set(Vec::from_iter(errors).join("; "));
             if let Some(status) = ended {
                 bail!("the agent ended with status {status}");
             }

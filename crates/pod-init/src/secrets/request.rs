@@ -1,8 +1,8 @@
 //! One request to OpenBao, and the secrets that come from its answer.
 //!
-//! The agent asks only while the request's gate file says so. An issued value that has no
-//! renewable lease, such as a certificate, closes the gate: the file then holds the time to ask
-//! again. That is what keeps a restarted agent from issuing it anew.
+//! The agent asks only while the request's gate file says so. An issued value closes the
+//! gate: the file then holds the time to ask again. That is what keeps a restarted agent from
+//! issuing a certificate anew.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -123,7 +123,10 @@ impl<'a> Request<'a> {
             self.published = Some(written);
         }
         let due = fs::read_to_string(self.gate_file())?.parse();
-        if due.is_ok_and(|due: u64| due <= seconds(SystemTime::now())) {
+        // The agent asks anew only if it has seen the gate closed, and then the answer is empty.
+        if due.is_ok_and(|due: u64| due <= seconds(SystemTime::now()))
+            && fs::metadata(self.answer_file())?.len() == 0
+        {
             self.set_gate(ASK)?;
         }
         Ok(())
@@ -148,8 +151,7 @@ impl<'a> Request<'a> {
                 Err(error) => status.set(format!("secret {name}: {}: {error:#}", self.path)),
             }
         }
-        let due = answer.kept_until(written, !self.parameters.is_empty());
-        match due.filter(|&due| due > seconds(SystemTime::now())) {
+        match answer.kept_until(written, !self.parameters.is_empty()) {
             Some(due) => self.set_gate(&due.to_string()),
             None => Ok(()),
         }

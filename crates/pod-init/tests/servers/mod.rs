@@ -105,7 +105,7 @@ impl Bao {
 
     pub fn resume(&mut self) {
         let mut server = Command::new(program());
-        server.args(["server", "-config=server.json"]);
+        server.args(["server", "-config=server.json", "-log-level=error"]);
         let process = self
             .process
             .insert(Process::start(server.current_dir(&self.directory)));
