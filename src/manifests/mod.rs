@@ -7,6 +7,8 @@ mod object;
 mod openbao;
 mod peers;
 mod service_pod;
+#[cfg(test)]
+mod service_pod_tests;
 mod sidecar;
 mod workload;
 mod yaml;

@@ -2,7 +2,7 @@ use serde_json::Value;
 
 use super::*;
 
-fn plan(mut node: Value) -> Plan {
+pub fn plan(mut node: Value) -> Plan {
     node["name"] = json!("shop");
     Plan::new(&serde_json::from_value(node).unwrap(), "tag")
 }
@@ -13,11 +13,11 @@ fn objects(plan: &Plan) -> Vec<Value> {
     all.map(|object| object.value().clone()).collect()
 }
 
-fn find(plan: &Plan, kind: &str, name: &str) -> Option<Value> {
+pub fn find(plan: &Plan, kind: &str, name: &str) -> Option<Value> {
     (objects(plan).into_iter()).find(|o| o["kind"] == kind && o["metadata"]["name"] == name)
 }
 
-fn pod(plan: &Plan, name: &str) -> Value {
+pub fn pod(plan: &Plan, name: &str) -> Value {
     find(plan, "Deployment", name).unwrap()["spec"]["template"]["spec"].take()
 }
 
