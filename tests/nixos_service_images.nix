@@ -68,11 +68,13 @@ let
             "/bin/app"
             "100% \"$HOME\""
           ];
-          configData."app.toml".text = "a = 1";
-          configData."copy".source = "/etc/hosts";
-          configData."off" = {
-            enable = false;
-            text = "";
+          configData = {
+            "app.toml".text = "a = 1";
+            copy.source = "/etc/hosts";
+            off = {
+              enable = false;
+              text = "";
+            };
           };
           systemd.service = {
             path = [ "/tools" ];
