@@ -1,10 +1,102 @@
 //! `pod-roles classify`.
 
-use super::Status;
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use anyhow::Result;
+
+use super::input::NodeArgs;
+use super::{Status, print};
+use crate::classify::{self, Proposals};
+use crate::finding::Code;
+use crate::node::{Node, pod_roles};
+use crate::rules::{self, definitions::read_units};
+use crate::source::{Addition, definition};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    node: NodeArgs,
+    /// Add the names to the lists in the source
+    #[arg(long)]
+    write: bool,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Status> {
-    anyhow::bail!("not written yet")
+pub fn run(args: Args) -> Result<Status> {
+    let mut reading = args.node.read()?;
+    let reads_units = (reading.findings.iter()).any(|it| it.code == Code::ListReadsUnits);
+    if reads_units || !lists_are_known(&reading.node) {
+        print("Nothing can be proposed until the roles and the lists can be read.\n")?;
+        return Ok(reading.check(false));
+    }
+    let node = reading.node.clone();
+    let units = read_units(&node, args.node.units.as_deref())?.unwrap_or_default();
+    let proposals = classify::propose(&node, &units);
+    if proposals.is_empty() {
+        print("No unit was found that lacks a list.\n")?;
+        return Ok(reading.check(false));
+    }
+    let additions = additions(&node, &proposals);
+    let edits = reading.sources.edit(&additions)?;
+
+    // What `check` will find when the names are in their lists.
+    classify::apply(&mut reading.node, &proposals);
+    reading.findings = rules::check_all(&reading.node, args.node.units.as_deref())?;
+
+    let mut text = table(&proposals);
+    if args.write {
+        classify::save(&edits.rewrites)?;
+        for rewrite in &edits.rewrites {
+            write!(text, "\n{}", classify::diff(rewrite))?;
+        }
+    } else if !edits.rewrites.is_empty() {
+        text += "\nRun the command again with `--write` to add them to the source.\n";
+    }
+    for addition in &edits.left {
+        let option = addition.option.join(".");
+        writeln!(text, "\n`{option}` is computed, or stands in no file that can be edited. Add these lines to a module, or the names to that list:\n")?;
+        for line in definition(&addition.option, &addition.names, "  ") {
+            writeln!(text, "  {line}")?;
+        }
+    }
+    print(&text)?;
+    let is_unfinished = args.write && !edits.left.is_empty();
+    if args.write {
+        reading.sources = reading.sources.reloaded()?;
+    }
+    let status = reading.check(false);
+    Ok(if is_unfinished { Status::Errors } else { status })
+}
+
+/// Without evaluation, a unit may have its class in a list that is computed.
+fn lists_are_known(node: &Node) -> bool {
+    let lists = ["units", "mainUnits", "sharedUnits"].map(|list| pod_roles(&[list]));
+    let services = (node.roles.keys()).map(|role| pod_roles(&["roles", role, "service"]));
+    node.gaps.covering(&pod_roles(&["roles"])).is_none()
+        && (lists.into_iter().chain(services)).all(|option| node.gaps.touching(&option).is_none())
+}
+
+fn additions<'a>(node: &'a Node, proposals: &Proposals<'a>) -> Vec<Addition<'a>> {
+    let mut by_list = BTreeMap::<_, Vec<_>>::new();
+    for (&unit, proposal) in proposals {
+        by_list.entry(proposal.list).or_default().push(unit);
+    }
+    let present: BTreeMap<_, _> = node.lists().collect();
+    let additions = by_list.into_iter().map(|(list, names)| Addition {
+        option: list.option(),
+        names,
+        has_names: present.get(&list).is_some_and(|names| !names.is_empty()),
+    });
+    additions.collect()
+}
+
+fn table(proposals: &Proposals) -> String {
+    let mut rows: Vec<_> = proposals.iter().collect();
+    rows.sort_by_key(|(_, proposal)| proposal.list);
+    let rows = (rows.into_iter()).map(|(&unit, it)| (unit, it.list.to_string(), it.reason.as_str()));
+    let rows: Vec<_> = [("UNIT", "LIST".into(), "REASON")].into_iter().chain(rows).collect();
+    let units = rows.iter().map(|row| row.0.chars().count()).max().unwrap_or(0);
+    let lists = rows.iter().map(|row| row.1.chars().count()).max().unwrap_or(0);
+    let line = |(unit, list, reason)| format!("{unit:units$}  {list:lists$}  {reason}\n");
+    rows.into_iter().map(line).collect()
 }

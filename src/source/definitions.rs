@@ -47,6 +47,15 @@ impl Definition {
         matches!(self.presence, Presence::Sure)
     }
 
+    pub fn may_count(&self) -> bool {
+        !matches!(self.presence, Presence::Never)
+    }
+
+    /// Whether it has a priority or an order.
+    pub fn is_ranked(&self) -> bool {
+        self.priority.is_some() || self.order.is_some()
+    }
+
     fn rank(&self) -> i64 {
         self.priority.unwrap_or(PLAIN_PRIORITY)
     }
@@ -138,7 +147,7 @@ impl Definitions {
     }
 
     /// Takes the properties off the values.
-    fn unwrapped(mut self, files: &Files) -> Self {
+    pub fn unwrapped(mut self, files: &Files) -> Self {
         let mut pending = std::mem::take(&mut self.seen);
         pending.reverse();
         while let Some(mut definition) = pending.pop() {
@@ -156,10 +165,9 @@ impl Definitions {
         let mut this = self.unwrapped(files);
         for definition in std::mem::take(&mut this.seen) {
             let value = definition.value;
-            let ranked = definition.priority.is_some() || definition.order.is_some();
-            if !ranked && files.type_of(value).is_none() && files.members(value).is_none() {
+            if !definition.is_ranked() && files.type_of(value).is_none() && files.members(value).is_none() {
                 this.add_computed(files, &definition)?;
-            } else if !matches!(definition.presence, Presence::Never) {
+            } else if definition.may_count() {
                 this.seen.push(definition);
             }
         }
@@ -191,7 +199,7 @@ impl Definitions {
             };
             for member in members.unnamed {
                 let forces = definition.rank() < PLAIN_PRIORITY || files.may_force(member.value);
-                if !matches!(definition.presence, Presence::Never) {
+                if definition.may_count() {
                     this.add_unseen(files.computed(member.key), forces);
                 }
             }
@@ -218,7 +226,7 @@ impl Definitions {
 fn unwrap(files: &Files, outer: &Definition) -> Option<Vec<Definition>> {
     if let &Kind::If(condition, yes, no) = files.kind(outer.value) {
         let gap = files.computed(condition);
-        let live = !matches!(outer.presence, Presence::Never);
+        let live = outer.may_count();
         let branches = [yes, no].into_iter().filter(|_| live);
         return Some(
             branches

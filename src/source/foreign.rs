@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::definitions::{Definition, Definitions, Presence};
+use super::definitions::{Definition, Definitions};
 use super::expr::{Id, Kind};
 use super::files::Files;
 use super::modules::MODULE_KEYS;
@@ -52,7 +52,7 @@ pub fn first(files: &Files, group: &str, given: Definitions) -> Result<Option<Rc
         } else if rests().any(|rest| rest.starts_with('.')) && !name.contains('.') {
             first(files, &option, children.get(name))?
         } else {
-            let live = (definitions.iter()).find(|d| !matches!(d.presence, Presence::Never));
+            let live = (definitions.iter()).find(|d| d.may_count());
             live.map(|definition| {
                 let option = full_name(files, option, definition.value);
                 let effect = match group {

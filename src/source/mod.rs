@@ -5,6 +5,7 @@
 //! tells what may reach an expression; `locate` and `unit_reads` use that.
 
 mod definitions;
+mod edit;
 mod expr;
 mod files;
 mod flow;
@@ -24,7 +25,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+pub use self::edit::{Addition, Edits, Rewrite, definition};
 use self::expr::Id;
+pub use self::files::shown;
 use self::files::Files;
 use self::locate::Locator;
 use self::modules::Modules;
@@ -35,6 +38,8 @@ use crate::node::{Method, Node};
 #[derive(Default)]
 pub struct Sources {
     files: Files,
+    /// The module file that is the node, if one is.
+    entry: Option<PathBuf>,
     modules: Modules,
     /// The outermost expression of each file that holds a module of the node.
     roots: Vec<Id>,
@@ -45,9 +50,18 @@ impl Sources {
     /// Parses `entry` and what it imports by relative path.
     pub fn load(entry: &Path) -> Result<Self> {
         let mut sources = Self::empty();
-        sources.modules = Modules::collect(&sources.files, entry)?;
-        let entry = sources.files.open(entry)?.root;
-        sources.add_roots([&[entry], &sources.modules.bodies[..]].concat());
+        let root = sources.files.open(entry)?.root;
+        sources.entry = Some(entry.into());
+        sources.modules = Modules::collect(&sources.files, &[root])?;
+        sources.add_roots([&[root], &sources.modules.bodies[..]].concat());
+        Ok(sources)
+    }
+
+    /// The same modules, as their files are now.
+    pub fn reloaded(&self) -> Result<Self> {
+        let mut sources = (self.entry.as_deref()).map_or_else(|| Ok(Self::empty()), Self::load)?;
+        let paths = self.roots.iter().map(|&root| self.files.file(root).path.clone());
+        sources.include(&paths.collect::<Vec<_>>());
         Ok(sources)
     }
 
@@ -111,6 +125,16 @@ impl Sources {
         };
         self.locator = Some(locator);
         found
+    }
+
+    /// The files as they are with the names added. Nothing is written.
+    pub fn edit<'a>(&self, additions: &'a [Addition<'a>]) -> Result<Edits<'a>> {
+        self.files.refill();
+        if self.entry.is_some() {
+            return edit::edit(&self.files, &self.modules, true, additions);
+        }
+        let modules = Modules::collect(&self.files, &self.roots)?;
+        edit::edit(&self.files, &modules, false, additions)
     }
 
     /// The text that the spans of `file` index.

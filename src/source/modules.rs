@@ -1,7 +1,6 @@
-//! The modules of a node: one file, and what its `imports` reach.
+//! The modules of a node: some files, and what their `imports` reach.
 
 use std::collections::{HashMap, HashSet, VecDeque};
-use std::path::Path;
 
 use anyhow::Result;
 
@@ -41,7 +40,7 @@ struct Collector<'a> {
 }
 
 impl Modules {
-    pub fn collect(files: &Files, entry: &Path) -> Result<Self> {
+    pub fn collect(files: &Files, roots: &[Id]) -> Result<Self> {
         let mut collector = Collector {
             files,
             modules: Self::default(),
@@ -49,8 +48,9 @@ impl Modules {
             edges: HashMap::new(),
             disabled: None,
         };
-        let entry = collector.resolve(files.open(entry)?.root)?;
-        let mut queue = VecDeque::from([entry]);
+        let entries = roots.iter().map(|&root| collector.resolve(root));
+        let entries: Vec<_> = entries.collect::<Result<_>>()?;
+        let mut queue = VecDeque::from(entries.clone());
         while let Some(module) = queue.pop_front() {
             if collector.edges.contains_key(&module) {
                 continue;
@@ -62,7 +62,9 @@ impl Modules {
             queue.extend(edges.iter().map(|&(_, module)| module));
             collector.edges.insert(module, edges);
         }
-        collector.refuse_cycles(entry)?;
+        for entry in entries {
+            collector.refuse_cycles(entry)?;
+        }
         let mut modules = collector.modules;
         modules.config.seen.reverse();
         if let Some(list) = collector.disabled {

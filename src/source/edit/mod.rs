@@ -1,0 +1,198 @@
+//! Adds names to lists in the source, where the text shows for certain what that does.
+
+mod layout;
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use self::layout::Layout;
+pub use self::layout::definition;
+use super::definitions::{Definition, Definitions};
+use super::expr::{Id, Kind};
+use super::files::Files;
+use super::modules::Modules;
+
+/// Names for the list `option`.
+pub struct Addition<'a> {
+    pub option: Vec<&'a str>,
+    pub names: Vec<&'a str>,
+    /// Whether the node has names in this list already.
+    pub has_names: bool,
+}
+
+pub struct Rewrite {
+    pub path: PathBuf,
+    pub old: String,
+    pub new: String,
+}
+
+#[derive(Default)]
+pub struct Edits<'a> {
+    pub rewrites: Vec<Rewrite>,
+    /// The additions to lists that are computed, or that stand in no file that can be written.
+    pub left: Vec<&'a Addition<'a>>,
+}
+
+enum Spot {
+    List(Id),
+    /// A set that stands for this many names of the option.
+    Set(Id, usize),
+}
+
+struct Editor<'a> {
+    files: &'a Files,
+    modules: &'a Modules,
+    /// Whether the modules are known to be modules, so that one may get its first `fediversity`.
+    is_loaded: bool,
+    /// For each file, by its root, the expressions that use each expression.
+    users: HashMap<Id, HashMap<Id, Vec<Id>>>,
+}
+
+pub fn edit<'a>(
+    files: &Files,
+    modules: &Modules,
+    is_loaded: bool,
+    additions: &'a [Addition<'a>],
+) -> Result<Edits<'a>> {
+    let mut editor = Editor {
+        files,
+        modules,
+        is_loaded,
+        users: HashMap::new(),
+    };
+    let mut edits = Edits::default();
+    let mut layouts = BTreeMap::new();
+    for addition in additions {
+        files.refill();
+        let Some(spot) = editor.spot(addition)? else {
+            edits.left.push(addition);
+            continue;
+        };
+        let (Spot::List(id) | Spot::Set(id, _)) = spot;
+        let file = files.file(id);
+        let layout = (layouts.entry(file.root)).or_insert_with(|| Layout::new(&file.text));
+        let bytes = files.span(id).bytes;
+        match spot {
+            Spot::List(_) => layout.extend_list(bytes, &addition.names),
+            Spot::Set(_, depth) => layout.extend_set(bytes, &addition.option[depth..], &addition.names),
+        }
+    }
+    for (root, layout) in layouts {
+        let file = files.file(root);
+        edits.rewrites.push(Rewrite {
+            path: file.path.clone(),
+            old: file.text.clone(),
+            new: layout.finish(),
+        });
+    }
+    Ok(edits)
+}
+
+impl Editor<'_> {
+    fn spot(&mut self, addition: &Addition) -> Result<Option<Spot>> {
+        let files = self.files;
+        // The definitions of the whole configuration, then of each further name of the option.
+        let mut levels = Vec::new();
+        let mut given = self.modules.config.clone();
+        for (depth, name) in addition.option.iter().enumerate() {
+            levels.push(given.clone().unwrapped(files));
+            // Below `fediversity.podRoles` stand options, which have priorities of their own.
+            let level = if depth > 2 { given.settled(files)? } else { given };
+            given = level.children(files)?.get(name);
+        }
+        let is_defined = addition.has_names || given.seen.iter().any(Definition::may_count);
+        if is_defined {
+            return Ok(self.literal_list(given.settled(files)?).map(Spot::List));
+        }
+        // A new plain definition would replace a weak one, and lose to a strong one.
+        let is_ranked = |level: &Definitions| {
+            let defines_units = |it: &Definition| it.is_ranked() && it.may_count();
+            level.seen.iter().any(defines_units)
+        };
+        if levels.get(3).is_some_and(is_ranked) || given.unseen.is_some_and(|it| it.forces) {
+            return Ok(None);
+        }
+        let mut spots = Vec::new();
+        for (depth, level) in levels.iter().enumerate() {
+            for definition in level.sure().filter(|it| !it.is_ranked()) {
+                let (set, rest) = (definition.value, &addition.option[depth..]);
+                if let Some(present) = self.room_for(set, rest)
+                    && (self.is_loaded || depth + present > 0)
+                    && self.can_change(set, definition.key)
+                {
+                    spots.push((depth + present, depth, set));
+                }
+            }
+        }
+        // The set that has most of the option's name. The entry's own come last, and win a tie.
+        let best = spots.into_iter().max_by_key(|&(names, depth, _)| (names, depth));
+        Ok(best.map(|(_, depth, set)| Spot::Set(set, depth)))
+    }
+
+    /// The last list in brackets of a definition that counts and that has nothing computed.
+    fn literal_list(&mut self, settled: Definitions) -> Option<Id> {
+        let files = self.files;
+        settled.sure().collect::<Vec<_>>().into_iter().rev().find_map(|definition| {
+            let (items, unknown) = files.items(definition.value);
+            let is_literal = unknown.is_none() && items.iter().all(|&it| files.string(it).is_some());
+            let parts = match files.kind(definition.value) {
+                Kind::Concat(parts) => parts.iter().rev().map(|&it| files.follow(it)).collect(),
+                _ => vec![definition.value],
+            };
+            parts.into_iter().filter(|_| is_literal).find(|&part| {
+                matches!(files.kind(part), Kind::List(_)) && self.can_change(part, definition.key)
+            })
+        })
+    }
+
+    /// If `path = …;` can be added to the braces of `set`, how many of its names are there already.
+    fn room_for(&self, mut set: Id, path: &[&str]) -> Option<usize> {
+        for (present, name) in path.iter().enumerate() {
+            let Kind::Set(members) = self.files.kind(set) else {
+                return None;
+            };
+            if !members.computed.is_empty() || present == 0 && !members.braces {
+                return None;
+            }
+            match members.named.get(*name) {
+                Some(member) => set = member.value,
+                None => return Some(present),
+            }
+        }
+        None
+    }
+
+    /// Whether the file of `id` can be written, and only the definition with `key` uses `id`.
+    fn can_change(&mut self, mut id: Id, key: Id) -> bool {
+        let files = self.files;
+        let file = files.file(id);
+        let users = self.users.entry(file.root).or_insert_with(|| {
+            let mut users = HashMap::<_, Vec<_>>::new();
+            for (index, expr) in file.exprs.iter().enumerate() {
+                for operand in expr.kind.operands() {
+                    users.entry(operand).or_default().push(Id { index, ..id });
+                }
+            }
+            users
+        });
+        let is_live = |user: &&Id| {
+            !matches!(files.kind(**user), Kind::Alias(_)) || users.contains_key(user) || **user == file.root
+        };
+        let is_writable = (file.path.metadata()).is_ok_and(|it| !it.permissions().readonly());
+        for _ in 0..file.exprs.len() {
+            if id == key || id == file.root {
+                return is_writable;
+            }
+            let live: Vec<_> = users.get(&id).into_iter().flatten().filter(is_live).collect();
+            let &[&user] = &live[..] else { return false };
+            if let Kind::Set(set) = files.kind(user) {
+                let mut members = set.named.values().chain(&set.computed);
+                return is_writable && members.any(|member| member.key == key);
+            }
+            id = user;
+        }
+        false
+    }
+}
