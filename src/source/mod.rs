@@ -142,3 +142,6 @@ impl Sources {
         Some(&self.files.open(file).ok()?.text)
     }
 }
+
+#[cfg(test)]
+mod tests;
