@@ -39,10 +39,20 @@ fn for_each_case(
         }
         texts.push(files.map(|(_, text)| text).join("\n\n"));
     }
-    let arguments = format!("{{ directory = /. + {:?}; count = {CASES}; }}", directory.path());
+    let arguments = format!(
+        "{{ directory = /. + {:?}; count = {CASES}; }}",
+        directory.path()
+    );
     let truths = nix_eval(&format!("import ./tests/source/evaluate.nix {arguments}"));
     let mut statuses = BTreeMap::<_, usize>::new();
-    for (number, truth) in truths.exits(0).json().as_array().unwrap().iter().enumerate() {
+    for (number, truth) in truths
+        .exits(0)
+        .json()
+        .as_array()
+        .unwrap()
+        .iter()
+        .enumerate()
+    {
         let (status, agrees) = compare(&case(number), truth);
         let is_right = match (status, truth.is_null()) {
             (3, _) => number % 2 == 1 && agrees,
@@ -50,7 +60,11 @@ fn for_each_case(
             (1, true) => number % 2 == 1,
             (_, refused) => !refused && agrees,
         };
-        assert!(is_right, "exit {status}, Nix has {truth}\n{}", texts[number]);
+        assert!(
+            is_right,
+            "exit {status}, Nix has {truth}\n{}",
+            texts[number]
+        );
         *statuses.entry(status).or_default() += 1;
     }
     let is_varied = statuses.values().filter(|&&count| count >= 10).count() >= 3;
@@ -61,8 +75,15 @@ fn for_each_case(
 fn errors_of(truth: &Value) -> BTreeSet<(String, String)> {
     let mut errors = BTreeSet::new();
     for unit in ["a", "b", "c"] {
-        let lists = [&truth["mainUnits"], &truth["sharedUnits"], &truth["units"]["r"]];
-        let has = |list: &&&Value| list.as_array().is_some_and(|list| list.contains(&json!(unit)));
+        let lists = [
+            &truth["mainUnits"],
+            &truth["sharedUnits"],
+            &truth["units"]["r"],
+        ];
+        let has = |list: &&&Value| {
+            list.as_array()
+                .is_some_and(|list| list.contains(&json!(unit)))
+        };
         let (lists, enabled) = (lists.iter().filter(has).count(), &truth["enabled"][unit]);
         let codes = [
             ("unknown-unit", lists > 0 && enabled.is_null()),
@@ -111,7 +132,10 @@ fn lists_and_units_are_read_as_the_module_system_reads_them() {
             .collect();
         let is_partial = findings.iter().any(|it| it["severity"] == "undecided");
         let expected = errors_of(truth);
-        (check.status, found == expected || is_partial && found.is_subset(&expected))
+        (
+            check.status,
+            found == expected || is_partial && found.is_subset(&expected),
+        )
     });
 }
 
@@ -121,15 +145,26 @@ fn settings_are_merged_as_the_module_system_merges_them() {
     let definitions = |writer: &mut Writer| {
         let mut all = Vec::new();
         let text = writer.string();
-        all.push(format!("{{ fediversity.k8s.openbao.caCertificate = {text}; }}"));
+        all.push(format!(
+            "{{ fediversity.k8s.openbao.caCertificate = {text}; }}"
+        ));
         for _ in 0..2 + writer.below(5) {
             let (option, value) = match writer.below(12) {
                 0..4 => ("imagePullSecrets", writer.list(&["a", "b", "c", "d"])),
-                4 | 5 => ("storage.className", writer.pick(&["null", "\"a\"", "\"b\""]).into()),
-                6..9 => ("served.ports.a.port", writer.pick(&["80", "80", "81", "81", "0"]).into()),
+                4 | 5 => (
+                    "storage.className",
+                    writer.pick(&["null", "\"a\"", "\"b\""]).into(),
+                ),
+                6..9 => (
+                    "served.ports.a.port",
+                    writer.pick(&["80", "80", "81", "81", "0"]).into(),
+                ),
                 9 => ("served.ports.a.protocol", "\"UDP\"".into()),
                 10 => ("served.ports.b.port", "90".into()),
-                _ => (writer.pick(&["storage.size", "storage.sise"]), "\"1Gi\"".into()),
+                _ => (
+                    writer.pick(&["storage.size", "storage.sise"]),
+                    "\"1Gi\"".into(),
+                ),
             };
             let is_list = option == "imagePullSecrets";
             all.push(writer.definition(&format!("fediversity.k8s.{option}"), value, is_list));
@@ -138,14 +173,25 @@ fn settings_are_merged_as_the_module_system_merges_them() {
         all
     };
     for_each_case(2, definitions, |case, truth| {
-        let args = ["generate", "--no-eval", "--tag=t", "--output=out", "node.nix"];
+        let args = [
+            "generate",
+            "--no-eval",
+            "--tag=t",
+            "--output=out",
+            "node.nix",
+        ];
         let status = run(&args, case).status;
         let Ok(plan) = fs::read(case.join("out/plan.json")) else {
             return (status, status != 1);
         };
         let plan: Value = serde_json::from_slice(&plan).unwrap();
         let same = |pointer: &&str| plan["k8s"].pointer(pointer) == truth["k8s"].pointer(pointer);
-        let read = ["/imagePullSecrets", "/storage", "/served", "/openbao/caCertificate"];
+        let read = [
+            "/imagePullSecrets",
+            "/storage",
+            "/served",
+            "/openbao/caCertificate",
+        ];
         (status, read.iter().all(same))
     });
 }
@@ -189,7 +235,9 @@ fn every_file_of_nixos_is_parsed() {
         let check = Run::of(command().args(["check", "--no-eval"]).arg(file));
         // Some of these files are no modules.
         let is_other = ["is not a module", "stands beside `config`"];
-        if ![0, 1, 3].contains(&check.status) && !is_other.iter().any(|it| check.stderr.contains(it)) {
+        if ![0, 1, 3].contains(&check.status)
+            && !is_other.iter().any(|it| check.stderr.contains(it))
+        {
             refused.push(check.stderr);
         }
     }

@@ -37,8 +37,12 @@ impl<'a> Bonds<'a> {
 
         let mut pairs = Vec::new();
         for from in &split.members {
-            let units = split.units.dependencies_of(from.unit, &["BindsTo", "Requisite"]);
-            let targets = units.iter().filter_map(|unit| entry(split.member(unit)?.name));
+            let units = split
+                .units
+                .dependencies_of(from.unit, &["BindsTo", "Requisite"]);
+            let targets = units
+                .iter()
+                .filter_map(|unit| entry(split.member(unit)?.name));
             pairs.extend(targets.filter_map(|to| Some((entry(from.name)?, to))));
         }
         for unit in node.systemd_services.keys() {
@@ -104,7 +108,8 @@ impl<'a> Bonds<'a> {
 
     /// An open unit that placed units are bound to. It must run wherever they do.
     fn anchor(&self) -> Option<(&'a str, List<'a>, String)> {
-        let is_needed = |pair: &&(_, _)| self.list_of(pair.0).is_some() && self.open.contains(pair.1);
+        let is_needed =
+            |pair: &&(_, _)| self.list_of(pair.0).is_some() && self.open.contains(pair.1);
         let &(first, unit) = self.pairs.iter().find(is_needed)?;
         let list = self.list_of(first)?;
         let (mut pending, mut seen) = (vec![unit], BTreeSet::from([unit]));
@@ -112,7 +117,8 @@ impl<'a> Bonds<'a> {
             for &(from, _) in self.pairs.iter().filter(|pair| pair.1 == next) {
                 match self.list_of(from) {
                     Some(other) if other != list => {
-                        let reason = format!("`{first}` and `{from}`, of different pods, are bound to it");
+                        let reason =
+                            format!("`{first}` and `{from}`, of different pods, are bound to it");
                         return Some((unit, List::Shared, reason));
                     }
                     None if seen.insert(from) => pending.push(from),

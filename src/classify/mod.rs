@@ -62,7 +62,7 @@ fn unclassified<'a>(node: &'a Node, placements: &Placements) -> BTreeSet<&'a str
         .collect()
 }
 
-impl<'a> Classifier<'a, '_> {
+impl<'a, 'u> Classifier<'a, 'u> {
     /// A listed name that is no unit, and nearly that of an open one, shows what the operator meant.
     fn correct_misspellings(&mut self, placements: &Placements<'a>) {
         let exists = |name| self.node.systemd_services.contains_key(name) || is_platform_unit(name);
@@ -70,7 +70,9 @@ impl<'a> Classifier<'a, '_> {
         for (name, lists) in wrong.take(MISSPELLINGS) {
             let bare = name.strip_suffix(".service").unwrap_or(name);
             let open = self.bonds.open().into_iter();
-            let nearest = open.map(|unit| (strsim::osa_distance(bare, unit), unit)).min();
+            let nearest = open
+                .map(|unit| (strsim::osa_distance(bare, unit), unit))
+                .min();
             if let (Some((distance, unit)), Some(&list)) = (nearest, lists.first())
                 && distance <= (bare.len() / 4).min(3)
             {
@@ -92,8 +94,10 @@ impl<'a> Classifier<'a, '_> {
             let (daemons, others): (Vec<_>, Vec<_>) = (units.into_iter())
                 .partition(|unit| self.is_plain_daemon(unit) && !self.bonds.is_bound(unit));
             let is_empty = self.node.units.get(role).is_none_or(Vec::is_empty);
-            let fallback = (others.into_iter().filter(|_| is_empty && daemons.is_empty()))
-                .min_by_key(|unit| (!self.is_plain_daemon(unit), unit.len()));
+            let fallback = (others
+                .into_iter()
+                .filter(|_| is_empty && daemons.is_empty()))
+            .min_by_key(|unit| (!self.is_plain_daemon(unit), unit.len()));
             for unit in daemons.into_iter().chain(fallback) {
                 let reason = format!("it bears the name of the role `{role}`");
                 self.bonds.place(unit, List::Role(role), reason);
@@ -112,7 +116,8 @@ impl<'a> Classifier<'a, '_> {
     /// A step that only writes local files, for a unit of a role, must run in that role's pods too.
     fn share_preparations(&mut self, placements: &Placements) {
         for user in &self.split.members {
-            let listed = matches!(placements.of(user.name), Placement::Listed(list) if list != List::Main);
+            let listed =
+                matches!(placements.of(user.name), Placement::Listed(list) if list != List::Main);
             let proposed = self.bonds.proposals.get(user.name);
             if !listed && !proposed.is_some_and(|it| matches!(it.list, List::Role(_))) {
                 continue;
@@ -130,7 +135,7 @@ impl<'a> Classifier<'a, '_> {
     }
 
     /// The node's own services that `member` names under one of `keys`.
-    fn needs(&self, member: &Member, keys: &[&str]) -> Vec<&Member<'_>> {
+    fn needs(&self, member: &Member, keys: &[&str]) -> Vec<&'u Member<'u>> {
         let units = self.split.units.dependencies_of(member.unit, keys);
         let members = units.iter().filter_map(|unit| self.split.member(unit));
         (members.filter(|other| other.placement != Placement::Platform)).collect()
@@ -143,7 +148,9 @@ impl<'a> Classifier<'a, '_> {
             && once_only(units, step.unit).is_none()
             && units.triggers_of(step.unit).next().is_none()
             && !self.bonds.is_bound(step.name)
-            && self.needs(step, &[&PULLS[..], &["After"]].concat()).is_empty()
+            && self
+                .needs(step, &[&PULLS[..], &["After"]].concat())
+                .is_empty()
     }
 
     fn why_main(&self, unit: &str) -> Option<String> {
@@ -151,9 +158,10 @@ impl<'a> Classifier<'a, '_> {
         let footprint = &member.footprint;
         let state = footprint.state().pop_first();
         let port = (footprint.provides.iter()).find(|it| matches!(it, Resource::Port(_)));
-        (once_only(self.split.units, member.unit).map(|chore| format!("{chore}, so it must run once")))
-            .or(state.map(|path| format!("it uses {path}, and only the main pod has a volume")))
-            .or(port.map(|port| format!("it serves {port}")))
+        (once_only(self.split.units, member.unit)
+            .map(|chore| format!("{chore}, so it must run once")))
+        .or(state.map(|path| format!("it uses {path}, and only the main pod has a volume")))
+        .or(port.map(|port| format!("it serves {port}")))
     }
 }
 
@@ -169,10 +177,14 @@ fn role_in_name<'a>(node: &'a Node, unit: &str) -> Option<&'a str> {
 
 /// A path that `step` provides and `user` uses.
 fn prepared_path<'a>(step: &Member, user: &'a Member) -> Option<&'a str> {
-    let paths = user.footprint.uses.iter().filter_map(|used| match &used.resource {
-        Resource::Path(path) => Some(path.as_str()),
-        Resource::Port(_) => None,
-    });
+    let paths = user
+        .footprint
+        .uses
+        .iter()
+        .filter_map(|used| match &used.resource {
+            Resource::Path(path) => Some(path.as_str()),
+            Resource::Port(_) => None,
+        });
     paths.into_iter().find(|path| {
         let holds = |it: &Resource| matches!(it, Resource::Path(made) if is_below(path, made));
         step.footprint.provides.iter().any(holds)

@@ -24,7 +24,8 @@ pub fn save(rewrites: &[Rewrite]) -> Result<()> {
         ready.push(prepare(rewrite).with_context(|| failed(rewrite))?);
     }
     for (file, rewrite) in ready.into_iter().zip(rewrites) {
-        file.persist(&rewrite.path).with_context(|| failed(rewrite))?;
+        file.persist(&rewrite.path)
+            .with_context(|| failed(rewrite))?;
     }
     Ok(())
 }

@@ -54,7 +54,10 @@ pub fn run(args: Args) -> Result<Status> {
     }
     for addition in &edits.left {
         let option = addition.option.join(".");
-        writeln!(text, "\n`{option}` is computed, or stands in no file that can be edited. Add these lines to a module, or the names to that list:\n")?;
+        writeln!(
+            text,
+            "\n`{option}` is computed, or stands in no file that can be edited. Add these lines to a module, or the names to that list:\n"
+        )?;
         for line in definition(&addition.option, &addition.names, "  ") {
             writeln!(text, "  {line}")?;
         }
@@ -65,7 +68,11 @@ pub fn run(args: Args) -> Result<Status> {
         reading.sources = reading.sources.reloaded()?;
     }
     let status = reading.check(false);
-    Ok(if is_unfinished { Status::Errors } else { status })
+    Ok(if is_unfinished {
+        Status::Errors
+    } else {
+        status
+    })
 }
 
 /// Without evaluation, a unit may have its class in a list that is computed.
@@ -93,10 +100,22 @@ fn additions<'a>(node: &'a Node, proposals: &Proposals<'a>) -> Vec<Addition<'a>>
 fn table(proposals: &Proposals) -> String {
     let mut rows: Vec<_> = proposals.iter().collect();
     rows.sort_by_key(|(_, proposal)| proposal.list);
-    let rows = (rows.into_iter()).map(|(&unit, it)| (unit, it.list.to_string(), it.reason.as_str()));
-    let rows: Vec<_> = [("UNIT", "LIST".into(), "REASON")].into_iter().chain(rows).collect();
-    let units = rows.iter().map(|row| row.0.chars().count()).max().unwrap_or(0);
-    let lists = rows.iter().map(|row| row.1.chars().count()).max().unwrap_or(0);
+    let rows =
+        (rows.into_iter()).map(|(&unit, it)| (unit, it.list.to_string(), it.reason.as_str()));
+    let rows: Vec<_> = [("UNIT", "LIST".into(), "REASON")]
+        .into_iter()
+        .chain(rows)
+        .collect();
+    let units = rows
+        .iter()
+        .map(|row| row.0.chars().count())
+        .max()
+        .unwrap_or(0);
+    let lists = rows
+        .iter()
+        .map(|row| row.1.chars().count())
+        .max()
+        .unwrap_or(0);
     let line = |(unit, list, reason)| format!("{unit:units$}  {list:lists$}  {reason}\n");
     rows.into_iter().map(line).collect()
 }

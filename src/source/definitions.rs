@@ -160,12 +160,22 @@ impl Definitions {
         self
     }
 
+    /// The definitions that a plain one does not replace.
+    pub fn without_weak(self, files: &Files) -> Self {
+        let mut this = self.unwrapped(files);
+        this.seen.retain(|it| it.rank() <= PLAIN_PRIORITY);
+        this
+    }
+
     /// The definitions of an option that its priorities leave, in the order of their merge.
     pub fn settled(self, files: &Files) -> Result<Self> {
         let mut this = self.unwrapped(files);
         for definition in std::mem::take(&mut this.seen) {
             let value = definition.value;
-            if !definition.is_ranked() && files.type_of(value).is_none() && files.members(value).is_none() {
+            if !definition.is_ranked()
+                && files.type_of(value).is_none()
+                && files.members(value).is_none()
+            {
                 this.add_computed(files, &definition)?;
             } else if definition.may_count() {
                 this.seen.push(definition);

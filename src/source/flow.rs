@@ -74,8 +74,7 @@ impl Flow {
         sets.extend(self.select(files, &sets, Some("config"), root));
         // A module inside another expression, as in a flake, is known by what it defines.
         for (index, expr) in files.file(root).exprs.iter().enumerate() {
-            if matches!(&expr.kind, Kind::Set(set) if set.braces && set.named.contains_key("fediversity"))
-            {
+            if matches!(&expr.kind, Kind::Set(set) if set.named.contains_key("fediversity")) {
                 sets.push(Value::Set(Id { index, ..root }, None, None));
             }
         }

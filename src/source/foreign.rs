@@ -30,7 +30,7 @@ const READ: [&str; 13] = [
 /// The options that open no port and make no unit but those of the platform, one a line.
 const HARMLESS: &str = include_str!("harmless-options.txt");
 
-const LOCAL_FILE_SYSTEMS: [&str; 5] = ["btrfs", "ext4", "tmpfs", "vfat", "xfs"];
+const LOCAL_FILE_SYSTEMS: [&str; 4] = ["btrfs", "ext4", "tmpfs", "vfat"];
 
 /// The first definition below `group` of an option that is neither read nor harmless.
 pub fn first(files: &Files, group: &str, given: Definitions) -> Result<Option<Rc<Gap>>> {
@@ -52,7 +52,15 @@ pub fn first(files: &Files, group: &str, given: Definitions) -> Result<Option<Rc
         } else if rests().any(|rest| rest.starts_with('.')) && !name.contains('.') {
             first(files, &option, children.get(name))?
         } else {
-            let live = (definitions.iter()).find(|d| d.may_count());
+            let given = Definitions {
+                seen: definitions.clone(),
+                unseen: None,
+            };
+            let live = given
+                .unwrapped(files)
+                .seen
+                .into_iter()
+                .find(Definition::may_count);
             live.map(|definition| {
                 let option = full_name(files, option, definition.value);
                 let effect = match group {

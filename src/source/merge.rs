@@ -54,6 +54,7 @@ impl<'a> Merger<'a> {
     pub fn option(&mut self, path: &[String], of: &Type, given: Definitions) -> Result<Merged> {
         let merged = match of {
             Type::Ignored => Merged::Absent,
+            Type::Defined(inner) => self.option(path, inner, given.without_weak(self.files))?,
             Type::Group(fields) => {
                 self.refuse_other_types(path, &given, &["a set"])?;
                 self.fields(path, fields, given)?
@@ -200,6 +201,9 @@ impl<'a> Merger<'a> {
                 }
                 (Some(value), _) => known = Some((definition, value)),
                 (None, _) => match (files.type_of(id), of) {
+                    (Some("a string"), Type::Int(..) | Type::Bool) => {
+                        return Err(self.mismatch(path, of, id));
+                    }
                     (None | Some("a string" | "an integer"), _)
                     | (Some("a path" | "a set"), Type::Path) => doubt = Some(files.computed(id)),
                     _ => return Err(self.mismatch(path, of, id)),

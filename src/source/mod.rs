@@ -27,8 +27,8 @@ use anyhow::Result;
 
 pub use self::edit::{Addition, Edits, Rewrite, definition};
 use self::expr::Id;
-pub use self::files::shown;
 use self::files::Files;
+pub use self::files::shown;
 use self::locate::Locator;
 use self::modules::Modules;
 use crate::finding::{Finding, Site, Span};
@@ -60,7 +60,10 @@ impl Sources {
     /// The same modules, as their files are now.
     pub fn reloaded(&self) -> Result<Self> {
         let mut sources = (self.entry.as_deref()).map_or_else(|| Ok(Self::empty()), Self::load)?;
-        let paths = self.roots.iter().map(|&root| self.files.file(root).path.clone());
+        let paths = self
+            .roots
+            .iter()
+            .map(|&root| self.files.file(root).path.clone());
         sources.include(&paths.collect::<Vec<_>>());
         Ok(sources)
     }

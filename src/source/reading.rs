@@ -29,8 +29,9 @@ pub fn read(files: &Files, modules: &Modules) -> Result<Reading> {
     }
     // Other modules of NixOS define units and ports, but nothing of this project.
     let mut nixos = config.clone();
-    if let Some(gap) = foreign::first(files, "", config.clone())? {
-        nixos.add_unseen(gap, false);
+    let foreign = foreign::first(files, "", config.clone())?;
+    if let Some(gap) = &foreign {
+        nixos.add_unseen(gap.clone(), false);
     }
 
     let mut merger = Merger::new(files, !modules.extends_options);
@@ -55,9 +56,9 @@ pub fn read(files: &Files, modules: &Modules) -> Result<Reading> {
     let mut node: Node =
         serde_json::from_value(description).context("an option has a value of a wrong type")?;
 
-    let modular = config.below(files, &["system", "services"])?;
-    let units = nixos.below(files, &["systemd", "services"])?;
-    services::read_units(&mut merger, units, &mut node)?;
+    let modular = config.clone().below(files, &["system", "services"])?;
+    let units = config.below(files, &["systemd", "services"])?;
+    services::read_units(&mut merger, units, foreign.as_deref(), &mut node)?;
     services::read_modular(&mut merger, modular, &mut node)?;
     node.gaps = merger.gaps;
     let lists = merger.lists;

@@ -52,9 +52,18 @@ fn systemd_services() -> Vec<String> {
     vec!["systemd".into(), "services".into()]
 }
 
-pub fn read_units(merger: &mut Merger, given: Definitions, node: &mut Node) -> Result<()> {
+/// `foreign` is an option that may define more units, and give these their commands.
+pub fn read_units(
+    merger: &mut Merger,
+    given: Definitions,
+    foreign: Option<&Gap>,
+    node: &mut Node,
+) -> Result<()> {
     let path = systemd_services();
-    for (name, entry) in sure_entries(merger, &path, given)? {
+    if let Some(gap) = foreign {
+        merger.gap(&path, gap);
+    }
+    for (name, entry) in sure_entries(merger, &path, given.without_weak(merger.files))? {
         let files = defining_files(merger.files, &entry);
         let options = entry.children(merger.files)?;
         let enable = below(&below(&path, &name), "enable");
@@ -63,9 +72,13 @@ pub fn read_units(merger: &mut Merger, given: Definitions, node: &mut Node) -> R
         let provided =
             template_of(&name).is_some() || is_platform_unit(&name) || name.starts_with("systemd-");
         let service = SystemdService {
-            enable: !matches!(enable, Merged::Known(serde_json::Value::Bool(false))),
+            // A unit that may be disabled must not count as one that lacks a list.
+            enable: matches!(
+                enable,
+                Merged::Absent | Merged::Known(serde_json::Value::Bool(true))
+            ),
             files,
-            commandless: !provided && is_commandless(merger.files, &options)?,
+            commandless: !provided && foreign.is_none() && is_commandless(merger.files, &options)?,
         };
         node.systemd_services.insert(name, service);
     }

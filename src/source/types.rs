@@ -27,6 +27,8 @@ pub enum Type {
     Group(BTreeMap<String, Type>),
     /// An option with no default.
     Required(Box<Type>),
+    /// An option that every node defines plainly, so that `mkDefault` has no effect on it.
+    Defined(Box<Type>),
 }
 
 /// The types by option. `tests/source/option-types.nix` writes the file from the declarations.
@@ -63,7 +65,7 @@ impl fmt::Display for Type {
                 f.write_str(&values.join(" or "))
             }
             Self::Either(left, right) => write!(f, "{left} or {right}"),
-            Self::NullOr(inner) | Self::Required(inner) => inner.fmt(f),
+            Self::NullOr(inner) | Self::Defined(inner) | Self::Required(inner) => inner.fmt(f),
             Self::ListOf(_) => f.write_str("a list"),
             Self::AttrsOf(_) | Self::Submodule(_) | Self::Group(_) => f.write_str("a set"),
         }

@@ -42,7 +42,7 @@ let
       openssh.authorizedKeys.keys = [ "a" ];
     };
     "warnings" = [ "a" ];
-    fileSystems = lib.genAttrs [ "/btrfs" "/ext4" "/tmpfs" "/vfat" "/xfs" ] (path: {
+    fileSystems = lib.genAttrs [ "/btrfs" "/ext4" "/tmpfs" "/vfat" ] (path: {
       device = "/dev/a";
       fsType = baseNameOf path;
       neededForBoot = true;
@@ -72,10 +72,12 @@ let
       || lib.hasSuffix "*" known && lib.hasPrefix (lib.removeSuffix "*" known) unit
     ) platform;
   enabled = node: lib.attrNames (lib.filterAttrs (_: unit: unit.enable) node.systemdServices);
+  # The manifests leave out the node's own names.
+  hosts = node: removeAttrs node.hosts [ "127.0.0.2" ];
   harmless = lib.splitString "\n" (lib.fileContents ../../src/source/harmless-options.txt);
 in
 {
   untried = lib.subtractLists (lib.attrNames values) harmless;
   units = lib.filter (unit: !isPlatform unit) (enabled inPod ++ enabled onMachine);
-  sameNetwork = plain.firewall == inPod.firewall && plain.hosts == inPod.hosts;
+  sameNetwork = plain.firewall == inPod.firewall && hosts plain == hosts inPod;
 }

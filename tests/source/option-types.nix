@@ -14,6 +14,8 @@ let
       { group = fields option; }
     else if option.internal or false || option.readOnly or false || option.type.name == "package" then
       "ignored"
+    else if option.highestPrio == 100 then
+      { defined = type option.type; }
     else if option ? default then
       type option.type
     else

@@ -58,7 +58,9 @@ impl Writer {
 
     /// A string of either kind, with escapes and uneven lines.
     pub fn string(&mut self) -> String {
-        let shared = ["a", "é", " ", "  ", "\n", "\n  ", "\r\n", "\t", "$ ", "$${", "${\"x\"}"];
+        let shared = [
+            "a", "é", " ", "  ", "\n", "\n  ", "\r\n", "\t", "$ ", "$${", "${\"x\"}",
+        ];
         let (quote, own) = match self.below(2) {
             0 => ("\"", ["\\n", "\\\"", "\\${", "\\\\", "''", "\\q"]),
             _ => ("''", ["''\\n", "'''", "''${", "\\", "\"", "''\\ "]),
@@ -89,7 +91,10 @@ impl Writer {
             let wrapped = match self.below(14) {
                 0 => format!("(lib.mkIf {} {value})", self.condition()),
                 1 => format!("(with lib; mkMerge [ {value} ])"),
-                2 => format!("(if {} then {value} else lib.mkMerge [ ])", self.condition()),
+                2 => format!(
+                    "(if {} then {value} else lib.mkMerge [ ])",
+                    self.condition()
+                ),
                 _ => value.clone(),
             };
             is_plain &= wrapped == value;
@@ -110,10 +115,15 @@ impl Writer {
         }
         let [own, inline, near, far] = shares.map(|share| share.join("\n"));
         let module = |imports: &str, merged: &str| {
-            format!("{{ lib, ... }}: {{ imports = [ {imports} ]; config = lib.mkMerge [\n{merged}\n]; }}")
+            format!(
+                "{{ lib, ... }}: {{ imports = [ {imports} ]; config = lib.mkMerge [\n{merged}\n]; }}"
+            )
         };
         [
-            ("node.nix", module(&format!("./near.nix {inline} ./near.nix"), &own)),
+            (
+                "node.nix",
+                module(&format!("./near.nix {inline} ./near.nix"), &own),
+            ),
             ("near.nix", module("./far.nix", &near)),
             ("far.nix", module("", &far)),
         ]

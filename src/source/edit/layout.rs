@@ -29,7 +29,11 @@ pub fn definition(path: &[&str], names: &[&str], step: &str) -> Vec<String> {
         return vec![format!("{path} = [ {} ];", quoted(name))];
     }
     let names = names.iter().map(|name| format!("{step}{}", quoted(name)));
-    ([format!("{path} = [")].into_iter().chain(names).chain(["];".into()])).collect()
+    ([format!("{path} = [")]
+        .into_iter()
+        .chain(names)
+        .chain(["];".into()]))
+    .collect()
 }
 
 impl<'a> Layout<'a> {
@@ -73,7 +77,11 @@ impl<'a> Layout<'a> {
 
     /// Inserts whole lines at the start of a line. They end as the line before does.
     fn insert_lines(&mut self, at: usize, indent: &str, lines: Vec<String>) {
-        let end = if self.text[..at].ends_with("\r\n") { "\r\n" } else { "\n" };
+        let end = if self.text[..at].ends_with("\r\n") {
+            "\r\n"
+        } else {
+            "\n"
+        };
         let lines = lines.iter().map(|line| format!("{indent}{line}{end}"));
         self.insertions.push((at, lines.collect()));
     }
@@ -82,7 +90,9 @@ impl<'a> Layout<'a> {
     fn append(&mut self, node: &SyntaxNode, lines: Vec<String>) {
         let close = usize::from(node.text_range().end()) - 1;
         if self.starts_line(close) {
-            let starts = node.children().map(|child| usize::from(child.text_range().start()));
+            let starts = node
+                .children()
+                .map(|child| usize::from(child.text_range().start()));
             let indent = match starts.filter(|&at| self.starts_line(at)).last() {
                 Some(at) => self.indent(at).to_owned(),
                 None => format!("{}{}", self.indent(close), self.step()),
@@ -90,9 +100,13 @@ impl<'a> Layout<'a> {
             return self.insert_lines(self.line_start(close), &indent, lines);
         }
         let at = self.text[..close].trim_end().len();
-        let words: String = lines.iter().map(|line| format!(" {}", line.trim())).collect();
+        let words: String = lines
+            .iter()
+            .map(|line| format!(" {}", line.trim()))
+            .collect();
         let is_tight = at == close && node.first_child().is_none();
-        self.insertions.push((at, words + if is_tight { " " } else { "" }));
+        self.insertions
+            .push((at, words + if is_tight { " " } else { "" }));
     }
 
     pub fn extend_list(&mut self, bytes: Range<usize>, names: &[&str]) {
@@ -106,14 +120,18 @@ impl<'a> Layout<'a> {
         let lines = definition(path, names, self.step());
         let shared_names = |entry: &SyntaxNode| {
             let names = entry.first_child().into_iter().flat_map(|it| it.children());
-            (names.zip(path).take_while(|(name, ours)| name.text() == **ours)).count()
+            (names
+                .zip(path)
+                .take_while(|(name, ours)| name.text() == **ours))
+            .count()
         };
         let sibling = (set.children().max_by_key(shared_names)).filter(|it| shared_names(it) > 0);
         let line_after = sibling.and_then(|entry| {
             let Range { start, end } = entry.text_range().into();
             let (rest, _) = self.text[end..].split_once('\n')?;
             let ends_line = rest.trim().is_empty() || rest.trim_start().starts_with('#');
-            (ends_line && self.starts_line(start)).then(|| (end + rest.len() + 1, self.indent(start)))
+            (ends_line && self.starts_line(start))
+                .then(|| (end + rest.len() + 1, self.indent(start)))
         });
         match line_after {
             Some((at, indent)) => self.insert_lines(at, indent, lines),

@@ -76,7 +76,9 @@ pub fn edit<'a>(
         let bytes = files.span(id).bytes;
         match spot {
             Spot::List(_) => layout.extend_list(bytes, &addition.names),
-            Spot::Set(_, depth) => layout.extend_set(bytes, &addition.option[depth..], &addition.names),
+            Spot::Set(_, depth) => {
+                layout.extend_set(bytes, &addition.option[depth..], &addition.names)
+            }
         }
     }
     for (root, layout) in layouts {
@@ -99,7 +101,11 @@ impl Editor<'_> {
         for (depth, name) in addition.option.iter().enumerate() {
             levels.push(given.clone().unwrapped(files));
             // Below `fediversity.podRoles` stand options, which have priorities of their own.
-            let level = if depth > 2 { given.settled(files)? } else { given };
+            let level = if depth > 2 {
+                given.settled(files)?
+            } else {
+                given
+            };
             given = level.children(files)?.get(name);
         }
         let is_defined = addition.has_names || given.seen.iter().any(Definition::may_count);
@@ -127,24 +133,33 @@ impl Editor<'_> {
             }
         }
         // The set that has most of the option's name. The entry's own come last, and win a tie.
-        let best = spots.into_iter().max_by_key(|&(names, depth, _)| (names, depth));
+        let best = spots
+            .into_iter()
+            .max_by_key(|&(names, depth, _)| (names, depth));
         Ok(best.map(|(_, depth, set)| Spot::Set(set, depth)))
     }
 
     /// The last list in brackets of a definition that counts and that has nothing computed.
     fn literal_list(&mut self, settled: Definitions) -> Option<Id> {
         let files = self.files;
-        settled.sure().collect::<Vec<_>>().into_iter().rev().find_map(|definition| {
-            let (items, unknown) = files.items(definition.value);
-            let is_literal = unknown.is_none() && items.iter().all(|&it| files.string(it).is_some());
-            let parts = match files.kind(definition.value) {
-                Kind::Concat(parts) => parts.iter().rev().map(|&it| files.follow(it)).collect(),
-                _ => vec![definition.value],
-            };
-            parts.into_iter().filter(|_| is_literal).find(|&part| {
-                matches!(files.kind(part), Kind::List(_)) && self.can_change(part, definition.key)
+        settled
+            .sure()
+            .collect::<Vec<_>>()
+            .into_iter()
+            .rev()
+            .find_map(|definition| {
+                let (items, unknown) = files.items(definition.value);
+                let is_literal =
+                    unknown.is_none() && items.iter().all(|&it| files.string(it).is_some());
+                let parts = match files.kind(definition.value) {
+                    Kind::Concat(parts) => parts.iter().rev().map(|&it| files.follow(it)).collect(),
+                    _ => vec![definition.value],
+                };
+                parts.into_iter().filter(|_| is_literal).find(|&part| {
+                    matches!(files.kind(part), Kind::List(_))
+                        && self.can_change(part, definition.key)
+                })
             })
-        })
     }
 
     /// If `path = …;` can be added to the braces of `set`, how many of its names are there already.
@@ -178,14 +193,21 @@ impl Editor<'_> {
             users
         });
         let is_live = |user: &&Id| {
-            !matches!(files.kind(**user), Kind::Alias(_)) || users.contains_key(user) || **user == file.root
+            !matches!(files.kind(**user), Kind::Alias(_))
+                || users.contains_key(user)
+                || **user == file.root
         };
         let is_writable = (file.path.metadata()).is_ok_and(|it| !it.permissions().readonly());
         for _ in 0..file.exprs.len() {
             if id == key || id == file.root {
                 return is_writable;
             }
-            let live: Vec<_> = users.get(&id).into_iter().flatten().filter(is_live).collect();
+            let live: Vec<_> = users
+                .get(&id)
+                .into_iter()
+                .flatten()
+                .filter(is_live)
+                .collect();
             let &[&user] = &live[..] else { return false };
             if let Kind::Set(set) = files.kind(user) {
                 let mut members = set.named.values().chain(&set.computed);

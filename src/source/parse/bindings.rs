@@ -6,7 +6,7 @@ use rnix::TextRange;
 use rnix::ast::{self, HasEntry, InterpolPart};
 use rowan::ast::AstNode;
 
-use super::{Mistake, mistake};
+use super::{Mistake, mistake, strings};
 
 pub struct Bindings {
     pub range: TextRange,
@@ -35,9 +35,9 @@ pub fn name_of(attr: &ast::Attr) -> Option<String> {
         ast::Attr::Str(string) => string.clone(),
         ast::Attr::Dynamic(dynamic) => dynamic.expr()?.try_into().ok()?,
     };
-    match &mut string.normalized_parts()[..] {
+    match &mut strings::parts(&string)[..] {
         [] => Some(String::new()),
-        [InterpolPart::Literal(name)] if !name.contains('\r') => Some(std::mem::take(name)),
+        [InterpolPart::Literal(name)] => Some(std::mem::take(name)),
         _ => None,
     }
 }

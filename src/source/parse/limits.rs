@@ -9,6 +9,8 @@ use super::{Mistake, mistake};
 
 const MAX_NESTING: usize = 200;
 const MAX_CHAIN: usize = 1000;
+/// At each token of `a.b.c…` or `1+1+1…`, rnix reads to the end to see whether it is a path.
+const MAX_WORD: usize = 4096;
 
 /// The inside of a pair of brackets, of a string, or of `let … in`, `with …;` or `assert …;`.
 #[derive(Default)]
@@ -63,6 +65,17 @@ pub fn check(text: &str) -> Result<(), Mistake> {
         check_token(kind, token, at, &level)?;
         if kind.is_trivia() {
             continue;
+        }
+        let word = text[end..]
+            .bytes()
+            .take_while(|b| b.is_ascii_alphanumeric() || b"_.+-".contains(b));
+        if [TOKEN_DOT, TOKEN_ADD, TOKEN_SUB, TOKEN_FLOAT].contains(&kind)
+            && word.take(MAX_WORD).count() == MAX_WORD
+        {
+            return mistake(
+                at,
+                format!("code without a space is longer than the limit of {MAX_WORD} bytes"),
+            );
         }
         if (previous, kind) == (TOKEN_LET, TOKEN_L_BRACE) {
             // The old `let { … }` has no `in`.

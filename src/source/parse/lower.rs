@@ -8,7 +8,7 @@ use rnix::ast::{self, AstToken, BinOpKind, InterpolPart, LiteralKind, UnaryOpKin
 use rowan::ast::AstNode;
 
 use super::bindings::{Bindings, Bound, child, name_of};
-use super::{Mistake, mistake};
+use super::{Mistake, mistake, strings};
 use crate::source::expr::{Expr, Id, Kind, Member, Set};
 use crate::source::files::normalize;
 
@@ -295,15 +295,7 @@ impl Lowering<'_> {
 
     fn string(&mut self, string: &ast::Str) -> Result<Kind> {
         let range = string.syntax().text_range();
-        let mut parts = string.normalized_parts();
-        let text = string.syntax().text();
-        if text.char_at(0.into()) == Some('"') && text.contains_char('\r') {
-            for (part, raw) in parts.iter_mut().zip(string.parts()) {
-                if let InterpolPart::Literal(raw) = raw {
-                    *part = InterpolPart::Literal(unescape(raw.syntax().text()));
-                }
-            }
-        }
+        let mut parts = strings::parts(string);
         match &mut parts[..] {
             [] => Ok(Kind::Str(String::new())),
             [InterpolPart::Literal(text)] => Ok(Kind::Str(std::mem::take(text))),
@@ -351,23 +343,4 @@ fn literal_kind(literal: &ast::Literal) -> Kind {
         LiteralKind::Float(_) => Kind::Float,
         LiteralKind::Uri(uri) => Kind::Str(uri.to_string()),
     }
-}
-
-/// The text between double quotes. Unlike rnix, Nix reads a line that ends in CR or CRLF as LF.
-fn unescape(raw: &str) -> String {
-    let mut text = String::new();
-    let mut characters = raw.chars().peekable();
-    while let Some(character) = characters.next() {
-        text.push(match character {
-            '\\' => match characters.next().unwrap_or(character) {
-                'n' => '\n',
-                'r' => '\r',
-                't' => '\t',
-                other => other,
-            },
-            '\r' => characters.next_if_eq(&'\n').unwrap_or('\n'),
-            other => other,
-        });
-    }
-    text
 }

@@ -70,6 +70,10 @@ fn what_is_computed_or_shared_is_left_alone() {
         "let l = [ ]; in { fediversity.podRoles.units.a = l; systemd.services.b.after = l; }",
         "let s.l = [ ]; in { fediversity.podRoles.units.a = s.l; other = s; }",
     ] {
-        assert_eq!(edited(&module(body), List::Role("a"), &["x"]), None, "{body}");
+        assert_eq!(
+            edited(&module(body), List::Role("a"), &["x"]),
+            None,
+            "{body}"
+        );
     }
 }

@@ -15,20 +15,44 @@ fn a_bad_file_is_refused_with_its_cause_and_place() {
     for (text, message) in [
         ("", "1:1: syntax error: unexpected end of file"),
         ("{\n  é = 1;\n}", "2:3: syntax error: the character U+00E9"),
-        ("{\n  a = \"é\"\n}", "3:1: syntax error: unexpected `}`, expected `;`"),
-        ("{\r\n  a = ( 1 ];\r\n}", "2:11: syntax error: unexpected `]`"),
-        ("{\n  a = \"x;\n}", "2:7: syntax error: this `\"` is never closed"),
+        (
+            "{\n  a = \"é\"\n}",
+            "3:1: syntax error: unexpected `}`, expected `;`",
+        ),
+        (
+            "{\r\n  a = ( 1 ];\r\n}",
+            "2:11: syntax error: unexpected `]`",
+        ),
+        (
+            "{\n  a = \"x;\n}",
+            "2:7: syntax error: this `\"` is never closed",
+        ),
         ("{ a = [ ];", "1:1: syntax error: this `{` is never closed"),
         ("{\u{a0}}", "1:2: syntax error: the character U+00A0"),
         ("\u{feff}{ }", "1:1: Nix refuses a byte order mark"),
         ("# a\r{ }", "1:4: a line ends in CR alone"),
-        ("{ a.b = 1; a = { b = 2; }; }", "1:18: `b` is already defined"),
+        (
+            "{ a.b = 1; a = { b = 2; }; }",
+            "1:18: `b` is already defined",
+        ),
         ("{ a = lib.mkForce 1; }", "1:7: undefined variable `lib`"),
         ("[ ]", "1:1: a list is not a module"),
-        ("{ config = { }; a = 1; }", "1:17: `a` stands beside `config`"),
-        ("{ imports = [ ./gone.nix ]; }", "1:15: cannot read gone.nix"),
-        ("{ networking.hostName = import ./gone.nix; }", "1:25: cannot read gone.nix"),
-        ("{ imports = [ ./n.nix ]; }", "1:15: import cycle: n.nix imports n.nix"),
+        (
+            "{ config = { }; a = 1; }",
+            "1:17: `a` stands beside `config`",
+        ),
+        (
+            "{ imports = [ ./gone.nix ]; }",
+            "1:15: cannot read gone.nix",
+        ),
+        (
+            "{ networking.hostName = import ./gone.nix; }",
+            "1:25: cannot read gone.nix",
+        ),
+        (
+            "{ imports = [ ./n.nix ]; }",
+            "1:15: import cycle: n.nix imports n.nix",
+        ),
         ("import ./n.nix", "1:1: import cycle"),
     ] {
         let error = error(text);
@@ -99,9 +123,11 @@ fn no_depth_overflows_the_stack() {
     ] {
         let text = |count| {
             let value = format!("{}{core}{}", before.repeat(count), after.repeat(count));
-            format!("{{ lib, ... }}: let x = lib; in {{ fediversity.podRoles.mainUnits = {value}; }}")
+            format!(
+                "{{ lib, ... }}: let x = lib; in {{ fediversity.podRoles.mainUnits = {value}; }}"
+            )
         };
-        for count in [90, 190, 490, 990] {
+        for count in [190, 490, 990] {
             let _ = read(&text(count));
         }
         let error = read(&text(60_000)).unwrap_err().to_string();

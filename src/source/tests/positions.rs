@@ -37,17 +37,28 @@ fn an_item_is_its_string() {
         r#"lib.mkMerge [ (lib.mkIf false [ "web-1" ]) [ «"web-1"» ] ]"#,
         r#"map (n: "w${n}") pkgs.x ++ map (n: «"web-${n}"») pkgs.x"#,
     ] {
-        let body = format!("{{ config = lib.mkIf pkgs.y {{ fediversity.podRoles.mainUnits = {list}; }}; }}");
+        let body = format!(
+            "{{ config = lib.mkIf pkgs.y {{ fediversity.podRoles.mainUnits = {list}; }}; }}"
+        );
         assert_at(List::Main.site("web-1"), &body);
     }
 }
 
 #[test]
 fn what_is_out_of_sight_is_at_the_nearest_definition() {
-    assert_at(List::Main.site("a"), "{ fediversity.podRoles.«mainUnits» = pkgs.x; }");
-    assert_at(List::Role("a").site("b"), "{ fediversity.podRoles.«units» = pkgs.x; }");
+    assert_at(
+        List::Main.site("a"),
+        "{ fediversity.podRoles.«mainUnits» = pkgs.x; }",
+    );
+    assert_at(
+        List::Role("a").site("b"),
+        "{ fediversity.podRoles.«units» = pkgs.x; }",
+    );
     let port = Site::option(&["fediversity", "podRoles", "roles", "a", "ports", "b"]);
-    assert_at(port, "{ fediversity.podRoles.roles = pkgs.f { a.ports.«b».port = 1; }; }");
+    assert_at(
+        port,
+        "{ fediversity.podRoles.roles = pkgs.f { a.ports.«b».port = 1; }; }",
+    );
 }
 
 #[test]

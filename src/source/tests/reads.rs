@@ -70,20 +70,36 @@ fn each_list_is_named() {
     let has = "(config.systemd.services ? a)";
     for (body, lists) in [
         (
-            format!("fediversity.podRoles = {{ units.a = {names}; units.b = [ ]; sharedUnits = {names}; readinessExempt = {names}; }};"),
+            format!(
+                "fediversity.podRoles = {{ units.a = {names}; units.b = [ ]; sharedUnits = {names}; readinessExempt = {names}; }};"
+            ),
             &["units.a", "sharedUnits"][..],
         ),
-        (format!("fediversity.podRoles.units = lib.genAttrs {names} lib.singleton;"), &["units"]),
-        (format!("config = lib.mkIf {has} {{ fediversity.podRoles.mainUnits = [ ]; }};"), &["mainUnits"]),
         (
-            format!("config = lib.mkMerge [ (lib.mkIf {has} {{ a = 1; }}) {{ fediversity.podRoles.mainUnits = [ ]; }} ];"),
+            format!("fediversity.podRoles.units = lib.genAttrs {names} lib.singleton;"),
+            &["units"],
+        ),
+        (
+            format!("config = lib.mkIf {has} {{ fediversity.podRoles.mainUnits = [ ]; }};"),
+            &["mainUnits"],
+        ),
+        (
+            format!(
+                "config = lib.mkMerge [ (lib.mkIf {has} {{ a = 1; }}) {{ fediversity.podRoles.mainUnits = [ ]; }} ];"
+            ),
             &[],
         ),
         (
-            format!("imports = [ ({{ config, ... }}: {{ config.fediversity.podRoles.mainUnits = {names}; }}) ];"),
+            format!(
+                "imports = [ ({{ config, ... }}: {{ config.fediversity.podRoles.mainUnits = {names}; }}) ];"
+            ),
             &["mainUnits"],
         ),
     ] {
-        assert_eq!(reported(&Tree::module(&format!("{{ {body} }}"))), lists, "{body}");
+        assert_eq!(
+            reported(&Tree::module(&format!("{{ {body} }}"))),
+            lists,
+            "{body}"
+        );
     }
 }

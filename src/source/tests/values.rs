@@ -39,8 +39,14 @@ fn a_computed_list_keeps_only_what_is_certain() {
     for (value, certain) in [
         (r#"[ "a" ] ++ lib.optional pkgs.x "b""#, &["a"][..]),
         (r#"[ "a" "b-${pkgs.x}" ]"#, &["a"]),
-        (r#"lib.mkMerge [ [ "a" ] (lib.mkIf pkgs.x [ "b" ]) ]"#, &["a"]),
-        (r#"lib.mkMerge [ [ "a" ] (lib.mkIf pkgs.x (lib.mkForce [ ])) ]"#, &[]),
+        (
+            r#"lib.mkMerge [ [ "a" ] (lib.mkIf pkgs.x [ "b" ]) ]"#,
+            &["a"],
+        ),
+        (
+            r#"lib.mkMerge [ [ "a" ] (lib.mkIf pkgs.x (lib.mkForce [ ])) ]"#,
+            &[],
+        ),
         (r#"lib.mkMerge [ [ "a" ] (lib.id (lib.mkForce [ ])) ]"#, &[]),
         (r#"lib.mkMerge [ (lib.mkDefault [ "a" ]) pkgs.x ]"#, &[]),
         (r#"let lib = pkgs.x; in lib.mkForce [ "a" ]"#, &[]),
@@ -59,15 +65,35 @@ fn a_computed_list_keeps_only_what_is_certain() {
 fn a_foreign_option_opens_only_what_it_can_change() {
     for (setting, units, lists) in [
         ("users.users.a.isSystemUser = true", false, false),
-        (r#"systemd.services.a.script = "${pkgs.hello}/bin/hello""#, false, false),
-        (r#"fileSystems."/" = { device = "/dev/a"; fsType = "ext4"; }"#, false, false),
-        (r#"fileSystems."/" = { device = "a:/"; fsType = "nfs"; }"#, true, false),
-        ("services = lib.mkIf false { mastodon.enable = true; }", false, false),
+        (
+            r#"systemd.services.a.script = "${pkgs.hello}/bin/hello""#,
+            false,
+            false,
+        ),
+        (
+            r#"fileSystems."/" = { device = "/dev/a"; fsType = "ext4"; }"#,
+            false,
+            false,
+        ),
+        (
+            r#"fileSystems."/" = { device = "a:/"; fsType = "nfs"; }"#,
+            true,
+            false,
+        ),
+        (
+            "services = lib.mkIf false { mastodon.enable = true; }",
+            false,
+            false,
+        ),
         ("services.mastodon.enable = true", true, false),
         ("users = pkgs.x", true, false),
         (r#""users.users".a = 1"#, true, false),
         ("fediversity.lldap.enable = true", true, true),
-        ("imports = [ <nixpkgs/nixos/modules/profiles/minimal.nix> ]", true, true),
+        (
+            "imports = [ <nixpkgs/nixos/modules/profiles/minimal.nix> ]",
+            true,
+            true,
+        ),
         ("disabledModules = [ ./other.nix ]", true, true),
         ("${pkgs.x} = 1", true, true),
     ] {
@@ -112,6 +138,18 @@ fn units_tell_whether_they_are_enabled_and_have_a_command() {
 }
 
 #[test]
+fn a_weak_definition_loses_to_that_of_nixos() {
+    let node = Tree::module(
+        r#"{
+      networking.firewall.trustedInterfaces = lib.mkDefault [ "eth0" ];
+      systemd.services = lib.mkDefault { a.script = ""; };
+    }"#,
+    )
+    .node();
+    assert!(node.firewall.trusted_interfaces.is_empty() && node.systemd_services.is_empty());
+}
+
+#[test]
 fn imports_are_followed_once() {
     let list = |name: &str| format!("{MAIN_UNITS} = [ \"{name}\" ];");
     let entry = module(&format!(
@@ -120,7 +158,10 @@ fn imports_are_followed_once() {
     ));
     let node = Tree::of(&[
         ("node.nix", &entry),
-        ("dir/default.nix", &format!("{{ config.{MAIN_UNITS} = import ../list.nix; }}")),
+        (
+            "dir/default.nix",
+            &format!("{{ config.{MAIN_UNITS} = import ../list.nix; }}"),
+        ),
         ("list.nix", r#"[ "dir" ]"#),
         ("ノード b.nix", &format!("_: {{ {} }}", list("spaced"))),
     ])
@@ -152,8 +193,14 @@ fn what_the_module_system_refuses_is_refused() {
         ),
         ("mainUnits = [ 1 ]", "needs a string here, not `1`"),
         ("roles.a.replicas = -1", "needs an integer from 0 to"),
-        (r#"roles.a.replicas = "${pkgs.x}""#, "needs an integer from 0 to"),
-        (r#"roles.a.ports.b.protocol = "UDP""#, "ports.b.port` needs a value"),
+        (
+            r#"roles.a.replicas = "${pkgs.x}""#,
+            "needs an integer from 0 to",
+        ),
+        (
+            r#"roles.a.ports.b.protocol = "UDP""#,
+            "ports.b.port` needs a value",
+        ),
         (
             "roles.a.replicas = lib.mkMerge [ 1 2 ]",
             "2:59: `fediversity.podRoles.roles.a.replicas` has conflicting definitions: `2` here, and `1` at node.nix:2:57",
