@@ -6,7 +6,7 @@ mod random;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use common::{Run, command, in_repo, nix_eval};
 use random::Writer;
@@ -212,34 +212,15 @@ fn harmless_options_make_no_unit_and_open_no_port() {
     assert_eq!(effects.json(), none);
 }
 
-fn nix_files(directory: &Path, files: &mut Vec<PathBuf>) {
-    for entry in fs::read_dir(directory).unwrap() {
-        let path = entry.unwrap().path();
-        if path.is_dir() {
-            nix_files(&path, files);
-        } else if path.extension().is_some_and(|it| it == "nix") {
-            files.push(path);
-        }
-    }
-}
-
 #[test]
 #[ignore = "nixos tier"]
-fn every_file_of_nixos_is_parsed() {
-    let modules = nix_eval("toString <nixpkgs/nixos/modules>").exits(0).json();
-    let mut files = Vec::new();
-    nix_files(Path::new(modules.as_str().unwrap()), &mut files);
-    assert!(files.len() > 2000);
-    let mut refused = Vec::new();
-    for file in &files {
-        let check = Run::of(command().args(["check", "--no-eval"]).arg(file));
-        // Some of these files are no modules.
-        let is_other = ["is not a module", "stands beside `config`"];
-        if ![0, 1, 3].contains(&check.status)
-            && !is_other.iter().any(|it| check.stderr.contains(it))
-        {
-            refused.push(check.stderr);
-        }
-    }
-    assert_eq!(refused, [""; 0]);
+fn all_modules_of_nixos_are_read() {
+    let list = nix_eval("toString <nixpkgs/nixos/modules/module-list.nix>");
+    let list = list.exits(0).json();
+    let directory = TempDir::new().unwrap();
+    let node = format!(
+        "{{ imports = import (/. + {list}); fediversity.podRoles.mainUnits = [ \"nginx\" ]; }}"
+    );
+    fs::write(directory.path().join("node.nix"), node).unwrap();
+    run(&["check", "--no-eval", "node.nix"], directory.path()).exits(3);
 }
