@@ -30,31 +30,20 @@ fn assert_proposes(run: &Run, expected: &[(&str, &str)]) {
 #[test]
 #[ignore = "nixos tier"]
 fn applications_with_no_lists_come_to_pass() {
-    for (name, role, worker, server) in [
-        (
-            "immich",
-            "machine-learning",
-            "immich-machine-learning",
-            "postgresql",
-        ),
-        (
-            "paperless",
-            "consumer",
-            "paperless-consumer",
-            "redis-paperless",
-        ),
-        ("pretalx", "worker", "pretalx-worker", "postgresql"),
-        ("weblate", "celery", "weblate-celery", "nginx"),
-        ("zammad", "worker", "zammad-worker", "postgresql"),
-    ] {
-        let directory = copy_of(name);
-        let written = run(directory.path(), &["classify", "--write", "node.nix"]).exits(0);
-        assert_proposes(
-            &written,
-            &[(worker, &format!("units.{role}")), (server, "mainUnits")],
-        );
-        run(directory.path(), &["check", "node.nix"]).exits(0);
-    }
+    let directory = copy_of("applications");
+    let written = run(directory.path(), &["classify", "--write", "node.nix"]).exits(0);
+    let expected = [
+        ("immich-machine-learning", "units.machine-learning"),
+        ("paperless-consumer", "units.consumer"),
+        ("pretalx-worker", "units.worker"),
+        ("weblate-celery", "units.celery"),
+        ("zammad-worker", "units.worker"),
+        ("nginx", "mainUnits"),
+        ("postgresql", "mainUnits"),
+        ("redis-paperless", "mainUnits"),
+    ];
+    assert_proposes(&written, &expected);
+    run(directory.path(), &["check", "node.nix"]).exits(0);
 }
 
 #[test]
@@ -80,7 +69,7 @@ fn bound_units_stay_together_and_a_computed_list_is_printed() {
 #[test]
 #[ignore = "nixos tier"]
 fn the_module_of_a_flake_is_edited_in_its_working_tree() {
-    let directory = copy_of("immich");
+    let directory = copy_of("photos");
     let project = in_repo("modules/k8s-pod.nix");
     let nixpkgs = nix_eval("toString <nixpkgs>").exits(0).json();
     let flake = format!(

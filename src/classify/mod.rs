@@ -4,12 +4,13 @@ mod bonds;
 mod write;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use self::bonds::Bonds;
 pub use self::write::{diff, save};
 use crate::node::{List, Node, Placement, Placements, is_platform_unit, template_of};
 use crate::rules::definitions::{Member, Split, once_only};
-use crate::units::{PULLS, Resource, Server, Units, is_below};
+use crate::units::{PULLS, Resource, Server, Units};
 
 /// A search for the unit that a wrong name means reads every unit, so only this many get one.
 const MISSPELLINGS: usize = 200;
@@ -186,7 +187,8 @@ fn prepared_path<'a>(step: &Member, user: &'a Member) -> Option<&'a str> {
             Resource::Port(_) => None,
         });
     paths.into_iter().find(|path| {
-        let holds = |it: &Resource| matches!(it, Resource::Path(made) if is_below(path, made));
+        let holds =
+            |it: &Resource| matches!(it, Resource::Path(made) if Path::new(path).starts_with(made));
         step.footprint.provides.iter().any(holds)
     })
 }

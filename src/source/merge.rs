@@ -237,15 +237,19 @@ impl<'a> Merger<'a> {
     }
 
     fn refuse_other_names(
-        &self,
+        &mut self,
         path: &[String],
         fields: &BTreeMap<String, Type>,
         children: &Children,
     ) -> Result<()> {
         let others = children.named.iter();
-        for (name, given) in others.filter(|(name, _)| !fields.contains_key(*name)) {
+        for (name, given) in
+            others.filter(|(name, _)| !fields.contains_key(*name) && *name != "_module")
+        {
             let certain = |d: &&Definition| !matches!(d.presence, Presence::Maybe(_));
-            let Some(definition) = given.iter().find(certain).filter(|_| name != "_module") else {
+            let Some(definition) = given.iter().find(certain) else {
+                let reason = format!("`{name}` is no option, and may be defined");
+                self.gap(path, &self.files.gap(given[0].key, reason));
                 continue;
             };
             let likeness = |field: &&String| (strsim::jaro_winkler(name, field) * 1000.0) as u32;

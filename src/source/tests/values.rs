@@ -94,6 +94,11 @@ fn a_foreign_option_opens_only_what_it_can_change() {
             true,
             true,
         ),
+        (
+            "fediversity.podRoles = lib.mkIf pkgs.x { mainUnit = [ ]; }",
+            false,
+            true,
+        ),
         ("disabledModules = [ ./other.nix ]", true, true),
         ("${pkgs.x} = 1", true, true),
     ] {

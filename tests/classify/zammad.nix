@@ -1,8 +1,0 @@
-{
-  system.stateVersion = "26.05";
-  services.zammad = {
-    enable = true;
-    secretKeyBaseFile = "/run/keys/zammad";
-  };
-  fediversity.podRoles.roles.worker.replicas = 2;
-}
