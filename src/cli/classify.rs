@@ -6,9 +6,9 @@ use std::fmt::Write;
 use anyhow::Result;
 
 use super::input::NodeArgs;
-use super::{Status, print};
+use super::{Status, print, print_to_stderr};
 use crate::classify::{self, Proposals};
-use crate::finding::Code;
+use crate::finding::{Code, Site};
 use crate::node::{Node, pod_roles};
 use crate::rules::{self, definitions::read_units};
 use crate::source::{Addition, definition};
@@ -66,6 +66,19 @@ pub fn run(args: Args) -> Result<Status> {
     let is_unfinished = args.write && !edits.left.is_empty();
     if args.write {
         reading.sources = reading.sources.reloaded()?;
+    }
+    if !args.write || is_unfinished {
+        // A name that is in no list yet can only be shown where its unit is defined.
+        for label in reading.findings.iter_mut().flat_map(|it| &mut it.labels) {
+            if let Site::Item(_, unit) = &label.site
+                && proposals.contains_key(unit.as_str())
+            {
+                label.site = Site::Unit(unit.clone());
+            }
+        }
+    }
+    if !reading.findings.is_empty() {
+        print_to_stderr("\nWith these lists, `check` finds:\n\n");
     }
     let status = reading.check(false);
     Ok(if is_unfinished {
