@@ -13,27 +13,10 @@ conda_packages=(
 # A Debian suite keeps only its newest build of a package, so these pins name a series.
 containerd='containerd=2.*'
 root_packages=(
-  'systemd=257.*' base-files base-passwd bash busybox coreutils dash iptables
-  libfile-slurp-perl libjson-perl mount util-linux
+  'systemd=257.*' base-files base-passwd bash coreutils dash mount util-linux
+  libfile-slurp-perl libjson-perl # for NixOS's script that makes the users
+  curl jq ldap-utils slapd        # for the suite `directory`
 )
-
-# apt SUITE ARGUMENT...: apt-get on the host's mirror, with lists and a cache of its own.
-apt() {
-  local state=$scratch/$1 mirror
-  local options=(-qq -o APT::Sandbox::User=root -o "Dir::Etc::sourcelist=$state/sources.list"
-    -o Dir::Etc::sourceparts=- -o "Dir::State::lists=$state/lists"
-    -o "Dir::State::status=$state/status" -o "Dir::Cache=$state")
-  if [[ ! -d $state ]]; then
-    mkdir -p "$state"/{lists,archives}/partial
-    touch "$state/status"
-    # shellcheck disable=SC2016
-    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $1 main" \
-      >"$state/sources.list"
-    apt-get "${options[@]}" update
-  fi
-  apt-get "${options[@]}" "${@:2}"
-}
 
 install_programs() {
   local verb=create
@@ -61,8 +44,8 @@ exec 9>"$tools/cluster.lock"
 flock 9
 cmp --silent "$0" "$tools/cluster.installed" && exit
 
-scratch=$(mktemp -d "$tools/setup.XXXXXX")
-trap 'rm -rf "$scratch"' EXIT
+# shellcheck source=checks/setup/private-apt.sh
+source "$(dirname "$0")/private-apt.sh"
 install_programs
 install_root
 cp "$0" "$tools/cluster.installed"

@@ -1,0 +1,6 @@
+{
+  nodes.guarded = {
+    imports = [ ../probe/split.nix ];
+    fediversity.k8s.namespace = "guarded";
+  };
+}

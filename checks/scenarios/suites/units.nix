@@ -1,0 +1,6 @@
+{
+  nodes.units = {
+    imports = [ ../probe/split.nix ];
+    fediversity.k8s.namespace = "units";
+  };
+}

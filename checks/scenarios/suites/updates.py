@@ -1,0 +1,153 @@
+"""The main pod and its volume across a deletion, a new image and a new arrangement of roles."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from scenarios import claims
+from scenarios.claims import active_units
+from scenarios.kube import Node, Pod
+from scenarios.place import Place
+from scenarios.support import contains, equal, eventually, refuted, run, steadily
+
+STATE = "/var/lib/probe"
+#: Makes files of the service's user, with a record of their contents.
+FILL = """
+    mkdir /var/lib/owned; cd /var/lib/owned
+    head -c 4000000 /dev/urandom > data; sha256sum data > sum
+    chown -R probe-owner:probe-owner .
+"""
+
+
+@dataclass
+class State:
+    place: Place
+    node: Node
+
+
+def setup(place: Place) -> State:
+    node = place.deploy("first")
+    node.wait("main", "worker", "other")
+    node.pod("main").sh(FILL)
+    return State(place, node)
+
+
+def teardown(state: State) -> None:
+    claims.remove(state.node)
+
+
+def is_whole(pod: Pod) -> None:
+    equal(pod.sh("cd /var/lib/owned && sha256sum -c sum || true"), "data: OK\n")
+
+
+def ledger(pod: Pod) -> list[str]:
+    return pod.exec("cat", f"{STATE}/ledger").splitlines()
+
+
+def never_ran_twice(pod: Pod) -> None:
+    """Each run of the writer ended before the next began."""
+    lines = ledger(pod)
+    runs = [line.split()[1] for line in lines if line.startswith("start")]
+    equal(
+        lines, [f"{event} {each}" for each in runs for event in ("start", "stop")][:-1]
+    )
+
+
+def delete_slowly(node: Node) -> tuple[Pod, Pod]:
+    """Deletes the main pod while its writer cannot stop. Returns that pod and the next."""
+    old = node.pod("main")
+    old.exec("touch", f"{STATE}/hold")
+    node.kubectl("delete", "pod", old.name, "--wait=false")
+    eventually(lambda: equal(len(node.pods("main")), 2))
+    return old, next(pod for pod in node.pods("main") if pod.uid != old.uid)
+
+
+def test_a_deleted_main_pod_keeps_its_state_and_never_overlaps_the_next(
+    state: State,
+) -> None:
+    node = state.node
+    old, new = delete_slowly(node)
+    eventually(lambda: contains(new.logs(), "waiting for the previous main pod"))
+    steadily(lambda: never_ran_twice(old), 4)
+    # The container may end before it has answered.
+    old.sh(f"(sleep 1; rm {STATE}/hold) >/dev/null 2>&1 &")
+    node.wait("main")
+    equal(len(ledger(new)), 3)
+    never_ran_twice(new)
+    is_whole(new)
+
+    # Without the lock, the next pod starts the writer at once.
+    new.exec("rm", "/var/lib/.pod-roles.lock")
+    _, main = delete_slowly(node)
+    try:
+        eventually(lambda: equal(len(ledger(main)), 4))
+        with refuted():
+            never_ran_twice(main)
+    finally:
+        main.exec("rm", f"{STATE}/hold")
+    node.wait("main")
+    main.sh(f"cd {STATE}; grep start ledger | tail -n 1 > last; mv last ledger")
+
+    # Without the volume, the files go with the pod.
+    other = node.pod("other")
+    other.sh(FILL)
+    is_whole(other)
+    node.kubectl("delete", "pod", other.name, "--wait=false")
+    node.wait("other")
+    with refuted():
+        is_whole(node.pod("other"))
+
+
+def test_a_new_image_keeps_the_state_and_its_owners(state: State) -> None:
+    def numbers(pod: Pod) -> str:
+        return pod.sh("id -u probe-owner; id -g probe-owner")
+
+    old = state.node.pod("main")
+    runs, before = len(ledger(old)), numbers(old)
+    equal(numbers(state.node.pod("other")), before)
+
+    node = state.node = state.place.deploy("with-user")
+    node.wait("main", "worker", "other")
+    main = node.pod("main")
+    main.exec("id", "probe-added")
+    equal(
+        main.exec("stat", "-c", "%U:%G", "/var/lib/owned/data"),
+        "probe-owner:probe-owner\n",
+    )
+    equal(numbers(main), before)
+    is_whole(main)
+    equal(len(ledger(main)), runs + 2)
+    never_ran_twice(main)
+
+    # A pod without the volume numbers its users anew.
+    with refuted():
+        equal(numbers(node.pod("other")), before)
+
+
+def test_nothing_old_runs_after_a_unit_moves_and_a_role_goes(state: State) -> None:
+    def nothing_old_is_left() -> None:
+        kinds = "pods,deployments,services,serviceaccounts,networkpolicies,pdb,roles,rolebindings"
+        names = node.kubectl("get", kinds, "--output=name").split()
+        gone = ("probe-other", "probe-worker-metrics", "probe-worker.peers")
+        equal([name for name in names if any(part in name for part in gone)], [])
+
+    # A plain `kubectl apply` deletes nothing. Its dry run leaves the rollout to the real command.
+    node = Node(state.place.bundle("rearranged"))
+    manifests = Path(node.bundle["deployment"], "manifests")
+    with refuted():
+        contains(
+            run("kubectl", "apply", "--dry-run=server", "-k", manifests), "probe-other"
+        )
+    with refuted():
+        nothing_old_is_left()
+
+    state.node = state.place.deploy("rearranged")
+    node.wait("main", "worker")
+    eventually(nothing_old_is_left)
+    main = node.pod("main")
+    pods = [main, *node.pods("worker")]
+    equal(
+        ["probe-movable.service" in active_units(pod) for pod in pods],
+        [False, True, True],
+    )
+    is_whole(main)
+    never_ran_twice(main)

@@ -1,0 +1,29 @@
+# The NixOS VM tests: one for each `vm` that a suite of scenarios names, and `one-machine`.
+{ pkgs }:
+let
+  inherit (pkgs) lib;
+  suites = import ../scenarios/suites.nix;
+  testOf = name: suites.${name}.vm or "deployment-k8s-hosts";
+  namesByTest = lib.groupBy testOf (lib.filter (name: testOf name != null) (lib.attrNames suites));
+in
+lib.mapAttrs (
+  name: names:
+  import ./scenarios.nix {
+    inherit name pkgs;
+    suites = lib.getAttrs names suites;
+  }
+) namesByTest
+// {
+  one-machine = import ./one-machine.nix { inherit pkgs; };
+
+  example-web-worker = import ../../nix/vm-test.nix {
+    inherit pkgs;
+    name = "example-web-worker";
+    node = ../../examples/web-worker/node.nix;
+    testScript = ''
+      machine.succeed("kubectl exec deployment/shop -- systemctl start stock")
+      machine.succeed("kubectl exec deployment/shop-worker -- systemctl is-active worker")
+      machine.fail("kubectl exec deployment/shop -- systemctl is-active worker")
+    '';
+  };
+}

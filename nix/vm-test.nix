@@ -1,0 +1,90 @@
+# A NixOS VM test that deploys a node to k3s, with OpenBao, and waits until all its pods are ready.
+# See docs/testing-your-node.md.
+{
+  pkgs,
+  # The node, as a NixOS module. The project's modules are added.
+  node,
+  name ? "pod-roles-node",
+  # A module for the machine that runs k3s: a database, say.
+  machine ? { },
+  # Python for the test driver, before the deployment: the place to write secrets.
+  prepare ? "",
+  # Python for the test driver, once the pods are ready.
+  testScript ? "",
+}:
+let
+  inherit (pkgs) lib;
+  hostAddress = import ./vm-test/host-address.nix;
+  inherit
+    (import ./eval-node.nix {
+      nixpkgs = pkgs.path;
+      module = {
+        imports = [ node ];
+        _module.args = { inherit hostAddress; };
+        nixpkgs.hostPlatform = pkgs.stdenv.hostPlatform.system;
+        # What names the production cluster gives way to the test's.
+        fediversity.k8s = {
+          registry = lib.mkForce "localhost";
+          clusterDomain = lib.mkForce "cluster.local";
+          imagePullSecrets = lib.mkForce [ ];
+          storage.className = lib.mkForce null;
+          resources = lib.mkForce { };
+          openbao.address = lib.mkForce "http://${hostAddress}:8200";
+          openbao.caCertificate = lib.mkForce null;
+        };
+      };
+    })
+    config
+    ;
+  inherit (config.fediversity.k8s) namespace openbao;
+  bundle = pkgs.writeText "${name}.json" (import ./vm-test/bundle.nix config);
+  succeed = words: "machine.succeed(${builtins.toJSON (lib.escapeShellArgs words)})";
+in
+pkgs.testers.runNixOSTest {
+  inherit name;
+
+  nodes.machine = {
+    imports = [
+      ./vm-test/k3s.nix
+      machine
+    ];
+    environment.variables = {
+      BAO_ADDR = "http://127.0.0.1:8200";
+      BAO_TOKEN = "root";
+    };
+    systemd.services.openbao = {
+      wantedBy = [ "multi-user.target" ];
+      serviceConfig.DynamicUser = true;
+      environment.HOME = "/tmp";
+      script = ''
+        exec ${lib.getExe pkgs.openbao} server -dev -dev-root-token-id=root \
+          -dev-no-store-token -dev-listen-address=0.0.0.0:8200
+      '';
+    };
+  };
+
+  testScript = ''
+    ${import ./vm-test/await-k3s.nix}
+    machine.wait_until_succeeds("bao secrets list")
+    ${succeed [
+      "bash"
+      "${./vm-test/prepare-openbao.sh}"
+      openbao.authPath
+    ]}
+    ${succeed [
+      "kubectl"
+      "config"
+      "set-context"
+      "--current"
+      "--namespace=${namespace}"
+    ]}
+    ${prepare}
+    machine.succeed("bash ${./vm-test/deploy.sh} ${bundle} >&2")
+    try:
+        machine.succeed("kubectl rollout status deployment --timeout 15m --selector app.kubernetes.io/managed-by=pod-roles >&2")
+    except Exception:
+        machine.execute("kubectl describe pods >&2; kubectl logs --all-containers --prefix --selector app.kubernetes.io/managed-by=pod-roles --tail 100 >&2")
+        raise
+    ${testScript}
+  '';
+}
