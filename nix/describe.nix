@@ -21,7 +21,13 @@ facts
 // {
   version = 1;
   inherit (config.fediversity.podRoles) acknowledged;
-  inherit (config.networking) hosts;
+  # NixOS gives the host name a loopback address. In a pod, that name is the main pod's Service.
+  hosts = lib.filterAttrs (_: names: names != [ ]) (
+    config.networking.hosts
+    // {
+      "127.0.0.2" = lib.remove facts.name config.networking.hosts."127.0.0.2" or [ ];
+    }
+  );
   k8s = {
     inherit (k8s)
       namespace

@@ -18,8 +18,8 @@ fn with_node(expression: &str) -> Value {
 fn a_unit_is_gated_with_its_triggers_and_instances() {
     let gates = with_node(
         r#"let config = node "k8s" ./tests/nodes/gates.nix; in
-           builtins.mapAttrs (_: unit: builtins.concatLists (builtins.filter builtins.isList
-             (builtins.split "ConditionEnvironment=([^\n]*)" (toString unit.text)))) config.systemd.units"#,
+           builtins.mapAttrs (_: unit: builtins.sort builtins.lessThan (builtins.concatLists (builtins.filter builtins.isList
+             (builtins.split "ConditionEnvironment=([^\n]*)" (toString unit.text))))) config.systemd.units"#,
     );
     let gated = gates
         .as_object()

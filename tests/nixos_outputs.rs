@@ -6,7 +6,8 @@ mod images;
 use std::fs;
 
 use common::{ROOT, assert_has};
-use images::{PROGRAM, Registry, shell};
+use images::registry::Registry;
+use images::{PROGRAM, shell};
 use serde_json::Value;
 use tempfile::TempDir;
 
