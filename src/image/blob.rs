@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
 const ZSTD_LEVEL: i32 = 3;
+const ZSTD_FRAME: usize = 4 << 20;
 
 /// A SHA-256 digest, held as the hexadecimal digits that name its blob.
 #[derive(Clone, PartialEq, Deserialize, Serialize)]
@@ -110,9 +111,9 @@ impl Compression {
     ) -> Result<T> {
         match self {
             Self::Zstd => {
-                let mut encoder = zstd::Encoder::new(out, ZSTD_LEVEL)?;
+                let mut encoder = Frames::new(out)?;
                 let result = fill(&mut encoder)?;
-                encoder.finish()?;
+                encoder.flush()?;
                 Ok(result)
             }
             Self::Gzip => {
@@ -122,5 +123,42 @@ impl Compression {
                 Ok(result)
             }
         }
+    }
+}
+
+/// Writes zstd as a series of frames. zstd is faster on a whole buffer than on a sliding window.
+struct Frames<W> {
+    out: W,
+    compressor: zstd::bulk::Compressor<'static>,
+    plain: Vec<u8>,
+    packed: Vec<u8>,
+}
+
+impl<W> Frames<W> {
+    fn new(out: W) -> io::Result<Self> {
+        Ok(Self {
+            out,
+            compressor: zstd::bulk::Compressor::new(ZSTD_LEVEL)?,
+            plain: Vec::with_capacity(ZSTD_FRAME),
+            packed: Vec::with_capacity(zstd::zstd_safe::compress_bound(ZSTD_FRAME)),
+        })
+    }
+}
+
+impl<W: Write> Write for Frames<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.plain.len() == ZSTD_FRAME {
+            self.flush()?;
+        }
+        let taken = bytes.len().min(ZSTD_FRAME - self.plain.len());
+        self.plain.extend_from_slice(&bytes[..taken]);
+        Ok(taken)
+    }
+
+    /// Ends the frame.
+    fn flush(&mut self) -> io::Result<()> {
+        (self.compressor).compress_to_buffer(&self.plain, &mut self.packed)?;
+        self.plain.clear();
+        self.out.write_all(&self.packed)
     }
 }

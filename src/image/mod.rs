@@ -30,7 +30,7 @@ pub use push::push;
 pub use stream::write as write_stream;
 
 /// Each thread holds a compressor and its buffers, so this bounds the memory.
-const MAX_THREADS: usize = 16;
+const MAX_THREADS: usize = 12;
 
 /// What an image holds beside its closure.
 #[derive(Default, Deserialize)]

@@ -4,7 +4,7 @@
 //! replaces `index.json`, and only then do the stale blobs go.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::thread::{self, JoinHandle};
@@ -65,9 +65,8 @@ impl Directory {
         fill: impl FnOnce(&mut dyn Write) -> Result<T>,
     ) -> Result<((Digest, u64), T)> {
         let mut file = tempfile::Builder::new().make_in(&self.staging, |p| File::create_new(p))?;
-        let mut hashing = Hashing::new(BufWriter::with_capacity(1 << 20, file.as_file_mut()));
+        let mut hashing = Hashing::new(file.as_file_mut());
         let result = fill(&mut hashing)?;
-        hashing.flush()?;
         let (digest, size) = hashing.finish();
         let file = file.persist(self.staging.join(digest.hex()))?;
         // The disk works on this blob while the caller compresses the next.
