@@ -10,6 +10,8 @@ let
   inherit (config) systemd;
   placement = import ./placement.nix (import ./facts.nix { inherit config lib; });
   configurationOf = import ./unit-configuration.nix { inherit config options lib; };
+  # On one machine only `phantom-unit` applies, which needs neither scripts nor configuration.
+  isSplit = config.fediversity.podRoles.method == "k8s";
   plain = value: builtins.unsafeDiscardStringContext (toString value);
 
   isPlatform =
@@ -62,7 +64,7 @@ let
           + section title (more unit unitOptions)
           + section title own;
       }
-      // lib.optionalAttrs (unit.enable && kind == "service") (
+      // lib.optionalAttrs (unit.enable && kind == "service" && isSplit) (
         configurationOf name // { scripts = map plain (lib.remove "" (lib.attrVals scriptOptions unit)); }
       )
     );
@@ -118,6 +120,7 @@ let
   basePackages = [
     "dbus"
     "dbus-broker"
+    "lvm2"
     "nix"
     "pod-role-gates"
     "util-linux"
@@ -127,7 +130,9 @@ let
 in
 {
   units = texts // structured;
-  packages = lib.subtractLists basePackages (map packageName systemd.packages);
+  packages =
+    lib.subtractLists basePackages (map packageName systemd.packages)
+    ++ config.boot.extraSystemdUnitPaths;
   upstream =
     systemd.additionalUpstreamSystemUnits
     ++ lib.mapAttrsToList (_: unit: unit.name) (lib.filterAttrs isDropIn systemd.services);

@@ -40,7 +40,10 @@ let
       defines = { file, value }: lib.elem file option.declarations && value ? ${unit};
     in
     lib.isOption option
-    && (option.visible or true) != false
+    && !lib.elem (option.visible or true) [
+      false
+      "transparent"
+    ]
     && lib.any defines options.systemd.services.definitionsWithLocations;
 
   # `a-worker` reads the settings of `services.a` if it runs as that application's user.

@@ -4,16 +4,19 @@ use std::collections::BTreeSet;
 
 use crate::finding::{Code, Finding, Severity, Site};
 use crate::node::{List, Node, is_platform_unit};
-use crate::units::{Evaluated, Name, Unit, Units};
+use crate::units::{Evaluated, Name, Origin, Unit, Units};
 
-/// Services of systemd and util-linux that a node has, or that they generate, without defining them.
-const UPSTREAM: [&str; 6] = [
+/// How the services begin that systemd, util-linux and LVM ship or generate for every node.
+const UPSTREAM: [&str; 9] = [
     "systemd-",
     "dbus-org.",
     "debug-shell",
     "capsule@",
     "uuidd",
     "rc-local",
+    "lvm2-",
+    "dm-event",
+    "blk-availability",
 ];
 
 /// For a node of which only the source text is known.
@@ -58,7 +61,9 @@ pub fn check(node: &Node, units: &Units, are_built: bool) -> Vec<Finding> {
         let unit = units
             .service(name)
             .filter(|_| node.systemd_services.contains_key(name))?;
-        if unit.masked || unit.has_command() || is_upstream(name) || is_expected(unit) {
+        let is_whole = are_built && unit.origin != Origin::Missing;
+        let may_be_upstream = !is_whole && (is_upstream(name) || is_expected(unit));
+        if unit.masked || unit.has_command() || may_be_upstream {
             return None;
         }
         // A package may ship the unit. Only a name close to a real one is worth a warning then.

@@ -1,5 +1,7 @@
 //! `state-in-role`: only the main pod has a volume.
 
+use std::collections::BTreeMap;
+
 use super::split::{Member, Split};
 use super::{Report, Via};
 use crate::finding::{Code, Finding};
@@ -9,13 +11,17 @@ use crate::units::Resource;
 pub fn check(split: &Split) -> Vec<Report> {
     let has_no_volume =
         |member: &&Member| !member.is_service_role() && member.pods.iter().any(|pod| *pod != MAIN);
+    let mut users = BTreeMap::<_, Vec<_>>::new();
+    for member in split.placed().filter(|member| !member.is_service_role()) {
+        for directory in member.footprint.state() {
+            users.entry(directory).or_default().push(member);
+        }
+    }
     let mut reports = Vec::new();
     for member in split.placed().filter(has_no_volume) {
         for directory in member.footprint.state() {
-            let others: Vec<_> = (split.placed())
-                .filter(|other| other.name != member.name && !other.is_service_role())
-                .filter(|other| other.footprint.state().contains(&directory))
-                .collect();
+            let mut others = users[&directory].clone();
+            others.retain(|other| other.name != member.name);
             let only_reads =
                 !member.footprint.fills(&directory) && all_cross(split, member, &directory);
             // A shared step that prepares the directory is named in the warning of its user.

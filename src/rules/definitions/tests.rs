@@ -246,6 +246,18 @@ fn a_known_server_needs_no_port_and_a_dependency_on_it_is_a_hint() {
         &["shared-local-path job probably /run/postgresql"],
     );
     assert_units(&job("Requires=db.target; Environment=DB_HOST=node"), &[]);
+    for cache in [
+        "Environment=PORT=6379",
+        "ExecStart=/bin/redis-server --port 6379",
+    ] {
+        assert_units(
+            &[
+                ("main", "cache", cache),
+                ("work", "job", "Environment=A=redis://localhost"),
+            ],
+            &["loopback-across-pods job `cache`"],
+        );
+    }
     let mut open = node(&job("Requires=db.target"));
     open["definitions"]["units"]["postgresql.service"]["configuration"] =
         json!([["listen_addresses", "*"]]);

@@ -62,6 +62,10 @@ pub struct Mention {
 }
 
 impl Mention {
+    pub fn is_argument(&self) -> bool {
+        matches!(self.source, Source::Command | Source::Script)
+    }
+
     pub fn says_listen(&self) -> bool {
         let is_listen =
             |word: &String| word.starts_with("listen") || word == "bind" || word == "binding";

@@ -54,9 +54,11 @@ pub fn add(footprint: &mut Footprint, unit: &Unit, mentions: &[Mention]) {
             .chain(mention.key.iter().cloned())
             .collect();
         let usual_port = (hints.iter()).find_map(|word| Some(Server::named(word)?.port));
-        let is_client_port = port
-            .and_then(Server::at)
-            .is_some_and(|at| Some(at) != server);
+        // `psql -p 5432` and `HOST=localhost PORT=5432` connect, where `PORT=5432` alone listens.
+        let is_client_port = (mention.is_argument() || !host.is_empty())
+            && port
+                .and_then(Server::at)
+                .is_some_and(|at| Some(at) != server);
         let may_listen = scheme.is_none() && !is_client_port && !unit.is_oneshot();
         if mention.says_listen() || (may_listen && is_own(mention, unit)) {
             if mention.is_borrowed {
@@ -82,11 +84,9 @@ pub fn add(footprint: &mut Footprint, unit: &Unit, mentions: &[Mention]) {
         footprint.provides.insert(Resource::Port(server.port));
     }
     if !unit.is_oneshot() {
-        let is_argument =
-            |mention: &&Mention| matches!(mention.source, Source::Command | Source::Script);
         let numbers = mentions
             .iter()
-            .filter(is_argument)
+            .filter(|mention| mention.is_argument())
             .filter_map(|mention| mention.value.parse().ok());
         footprint.bare_numbers = numbers.filter(|&number| number > 1024).collect();
     }
