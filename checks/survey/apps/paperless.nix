@@ -42,6 +42,8 @@
     {
       services.gotenberg.bindIP = "0.0.0.0";
       services.tika.listenAddress = "0.0.0.0";
+    }
+    {
       services.paperless.settings = {
         PAPERLESS_TIKA_ENDPOINT = lib.mkForce "http://node-convert:9998";
         PAPERLESS_TIKA_GOTENBERG_ENDPOINT = lib.mkForce "http://node-convert:3000";
