@@ -1,7 +1,8 @@
 # The store paths that the strings of a JSON-like value refer to.
 #
 # The context of a string names derivations, not their outputs. So each output is found in the
-# text by its name. Text that only looks like a store path has no context, and is left out.
+# text by its name. Text that only looks like a store path is left out, unless its name starts
+# with that of an output; Nix then refuses to build, and names the path.
 value:
 let
   inherit (builtins)
@@ -40,7 +41,14 @@ let
     let
       names = filter (name: substring prefixLength (stringLength name) mention == name) longestFirst;
     in
-    if names == [ ] then [ ] else [ (substring 0 prefixLength mention + head names) ];
+    if names == [ ] || builtins.elem (hashPart mention) hashesOfKeys then
+      [ ]
+    else
+      [ (hashPart mention + head names) ];
+
+  # A source such as `app.toml`, or `app.drv` itself, is not the output `app`.
+  hashPart = substring 0 prefixLength;
+  hashesOfKeys = map hashPart (attrNames context);
 
   sources = filter (path: context.${path} ? path) (attrNames context);
   emptyWithContext = substring 0 0 text;

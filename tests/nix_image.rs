@@ -60,7 +60,7 @@ fn the_derivation_builds_in_the_sandbox_what_the_command_writes() {
             compression = "gzip";
             config.Entrypoint = [ "${built "entry-1.0"}/bin/x" "${built "suffixed"}.old" ];
             config.Env = [ "A=/nix/store/00000000000000000000000000000000-only-text" ];
-            contents = [ { path = "/a"; symlink = toFile "target" ""; } ];
+            contents = [ { path = "/a"; symlink = toFile "suffixed.toml" ""; } ];
             shared = [ { any = [ "--flag=${toFile "part" "${toFile "below" ""}"}" ]; } ];
           };
         }"#;
@@ -78,7 +78,7 @@ fn the_derivation_builds_in_the_sandbox_what_the_command_writes() {
             diff -r plain/ command
             test -z \"$(nix-store --query --references full)\"
             umoci raw unpack --rootless --image full:latest root; chmod -R u+w root
-            ls root/nix/store | cut -c34- | sort >names
+            ls root/nix/store | cut -c34- | LC_ALL=C sort >names
             skopeo inspect --config oci:full:latest"
         ),
     );
@@ -87,7 +87,7 @@ fn the_derivation_builds_in_the_sandbox_what_the_command_writes() {
         fs::read_to_string(work.path().join("names"))
             .unwrap()
             .replace('\n', " "),
-        "awkward-1.0 below conf entry-1.0 library-2.0 link part suffixed system target "
+        "awkward-1.0 below conf entry-1.0 library-2.0 link part suffixed suffixed.toml system "
     );
 }
 
