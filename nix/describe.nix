@@ -54,7 +54,12 @@ facts
   definitions = import ./describe-units.nix node;
   files = lib.unique (filesOf {
     inherit (options.fediversity) podRoles;
-    inherit (options.fediversity.k8s) namespace resources served;
+    inherit (options.fediversity.k8s)
+      namespace
+      registry
+      resources
+      served
+      ;
     inherit (options.networking) hostName;
   });
 }

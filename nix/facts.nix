@@ -33,7 +33,14 @@ in
   services = lib.mapAttrs (_: service: {
     companion = lib.mapNullable toString service.companion;
   }) cfg.services;
-  k8s = { inherit (config.fediversity.k8s) namespace resources served; };
+  k8s = {
+    inherit (config.fediversity.k8s)
+      namespace
+      registry
+      resources
+      served
+      ;
+  };
 
   # `systemd.units` also holds the services that a module gives as plain text.
   systemdServices = lib.listToAttrs (

@@ -61,6 +61,9 @@ invalid (!isLabel node.name || match "[a-z].*" node.name == null) node.name
 ++ builtins.concatMap (
   name: invalid (!isLabel name) name "`${name}` cannot name a namespace. ${labelRule}."
 ) ([ node.k8s.namespace ] ++ node.k8s.served.sources.namespaces)
+++
+  invalid (match "[][A-Za-z0-9.:-]+(/[a-z0-9._-]+)*" node.k8s.registry == null) node.k8s.registry
+    "`${node.k8s.registry}` cannot start the reference of an image. Use HOST[:PORT][/PATH], with a lower-case path, no scheme and no final `/`."
 ++ each node.roles roleName
 ++ portNames "the main pod" node.k8s.served.ports
 ++ each node.k8s.resources (

@@ -27,7 +27,6 @@ pub fn check_all(node: &Node, unit_directory: Option<&Path>) -> anyhow::Result<V
 pub fn unplanned(node: &Node) -> Vec<Finding> {
     let settings = [
         "clusterDomain",
-        "registry",
         "imagePullSecrets",
         "storage",
         "resources",

@@ -25,7 +25,8 @@ pub(super) fn check(check: &mut Check) {
         k8s(&["namespace"]),
         k8s(&["served", "sources", "namespaces"]),
     );
-    for option in [&HOST_NAME[..], &namespace, &sources] {
+    let option_of_registry = k8s(&["registry"]);
+    for option in [&HOST_NAME[..], &namespace, &sources, &option_of_registry] {
         check.require(Code::InvalidName, &option.join("."), option);
     }
 
@@ -47,6 +48,12 @@ pub(super) fn check(check: &mut Check) {
             let message = format!("`{name}` cannot name a namespace");
             check.report(invalid(name, message, option, LABEL_RULE));
         }
+    }
+    let registry = &node.k8s.registry;
+    if !is_registry(registry) {
+        let message = format!("`{registry}` cannot start the reference of an image");
+        let help = "use HOST[:PORT][/PATH], with a lower-case path, no scheme and no final `/`";
+        check.report(invalid(registry, message, &option_of_registry, help));
     }
     for (name, role) in &node.roles {
         role_name(check, name, role);
@@ -142,6 +149,14 @@ fn port_names(check: &mut Check, ports: &BTreeMap<String, Port>, parent: &[&str]
             );
         }
     }
+}
+
+fn is_registry(registry: &str) -> bool {
+    let in_host = |c: char| c.is_ascii_alphanumeric() || "[].:-".contains(c);
+    let in_path = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "._-".contains(c);
+    registry.split('/').enumerate().all(|(index, part)| {
+        !part.is_empty() && part.chars().all(if index == 0 { in_host } else { in_path })
+    })
 }
 
 /// A DNS label of RFC 1123.

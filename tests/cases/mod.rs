@@ -87,7 +87,7 @@ impl Case {
             "roles": {}, "units": {}, "services": {}, "mainUnits": [], "sharedUnits": [], "readinessExempt": [],
         });
         let k8s = json!({
-            "namespace": "default", "resources": {}, "served": { "ports": {}, "sources": { "namespaces": [] } },
+            "namespace": "default", "registry": "localhost", "resources": {}, "served": { "ports": {}, "sources": { "namespaces": [] } },
         });
         let firewall = merged(
             json!({ "enable": true, "interfaces": {}, "trustedInterfaces": [] }),

@@ -78,6 +78,7 @@ pub fn random(seed: u64) -> Case {
             },
             "k8s": {
                 "namespace": pick(rng, &["default", "default", "9", "a.b"]),
+                "registry": pick(rng, &["localhost", "[::1]:5000/a_b", "R.org/a/b", "r.org/", "https://r.org", "r.org/A"]),
                 "resources": entries(rng, 1, ROLES, |_| json!({})),
                 "served": { "ports": entries(rng, 1, PORT_NAMES, port) },
             },
