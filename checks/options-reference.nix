@@ -23,7 +23,7 @@ let
       lib.optionalString (option ? default) (value "Default" option.default)
     }${lib.optionalString (option ? example) (value "Example" option.example)}
   '';
-  groups = lib.groupBy (option: lib.elemAt option.loc 1) shown;
+  groups = builtins.groupBy (option: lib.elemAt option.loc 1) shown;
   first = [
     "podRoles"
     "k8s"
