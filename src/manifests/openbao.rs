@@ -10,9 +10,10 @@ use crate::node::MAIN;
 use crate::plan::{Plan, Runs, SecretValue, Service};
 
 /// What the agent needs to keep its login and its leases. The policy `default` allows more.
-const HOUSEKEEPING: [(&str, &str); 3] = [
+const HOUSEKEEPING: [(&str, &str); 4] = [
     ("auth/token/lookup-self", "read"),
     ("auth/token/renew-self", "update"),
+    ("sys/leases/lookup", "update"),
     ("sys/leases/renew", "update"),
 ];
 

@@ -121,7 +121,8 @@ fn each_identity_gets_only_its_own_paths() {
     };
     let own_paths = |name| {
         let mut paths = read(name)["path"].as_object().unwrap().clone();
-        paths.retain(|path, _| !path.starts_with("auth/token/") && path != "sys/leases/renew");
+        paths
+            .retain(|path, _| !path.starts_with("auth/token/") && !path.starts_with("sys/leases/"));
         Value::from(paths)
     };
     let only_read = json!({ "capabilities": ["read"] });

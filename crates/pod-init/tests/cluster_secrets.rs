@@ -140,7 +140,7 @@ fn names_a_secret_that_is_missing_and_logs_no_value() {
 #[ignore = "cluster tier"]
 fn rotates_a_certificate_and_a_credential_and_restarts_the_service() {
     let bao = Bao::start();
-    let postgres = Postgres::start(&bao, "40s", "45s");
+    let postgres = Postgres::start(&bao, "60s", "60s");
     let parameters = json!({ "common_name": "app", "ttl": "15s" });
     let pod = bao.admit(json!({
         "database": database(),
@@ -162,19 +162,32 @@ fn rotates_a_certificate_and_a_credential_and_restarts_the_service() {
 
 #[test]
 #[ignore = "cluster tier"]
-fn renews_a_credential_and_replaces_a_revoked_one() {
+fn renews_a_credential() {
     let bao = Bao::start();
-    let postgres = Postgres::start(&bao, "20s", "1h");
+    let postgres = Postgres::start(&bao, "30s", "1h");
     let pod = bao.admit(json!({ "database": database() }));
     let _sidecar = sidecar(&pod);
     let first = secret(&pod, "database");
-    sleep(Duration::from_secs(25));
+    sleep(Duration::from_secs(35));
     assert!(secret(&pod, "database") == first && postgres.admits(&first));
+}
 
+#[test]
+#[ignore = "cluster tier"]
+fn replaces_a_revoked_credential_long_before_its_renewal() {
+    let bao = Bao::start();
+    let postgres = Postgres::start(&bao, "6m", "1h");
+    let pod = bao.admit(json!({ "database": database() }));
+    let sidecar = sidecar(&pod);
+    let first = secret(&pod, "database");
+    eventually("the agent is at rest", || {
+        pod.read("openbao/requests/database/answer").as_deref() == Some("")
+    });
     bao.write("sys/leases/revoke-prefix/database", json!({}));
     assert!(!postgres.admits(&first));
     eventually("a new credential", || secret(&pod, "database") != first);
     assert!(postgres.admits(&secret(&pod, "database")));
+    assert!(!sidecar.log().contains("failed to renew"));
 }
 
 #[test]

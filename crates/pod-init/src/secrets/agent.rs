@@ -10,6 +10,7 @@ use std::thread;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
+use super::leases::Leases;
 use super::request::Request;
 use super::{Args, Config, agent_log};
 use crate::files::replace;
@@ -58,7 +59,12 @@ impl<'a> Agent<'a> {
         self.state.join(name)
     }
 
-    /// The cache carries the login and the renewable leases over a restart.
+    pub fn leases(&self) -> Leases {
+        let socket = self.file("cache/socket");
+        Leases { socket }
+    }
+
+    /// The cache renews the leases, and carries them and the login over a restart.
     fn add_cache(&self, settings: &mut Value) -> Result<()> {
         let (directory, label) = (self.file("cache"), self.file("cache-label"));
         let mut private = DirBuilder::new();
@@ -76,7 +82,7 @@ impl<'a> Agent<'a> {
         // It keeps leases only with this setting, which needs a listener. The service could reach
         // one on the loopback address.
         settings["cache"]["use_auto_auth_token"] = true.into();
-        let socket = json!({ "address": directory.join("socket"), "tls_disable": true });
+        let socket = json!({ "address": self.leases().socket, "tls_disable": true });
         settings["listener"] = json!([{ "unix": socket }]);
         Ok(())
     }

@@ -5,13 +5,21 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Encoding, Form, env_file};
 
 /// How long an issued value that states no lifetime is kept.
 const DEFAULT_SECONDS: u64 = 300;
+
+#[derive(Debug, Deserialize, PartialEq, Serialize)]
+pub enum Keep {
+    /// A Unix time.
+    Until(u64),
+    /// While this lease is sound.
+    Lease { id: String, ttl: u64 },
+}
 
 #[derive(Deserialize)]
 pub struct Answer {
@@ -25,15 +33,14 @@ pub struct Answer {
 struct Response {
     #[serde(rename = "LeaseID")]
     lease_id: String,
-    #[serde(flatten)]
-    lease: Lease,
+    lease_duration: u64,
     data: Value,
-    auth: Option<Lease>,
+    auth: Option<Token>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Lease {
+struct Token {
     lease_duration: u64,
     renewable: bool,
 }
@@ -86,22 +93,29 @@ impl Answer {
         Ok(value)
     }
 
-    /// When to ask again for an issued value. `None` for a stored one, which the agent polls.
-    pub fn kept_until(&self, received: u64, has_parameters: bool) -> Option<u64> {
+    /// How long to keep an issued value. `None` for a stored one, which the agent polls.
+    pub fn keep(&self, received: u64, has_parameters: bool) -> Option<Keep> {
         let response = &self.response;
-        let lease = response.auth.as_ref().unwrap_or(&response.lease);
-        let is_leased = !response.lease_id.is_empty() || response.auth.is_some();
-        let seconds = match response.data["expiration"].as_u64() {
-            // The agent's cache renews the lease, and gives the same answer until a tenth of it
-            // is left. A template that waited by itself would see cached renewals, and be late.
-            _ if lease.renewable => (lease.lease_duration / 20).min(60),
-            _ if !is_leased && !has_parameters => return None,
-            Some(expiration) if expiration > received => (expiration - received) * 2 / 3,
-            _ if is_leased => lease.lease_duration * 2 / 3,
+        if !response.lease_id.is_empty() {
+            let (id, ttl) = (response.lease_id.clone(), response.lease_duration);
+            return Some(Keep::Lease { id, ttl });
+        }
+        let expiration = response.data["expiration"].as_u64();
+        let seconds = match (&response.auth, expiration) {
+            // The agent's cache gives the same token for as long as it can renew it.
+            (Some(token), _) if token.renewable => check_seconds(token.lease_duration),
+            _ if !has_parameters => return None,
+            (Some(token), _) if token.lease_duration > 0 => token.lease_duration * 2 / 3,
+            (_, Some(expiration)) if expiration > received => (expiration - received) * 2 / 3,
             _ => DEFAULT_SECONDS,
         };
-        Some(received + seconds)
+        Some(Keep::Until(received + seconds))
     }
+}
+
+/// The time between two looks at something that lives for `ttl` seconds.
+pub fn check_seconds(ttl: u64) -> u64 {
+    (ttl / 20).clamp(1, 60)
 }
 
 #[cfg(test)]
@@ -154,17 +168,25 @@ mod tests {
 
     #[test]
     fn asks_again_before_an_issued_value_ends() {
-        let lease =
-            |renewable| json!({ "LeaseID": "a", "LeaseDuration": 600, "Renewable": renewable });
-        for (response, has_parameters, due) in [
+        let until = |time| Some(Keep::Until(time));
+        let token = |renewable| json!({ "Auth": { "LeaseDuration": 600, "Renewable": renewable } });
+        let lease = Keep::Lease {
+            id: "a".into(),
+            ttl: 9,
+        };
+        for (response, has_parameters, keep) in [
             (json!({}), false, None),
-            (json!({}), true, Some(1300)),
-            (json!({ "Data": { "expiration": 1900 } }), true, Some(1600)),
-            (lease(false), false, Some(1400)),
-            (lease(true), false, Some(1030)),
-            (json!({ "Auth": lease(true) }), true, Some(1030)),
+            (json!({}), true, until(1300)),
+            (json!({ "Data": { "expiration": 1900 } }), true, until(1600)),
+            (
+                json!({ "LeaseID": "a", "LeaseDuration": 9 }),
+                false,
+                Some(lease),
+            ),
+            (token(false), true, until(1400)),
+            (token(true), true, until(1030)),
         ] {
-            assert_eq!(answer(response).kept_until(1000, has_parameters), due);
+            assert_eq!(answer(response).keep(1000, has_parameters), keep);
         }
     }
 }

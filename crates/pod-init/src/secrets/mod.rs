@@ -7,6 +7,7 @@ mod agent;
 mod agent_log;
 mod answer;
 mod env_file;
+mod leases;
 mod request;
 
 use std::collections::BTreeMap;
@@ -88,6 +89,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let config: Config = read_json(&args.config)?;
     let mut requests = Request::prepare_all(&config.secrets, &args.state.join("requests"))?;
     let agent = Agent::prepare(&args, &config, &requests)?;
+    let leases = agent.leases();
     let mut trouble = Status::default();
     init.retry(|init| {
         agent.start(init)?;
@@ -95,7 +97,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             let ended = init.wait(TICK);
             let tended = requests
                 .iter_mut()
-                .map(|request| request.tend(&args.directory));
+                .map(|request| request.tend(&args.directory, &leases));
             let errors = tended.filter_map(|result| Some(format!("{:#}", result.err()?)));
             trouble.set(Vec::from_iter(errors).join("; "));
             if let Some(status) = ended {

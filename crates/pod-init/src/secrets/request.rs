@@ -1,19 +1,20 @@
 //! One request to OpenBao, and the secrets that come from its answer.
 //!
 //! The agent asks only while the request's gate file says so. An issued value closes the
-//! gate: the file then holds the time to ask again. That is what keeps a restarted agent from
-//! issuing a certificate anew.
+//! gate: the file then holds a [`Keep`]. So a restarted agent issues nothing anew, and no template
+//! waits on a lease, whose renewals it would get from the agent's cache.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::Value;
 
-use super::answer::Answer;
+use super::answer::{Answer, Keep, check_seconds};
+use super::leases::Leases;
 use super::{Form, Secret};
 use crate::files::replace;
 use crate::log::{Status, say};
@@ -30,6 +31,8 @@ pub struct Request<'a> {
     directory: PathBuf,
     /// When the agent wrote the answer that was last published.
     published: Option<SystemTime>,
+    lease_checked: Instant,
+    lease_status: Status,
 }
 
 impl<'a> Request<'a> {
@@ -44,6 +47,8 @@ impl<'a> Request<'a> {
                 secrets: Vec::new(),
                 directory: state.join(name),
                 published: None,
+                lease_checked: Instant::now(),
+                lease_status: Status::default(),
             });
             (request.secrets).push((name, &secret.form, Status::default()));
         }
@@ -114,7 +119,7 @@ impl<'a> Request<'a> {
     }
 
     /// Publishes a new answer, and opens the gate when its time has come.
-    pub fn tend(&mut self, secrets: &Path) -> Result<()> {
+    pub fn tend(&mut self, secrets: &Path, leases: &Leases) -> Result<()> {
         let written = fs::metadata(self.answer_file()).and_then(|file| file.modified());
         if let Ok(written) = written
             && self.published != Some(written)
@@ -122,14 +127,35 @@ impl<'a> Request<'a> {
             self.publish(secrets, seconds(written))?;
             self.published = Some(written);
         }
-        let due = fs::read_to_string(self.gate_file())?.parse();
         // The agent asks anew only if it has seen the gate closed, and then the answer is empty.
-        if due.is_ok_and(|due: u64| due <= seconds(SystemTime::now()))
+        if let Ok(keep) = serde_json::from_slice(&fs::read(self.gate_file())?)
             && fs::metadata(self.answer_file())?.len() == 0
+            && self.is_due(&keep, leases)
         {
             self.set_gate(ASK)?;
         }
         Ok(())
+    }
+
+    fn is_due(&mut self, keep: &Keep, leases: &Leases) -> bool {
+        let (id, ttl) = match keep {
+            Keep::Until(time) => return *time <= seconds(SystemTime::now()),
+            Keep::Lease { id, ttl } => (id, *ttl),
+        };
+        if self.lease_checked.elapsed().as_secs() < check_seconds(ttl) {
+            return false;
+        }
+        // The agent renews a lease while more than a quarter is left, if it can.
+        let is_due = leases.left(id).and_then(|left| match left <= ttl / 5 {
+            true => leases.forget(self.path).map(|()| true),
+            false => Ok(false),
+        });
+        self.lease_checked = Instant::now();
+        let error = is_due.as_ref().err();
+        let error =
+            error.map(|error| format!("cannot check the lease of {}: {error:#}", self.path));
+        self.lease_status.set(error.unwrap_or_default());
+        is_due.unwrap_or(false)
     }
 
     fn publish(&mut self, secrets: &Path, written: u64) -> Result<()> {
@@ -151,8 +177,8 @@ impl<'a> Request<'a> {
                 Err(error) => status.set(format!("secret {name}: {}: {error:#}", self.path)),
             }
         }
-        match answer.kept_until(written, !self.parameters.is_empty()) {
-            Some(due) => self.set_gate(&due.to_string()),
+        match answer.keep(written, !self.parameters.is_empty()) {
+            Some(keep) => self.set_gate(&serde_json::to_string(&keep)?),
             None => Ok(()),
         }
     }

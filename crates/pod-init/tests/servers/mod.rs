@@ -178,7 +178,7 @@ impl Bao {
             "--package=pod-roles",
             "--",
             "render",
-            "openbao",
+            "deployment",
         ]);
         render
             .arg(pod.path("node.json"))
@@ -187,7 +187,8 @@ impl Bao {
         output(&mut render, "").unwrap();
 
         let mut load = Command::new("sh");
-        load.arg(pod.path("out/load.sh")).env("BAO", program());
+        load.arg(pod.path("out/openbao/load.sh"))
+            .env("BAO", program());
         load.env("VAULT_ADDR", &self.address)
             .env("VAULT_TOKEN", self.root_token());
         load.env("VAULT_CACERT", self.directory.path().join("cert.pem"));
