@@ -181,7 +181,7 @@ def test_a_pod_with_a_missing_or_unknown_role_refuses_to_boot(node: Node) -> Non
 def test_a_pod_that_would_skip_its_units_is_not_ready(node: Node) -> None:
     with node.variant("other") as pod:
         pod.await_ready().sh(
-            "systemctl unset-environment POD_ROLE; systemctl restart probe-other"
+            "systemctl set-environment POD_ROLE=; systemctl restart probe-other"
         )
         equal(active_units(pod), SHARED)
         eventually(lambda: equal(pod.now().is_ready, False))

@@ -85,7 +85,7 @@ def test_a_deleted_main_pod_keeps_its_state_and_never_overlaps_the_next(
     finally:
         main.exec("rm", f"{STATE}/hold")
     node.wait("main")
-    main.sh(f"cd {STATE}; grep start ledger | tail -n 1 > last; mv last ledger")
+    main.sh(f"echo '{ledger(main)[3]}' > {STATE}/ledger")
 
     # Without the volume, the files go with the pod.
     other = node.pod("other")
