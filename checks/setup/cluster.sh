@@ -15,7 +15,7 @@ containerd='containerd=2.*'
 root_packages=(
   'systemd=257.*' base-files base-passwd bash coreutils dash mount util-linux
   libfile-slurp-perl libjson-perl # for NixOS's script that makes the users
-  curl jq ldap-utils slapd        # for the suite `directory`
+  curl jq ldap-utils postgresql-client slapd # for the suites of the applications
 )
 
 install_programs() {

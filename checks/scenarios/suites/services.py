@@ -3,16 +3,24 @@
 import base64
 import json
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass
+from contextlib import ExitStack
 from functools import partial
 
 from scenarios import claims
-from scenarios.kube import Json, Node, Pod
-from scenarios.load import no_request_fails
+from scenarios.kube import Json, Pod
 from scenarios.place import Place
-from scenarios.servers import psql
+from scenarios.probe.api import (
+    Api,
+    at_start,
+    await_value,
+    has_not_restarted,
+    issue_logins,
+    login,
+    restarted_once,
+    restarts,
+    stop_container,
+    variant,
+)
 from scenarios.support import contains, equal, eventually, http, refuted, run, steadily
 
 BINARY = bytes(range(256))
@@ -23,66 +31,6 @@ ENTRY = {
     "user": "reader",
     "host": "db",
 }
-
-
-@dataclass
-class Api:
-    place: Place
-    node: Node
-    url: str
-
-    def pods(self) -> list[Pod]:
-        return self.node.pods("api")
-
-    def ready_pods(self) -> list[Pod]:
-        self.node.wait("api")
-        return self.pods()
-
-    def write(self, field: str, value: str) -> None:
-        self.place.bao("kv", "patch", "kv/probe", f"{field}={value}")
-
-    def under_load(self) -> AbstractContextManager[None]:
-        """A request fails unless a replica answers, and has a login that PostgreSQL takes."""
-        return no_request_fails(lambda: login(http(f"{self.url}/secrets/database")))
-
-
-def issue_logins(place: Place, ttl: str) -> None:
-    """A login outlives its lease here: the test drops it when no replica should have it."""
-    place.bao(
-        *("write", "database/roles/probe", "db_name=postgres", f"default_ttl={ttl}"),
-        "creation_statements=create role \"{{name}}\" login password '{{password}}'",
-        *("renew_statements=select 1", "revocation_statements=select 1"),
-    )
-
-
-def login(url: bytes) -> str:
-    return psql(url.decode(), "select current_user")
-
-
-def at_start(pod: Pod, name: str) -> bytes:
-    """The value that the service read when it started."""
-    return http(f"http://{pod.ip}:8080/secrets/{name}")
-
-
-def on_disk(pod: Pod, name: str) -> str:
-    return pod.exec("cat", f"/run/secrets/{name}", container="service")
-
-
-def restarts(api: Api) -> dict[str, int]:
-    return {pod.uid: pod.restarts("service") for pod in api.pods()}
-
-
-def restarted_once(api: Api, before: dict[str, int]) -> None:
-    equal(restarts(api), {uid: count + 1 for uid, count in before.items()})
-
-
-def has_not_restarted(api: Api, before: dict[str, int]) -> None:
-    """Nor does a replica wait for its turn."""
-    equal(restarts(api), before)
-    for pod in api.pods():
-        assert "new value of" not in pod.logs("service"), (
-            f"{pod.name} is about to restart"
-        )
 
 
 def setup(place: Place) -> Api:
@@ -133,11 +81,6 @@ def test_a_database_login_rotates_with_no_failed_request(api: Api) -> None:
     eventually(lambda: claims.service_reaches_each_replica(api.node, "api"))
 
 
-def stop_container(pod: Pod, container: str) -> None:
-    # The container may end before it has answered.
-    pod.sh("(sleep 1; kill 1) >/dev/null 2>&1 &", container)
-
-
 def test_the_role_runs_the_service_with_no_systemd(api: Api) -> None:
     def has_no_systemd(pod: Pod, container: str) -> None:
         found = pod.sh(
@@ -166,9 +109,14 @@ def test_no_pod_of_the_node_starts_the_unit_of_the_service(api: Api) -> None:
 def test_the_service_has_its_variables(api: Api) -> None:
     greeting = 'grüß $HOME $(id) "100%"'
     equal(http(f"{api.url}/greeting").decode(), greeting)
-    # They are the image's alone.
+
+    # They are the image's alone: the unit of the service does without.
+    main = api.node.pod("main")
+    claims.ungate(main, "probe-api.service")
+    in_unit = eventually(lambda: main.exec("cat", "/var/lib/probe/www/greeting"))
+    main.exec("systemctl", "stop", "probe-api")
     with refuted():
-        contains(api.node.pod("main").exec("systemctl", "cat", "probe-api"), "GREETING")
+        equal(in_unit, greeting)
 
 
 def holds(api: Api, wanted: bytes, name: str, control: str) -> None:
@@ -203,20 +151,6 @@ def test_parameters_reach_the_engine(api: Api) -> None:
         certifies_the_service(at_start(pod, "api.pem"))
         with refuted("hostname mismatch"):
             certifies_the_service(at_start(pod, "other.pem"))
-
-
-def variant(
-    api: Api, edit: Callable[[Json], object] = lambda _: None
-) -> AbstractContextManager[Pod]:
-    """A pod outside the role is no peer of its replicas, so it goes without that sidecar."""
-
-    def edit_without_peers(spec: Json) -> None:
-        spec["initContainers"] = [
-            c for c in spec["initContainers"] if c["name"] != "peers"
-        ]
-        edit(spec)
-
-    return api.node.variant("api", edit_without_peers)
 
 
 def test_the_service_starts_only_with_all_its_secrets(api: Api) -> None:
@@ -295,12 +229,6 @@ def test_replicas_have_a_service_metrics_and_peers(api: Api) -> None:
         claims.main_scrapes_each_replica(api.node, "api", ordinary_service)
 
 
-def await_value(api: Api, name: str, value: str) -> None:
-    eventually(
-        lambda: equal([on_disk(pod, name) for pod in api.pods()], [value, value])
-    )
-
-
 def test_only_a_secret_with_restart_restarts_the_service(api: Api) -> None:
     before = restarts(api)
     with api.under_load():
@@ -320,22 +248,32 @@ def test_only_a_secret_with_restart_restarts_the_service(api: Api) -> None:
 def test_a_restart_of_the_sidecar_restarts_nothing_and_fails_no_request(
     api: Api,
 ) -> None:
-    def has_restarted(pod: Pod) -> None:
-        equal(pod.now().restarts("openbao"), pod.restarts("openbao") + 1)
+    def restart_sidecar(pod: Pod) -> None:
+        count = pod.now().restarts("openbao")
+        stop_container(pod, "openbao")
+        eventually(lambda: equal(pod.now().restarts("openbao"), count + 1))
+        # A new value shows that the new agent is at work.
+        value = f"{pod.name}-{count}"
+        api.write("plain", value)
+        await_value(api, "plain", value)
+        pod.await_ready()
+        eventually(lambda: claims.service_reaches_each_replica(api.node, "api"))
 
-    before = restarts(api)
+    pods, before = api.ready_pods(), restarts(api)
     with api.under_load():
-        for pod in api.ready_pods():
-            with refuted():
-                has_restarted(pod)
-            stop_container(pod, "openbao")
-            eventually(partial(has_restarted, pod))
-            # A new value shows that the new agent has rendered every secret.
-            api.write("plain", pod.name)
-            await_value(api, "plain", pod.name)
-            pod.await_ready()
-            eventually(lambda: claims.service_reaches_each_replica(api.node, "api"))
+        for pod in pods:
+            restart_sidecar(pod)
         steadily(lambda: has_not_restarted(api, before), 6)
+
+    # A sidecar that has lost its state gets a new login and a new certificate.
+    pods[0].sh("rm -r /run/openbao/*", "openbao")
+    restart_sidecar(pods[0])
+    eventually(lambda: equal(restarts(api)[pods[0].uid] > before[pods[0].uid], True))
+    with refuted():
+        has_not_restarted(api, before)
+    api.node.wait("api")
+    eventually(lambda: has_not_restarted(api, restarts(api)))
+    eventually(lambda: claims.service_reaches_each_replica(api.node, "api"))
 
 
 def test_a_stop_of_the_secrets_server_fails_no_request(api: Api) -> None:

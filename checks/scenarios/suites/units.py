@@ -1,5 +1,6 @@
 """Roles that run the node's image: which unit runs where, and what scaling and crashes leave."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
 
@@ -30,6 +31,19 @@ def setup(place: Place) -> Node:
 
 def runs_just_its_units(pod: Pod, role: str) -> None:
     equal(active_units(pod), ACTIVE[role])
+
+
+def without_peers(spec: Json) -> None:
+    """A pod outside the role is no peer of its replicas, and would wait for ever to become one."""
+    del spec["initContainers"]
+
+
+def without(probe: str) -> Callable[[Json], None]:
+    def edit(spec: Json) -> None:
+        spec.pop("initContainers", None)
+        del spec["containers"][0][probe]
+
+    return edit
 
 
 def gates_hold(node: Node, *units: str) -> None:
@@ -97,10 +111,6 @@ def test_timers_sockets_paths_and_instances_follow_their_service(node: Node) -> 
         eventually(
             lambda: worker.exec("systemctl", "is-active", "probe-on-demand.service")
         )
-
-
-def without_peers(spec: Json) -> None:
-    del spec["initContainers"]
 
 
 def test_a_unit_may_require_a_unit_of_another_role(node: Node) -> None:
@@ -179,18 +189,23 @@ def test_a_pod_with_a_missing_or_unknown_role_refuses_to_boot(node: Node) -> Non
 
 
 def test_a_pod_that_would_skip_its_units_is_not_ready(node: Node) -> None:
-    with node.variant("other") as pod:
-        pod.await_ready().sh(
-            "systemctl set-environment POD_ROLE=; systemctl restart probe-other"
-        )
-        equal(active_units(pod), SHARED)
-        eventually(lambda: equal(pod.now().is_ready, False))
-        # systemd's own verdict would have passed this pod.
-        with refuted():
-            contains(
-                pod.exec("systemctl", "list-units", "--failed", "probe-*"),
-                "probe-other",
+    def is_unready(pod: Pod) -> None:
+        equal(pod.now().is_ready, False)
+
+    with (
+        node.variant("other", without("readinessProbe")) as unprobed,
+        node.variant("other") as pod,
+    ):
+        for each in (unprobed, pod):
+            eventually(partial(runs_just_its_units, each, "other"))
+            each.await_ready()
+            each.sh(
+                "systemctl set-environment POD_ROLE=; systemctl restart probe-other"
             )
+            equal(active_units(each), SHARED)
+        eventually(lambda: is_unready(pod))
+        with refuted():
+            is_unready(unprobed)
 
 
 def peers_agree(node: Node) -> None:
@@ -238,27 +253,28 @@ def test_killed_pods_of_a_role_come_back_and_the_main_pod_runs_on(node: Node) ->
 
 
 def test_a_unit_that_crashes_for_good_restarts_only_its_role(node: Node) -> None:
-    def all_restarted_and_unready() -> None:
-        states = [
-            (pod.restarts("node") > 0, pod.is_ready) for pod in node.pods("worker")
-        ]
-        equal(states, [(True, False)] * 2)
+    def are_restarted_and_unready(*pods: Pod) -> None:
+        for pod in map(Pod.now, pods):
+            equal((pod.restarts("node") > 0, pod.is_ready), (True, False))
 
-    before, main = main_identity(node), node.pod("main")
-    with refuted():
-        all_restarted_and_unready()
-    main.exec("touch", "/var/lib/probe/www/crash")
-    try:
-        for pod in node.pods("worker"):
-            pod.exec("systemctl", "kill", "--signal=KILL", "probe-worker")
-        eventually(all_restarted_and_unready, 300)
-        steadily(all_restarted_and_unready, 6)
-        equal(http(f"http://{node.service_ip('main')}:8080/pod"), b"probe\n")
-    finally:
-        main.exec("rm", "/var/lib/probe/www/crash")
+    before, main, workers = main_identity(node), node.pod("main"), node.pods("worker")
+    with node.variant("worker", without("livenessProbe")) as unprobed:
+        unprobed.await_ready()
+        main.exec("touch", "/var/lib/probe/www/crash")
+        try:
+            for pod in (unprobed, *workers):
+                pod.exec("systemctl", "kill", "--signal=KILL", "probe-worker")
+            eventually(lambda: are_restarted_and_unready(*workers), 300)
+            steadily(lambda: are_restarted_and_unready(*workers), 6)
+            equal(http(f"http://{node.service_ip('main')}:8080/pod"), b"probe\n")
+            with refuted():
+                are_restarted_and_unready(unprobed)
+        finally:
+            main.exec("rm", "/var/lib/probe/www/crash")
     node.wait("worker")
     equal(main_identity(node), before)
 
+    # The comparison in this test and the two before it does notice a restart.
     main.exec("systemctl", "restart", "probe-web")
     with refuted():
         equal(main_identity(node), before)

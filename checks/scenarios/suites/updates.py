@@ -130,17 +130,8 @@ def test_nothing_old_runs_after_a_unit_moves_and_a_role_goes(state: State) -> No
         gone = ("probe-other", "probe-worker-metrics", "probe-worker.peers")
         equal([name for name in names if any(part in name for part in gone)], [])
 
-    # A plain `kubectl apply` deletes nothing. Its dry run leaves the rollout to the real command.
-    node = Node(state.place.bundle("rearranged"))
-    manifests = Path(node.bundle["deployment"], "manifests")
-    with refuted():
-        contains(
-            run("kubectl", "apply", "--dry-run=server", "-k", manifests), "probe-other"
-        )
-    with refuted():
-        nothing_old_is_left()
-
-    state.node = state.place.deploy("rearranged")
+    old = state.node
+    node = state.node = state.place.deploy("rearranged")
     node.wait("main", "worker")
     eventually(nothing_old_is_left)
     main = node.pod("main")
@@ -151,3 +142,9 @@ def test_nothing_old_runs_after_a_unit_moves_and_a_role_goes(state: State) -> No
     )
     is_whole(main)
     never_ran_twice(main)
+
+    # A plain `kubectl apply` deletes nothing.
+    old.apply()
+    run("kubectl", "apply", "--kustomize", Path(node.bundle["deployment"], "manifests"))
+    with refuted("probe-other"):
+        nothing_old_is_left()

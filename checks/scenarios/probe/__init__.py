@@ -1,0 +1,1 @@
+"""The nodes and programs that the suites deploy."""
