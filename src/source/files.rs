@@ -167,9 +167,11 @@ fn resolve(path: &Path) -> PathBuf {
 
 /// A path for a message: relative, if it is below the working directory.
 pub fn shown(path: &Path) -> String {
-    let here = std::env::current_dir().unwrap_or_default();
-    let path = path.strip_prefix(here).unwrap_or(path);
-    path.display().to_string()
+    let here = std::env::current_dir()
+        .ok()
+        .filter(|here| here.parent().is_some());
+    let relative = here.and_then(|here| path.strip_prefix(here).ok());
+    relative.unwrap_or(path).display().to_string()
 }
 
 fn place(path: &Path, before: &str) -> String {

@@ -136,7 +136,8 @@ impl Sources {
         if self.entry.is_some() {
             return edit::edit(&self.files, &self.modules, true, additions);
         }
-        let modules = Modules::collect(&self.files, &self.roots)?;
+        // Evaluation also names files that are no modules. Then all lines are left to the operator.
+        let modules = Modules::collect(&self.files, &self.roots).unwrap_or_default();
         edit::edit(&self.files, &modules, false, additions)
     }
 

@@ -92,6 +92,12 @@ impl Collector<'_> {
         Ok(module)
     }
 
+    fn add(&mut self, body: Id, config: Option<Id>) {
+        self.modules.bodies.push(body);
+        let definition = config.map(|config| Definition::new(config, config, Presence::Sure));
+        self.modules.config.seen.extend(definition);
+    }
+
     fn unreadable(&mut self, id: Id) {
         let reason = format!("only Nix can read the module {}", self.files.excerpt(id));
         let (gap, forces) = (self.files.gap(id, reason), self.files.may_force(id));
@@ -106,6 +112,13 @@ impl Collector<'_> {
             _ => module,
         };
         files.check_import(body)?;
+        if files
+            .lib_call(body)
+            .is_some_and(|(name, _)| name == "mkMerge" || name == "mkIf")
+        {
+            self.add(body, Some(body));
+            return Ok(Vec::new());
+        }
         let members = files.members(body).filter(|set| set.unnamed.is_empty());
         let Some(members) = members.map(|set| set.named) else {
             match files.type_of(body) {
@@ -135,11 +148,7 @@ impl Collector<'_> {
             );
             return Err(files.error(member.key, message));
         }
-        self.modules.bodies.push(body);
-        if let Some(config) = if explicit { get("config") } else { Some(body) } {
-            let definition = Definition::new(config, config, Presence::Sure);
-            self.modules.config.seen.push(definition);
-        }
+        self.add(body, if explicit { get("config") } else { Some(body) });
         if let Some(options) = get("options") {
             self.declare(options);
         }

@@ -4,15 +4,12 @@ use std::ops::Range;
 
 use rnix::{SyntaxKind, SyntaxNode, TextRange, TextSize};
 
+use crate::eval::nix_string;
+
 pub struct Layout<'a> {
     text: &'a str,
     tree: SyntaxNode,
     insertions: Vec<(usize, String)>,
-}
-
-/// A Nix string.
-fn quoted(text: &str) -> String {
-    crate::eval::nix_string(text)
 }
 
 /// `path = [ names ];`, with one name a line if there are several. `step` indents them.
@@ -21,14 +18,16 @@ pub fn definition(path: &[&str], names: &[&str], step: &str) -> Vec<String> {
         let kinds: Vec<_> = rnix::tokenize(name).map(|(kind, _)| kind).collect();
         match kinds[..] {
             [SyntaxKind::TOKEN_IDENT] => name.to_string(),
-            _ => quoted(name),
+            _ => nix_string(name),
         }
     };
     let path = path.iter().map(attribute).collect::<Vec<_>>().join(".");
     if let [name] = names {
-        return vec![format!("{path} = [ {} ];", quoted(name))];
+        return vec![format!("{path} = [ {} ];", nix_string(name))];
     }
-    let names = names.iter().map(|name| format!("{step}{}", quoted(name)));
+    let names = names
+        .iter()
+        .map(|name| format!("{step}{}", nix_string(name)));
     ([format!("{path} = [")]
         .into_iter()
         .chain(names)
@@ -110,14 +109,18 @@ impl<'a> Layout<'a> {
     }
 
     pub fn extend_list(&mut self, bytes: Range<usize>, names: &[&str]) {
-        let lines = names.iter().map(|name| quoted(name)).collect();
+        let lines = names.iter().map(|name| nix_string(name)).collect();
         self.append(&self.node(&bytes), lines);
     }
 
-    /// Defines the list `path` in a set, after the entry whose name is most like it.
-    pub fn extend_set(&mut self, bytes: Range<usize>, path: &[&str], names: &[&str]) {
+    /// Defines lists, by path and names, in a set: after the entry whose path is most like theirs.
+    pub fn extend_set(&mut self, bytes: Range<usize>, lists: &[(&[&str], &[&str])]) {
         let set = self.node(&bytes);
-        let lines = definition(path, names, self.step());
+        let (path, step) = (lists[0].0, self.step());
+        let lines = lists
+            .iter()
+            .flat_map(|(path, names)| definition(path, names, step));
+        let lines = lines.collect();
         let shared_names = |entry: &SyntaxNode| {
             let names = entry.first_child().into_iter().flat_map(|it| it.children());
             (names

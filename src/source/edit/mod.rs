@@ -2,6 +2,7 @@
 
 mod layout;
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
@@ -35,6 +36,7 @@ pub struct Edits<'a> {
     pub left: Vec<&'a Addition<'a>>,
 }
 
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
 enum Spot {
     List(Id),
     /// A set that stands for this many names of the option.
@@ -63,21 +65,30 @@ pub fn edit<'a>(
         users: HashMap::new(),
     };
     let mut edits = Edits::default();
-    let mut layouts = BTreeMap::new();
+    // The new lists of one set that differ only in their last name go in together.
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
     for addition in additions {
         files.refill();
-        let Some(spot) = editor.spot(addition)? else {
-            edits.left.push(addition);
-            continue;
-        };
+        let parent = &addition.option[..addition.option.len() - 1];
+        match editor.spot(addition)? {
+            Some(spot) => groups
+                .entry((Reverse(parent), spot))
+                .or_default()
+                .push(addition),
+            None => edits.left.push(addition),
+        }
+    }
+    let mut layouts = BTreeMap::new();
+    for ((_, spot), group) in groups {
         let (Spot::List(id) | Spot::Set(id, _)) = spot;
         let file = files.file(id);
         let layout = (layouts.entry(file.root)).or_insert_with(|| Layout::new(&file.text));
         let bytes = files.span(id).bytes;
         match spot {
-            Spot::List(_) => layout.extend_list(bytes, &addition.names),
+            Spot::List(_) => layout.extend_list(bytes, &group[0].names),
             Spot::Set(_, depth) => {
-                layout.extend_set(bytes, &addition.option[depth..], &addition.names)
+                let lists = group.iter().map(|it| (&it.option[depth..], &it.names[..]));
+                layout.extend_set(bytes, &lists.collect::<Vec<_>>());
             }
         }
     }

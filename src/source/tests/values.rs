@@ -168,7 +168,10 @@ fn imports_are_followed_once() {
             &format!("{{ config.{MAIN_UNITS} = import ../list.nix; }}"),
         ),
         ("list.nix", r#"[ "dir" ]"#),
-        ("ノード b.nix", &format!("_: {{ {} }}", list("spaced"))),
+        (
+            "ノード b.nix",
+            &format!("a: a.lib.mkMerge [ {{ {} }} ]", list("spaced")),
+        ),
     ])
     .node();
     assert_eq!(node.main_units, ["inline", "spaced", "dir"]);
@@ -214,4 +217,19 @@ fn what_the_module_system_refuses_is_refused() {
         let error = Tree::module(&format!("{{ fediversity.podRoles.{setting}; }}")).error();
         assert!(error.contains(message), "{error}");
     }
+}
+
+#[test]
+fn a_large_node_is_read_in_full() {
+    let unit = |n| format!("systemd.services.u{n} = common // {{ script = \"${{pkgs.x}}\"; }};\n");
+    let role = |n| {
+        format!("fediversity.podRoles = {{ roles.r{n} = {{ }}; units.r{n} = [ \"u{n}\" ]; }};\n")
+    };
+    let entries: String = (0..10_000).map(unit).chain((0..500).map(role)).collect();
+    let node = Tree::module(&format!("let common.after = [ ]; in {{ {entries} }}")).node();
+    assert_eq!(
+        (node.systemd_services.len(), node.units.len()),
+        (10_000, 500)
+    );
+    assert!(node.gaps.touching(&[]).is_none());
 }
