@@ -198,19 +198,23 @@ impl Definitions {
 
     /// Splits by name. The properties of a group of options pass down to each of them.
     pub fn children(self, files: &Files) -> Result<Children> {
-        let mut this = self.unwrapped(files);
+        self.unwrapped(files).entries(files)
+    }
+
+    /// Splits settled definitions of a set with free names, where a further property has no meaning.
+    pub fn entries(mut self, files: &Files) -> Result<Children> {
         let mut named = BTreeMap::<_, Vec<_>>::new();
-        for definition in std::mem::take(&mut this.seen) {
+        for definition in std::mem::take(&mut self.seen) {
             let members = (files.members(definition.value))
                 .filter(|set| definition.order.is_none() && !set.named.contains_key("_type"));
             let Some(members) = members else {
-                this.add_computed(files, &definition)?;
+                self.add_computed(files, &definition)?;
                 continue;
             };
             for member in members.unnamed {
                 let forces = definition.rank() < PLAIN_PRIORITY || files.may_force(member.value);
                 if definition.may_count() {
-                    this.add_unseen(files.computed(member.key), forces);
+                    self.add_unseen(files.computed(member.key), forces);
                 }
             }
             for (name, member) in members.named {
@@ -220,7 +224,7 @@ impl Definitions {
                 });
             }
         }
-        let unseen = this.unseen;
+        let unseen = self.unseen;
         Ok(Children { named, unseen })
     }
 

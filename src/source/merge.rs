@@ -113,7 +113,7 @@ impl<'a> Merger<'a> {
     /// The entries of an option that is a set with free names.
     pub fn entries(&mut self, path: &[String], settled: Definitions) -> Result<Children> {
         self.refuse_other_types(path, &settled, &["a set"])?;
-        let children = settled.children(self.files)?;
+        let children = settled.entries(self.files)?;
         if let Some(unseen) = &children.unseen {
             self.gap(path, &unseen.gap);
         }
