@@ -88,14 +88,22 @@ fn what_cannot_work_in_a_pod_is_named() {
     let module = r#"{
         systemd.sysusers.enable = true;
         system.etc.overlay.enable = true;
+        fileSystems."/var/lib/db" = { device = "/data/db"; fsType = "none"; options = [ "bind" ]; };
+        systemd.mounts = [
+          { what = "/data/a"; where = "/var/lib/a"; options = "ro,rbind"; }
+          { what = "/var/lib/web"; where = "/var/lib/fine"; options = "bind"; }
+        ];
         networking.extraHosts = "192.0.2.7 db";
     }"#;
     let messages = evaluate(module, "failures ++ config.warnings").to_string();
     for cause in [
         "would lose their files in /var/lib",
         "would hide the pod's /etc/resolv.conf",
+        "/var/lib/db is bound to /data/db",
+        "/var/lib/a is bound to /data/a",
         "networking.extraHosts has no effect",
     ] {
-        assert!(messages.contains(cause), "{messages}");
+        common::assert_has(&messages, cause);
     }
+    assert!(!messages.contains("/var/lib/fine"), "{messages}");
 }

@@ -3,6 +3,24 @@
 { config, lib, ... }:
 let
   inherit (lib) mkDefault mkForce;
+
+  isState = path: lib.hasPrefix "/var/lib/" "${path}/";
+  mounts =
+    map (entry: {
+      what = toString entry.device;
+      where = entry.mountPoint;
+      inherit (entry) options;
+    }) (lib.attrValues config.fileSystems)
+    ++ map (unit: {
+      inherit (unit) what where;
+      options = lib.splitString "," unit.options;
+    }) config.systemd.mounts;
+  # On a machine, such a mount keeps state on another disk. In a pod, its source is not a volume.
+  bindsStateAway =
+    mount:
+    (isState mount.where || mount.where == "/var")
+    && !(isState mount.what || lib.hasPrefix builtins.storeDir mount.what)
+    && lib.any (option: option == "bind" || option == "rbind") mount.options;
 in
 {
   boot = {
@@ -52,6 +70,11 @@ in
       "sys-kernel-debug.mount"
       "sys-kernel-tracing.mount"
     ];
+    # The lock of the main pod keeps the volume busy to the end, so shutdown cannot unmount it.
+    units."var-lib.mount" = {
+      overrideStrategy = "asDropin";
+      text = mkDefault "[Unit]\nDefaultDependencies=no\n";
+    };
     services.console-getty.enable = false;
     enableEmergencyMode = mkDefault false;
     shutdownRamfs.enable = mkForce false;
@@ -98,7 +121,11 @@ in
       assertion = !config.system.etc.overlay.enable;
       message = "system.etc.overlay.enable needs an initrd, and would hide the pod's /etc/resolv.conf. Turn it off.";
     }
-  ];
+  ]
+  ++ map (mount: {
+    assertion = false;
+    message = "${mount.where} is bound to ${mount.what}, which is not on the pod's volume: its files would be lost with the pod. Remove the mount.";
+  }) (lib.filter bindsStateAway mounts);
   warnings =
     lib.optional (config.networking.extraHosts != "")
       "networking.extraHosts has no effect in a pod. Use networking.hosts, which reaches the manifests.";

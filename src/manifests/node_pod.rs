@@ -2,11 +2,12 @@
 
 use k8s_openapi::api::core::v1::{
     AppArmorProfile, Capabilities, Container, ExecAction, Lifecycle, LifecycleHandler,
-    PersistentVolumeClaimVolumeSource, PodSpec, Probe, ProjectedVolumeSource, SeccompProfile,
-    SecurityContext, ServiceAccountTokenProjection, Volume, VolumeMount, VolumeProjection,
+    PersistentVolumeClaimVolumeSource, PodSpec, SeccompProfile, SecurityContext, Volume,
+    VolumeMount,
 };
 
 use super::object::{env, memory_volume, mount};
+use super::sidecar::{pod_init, probe, projected, read_only, token};
 use crate::node::MAIN;
 use crate::plan::Plan;
 
@@ -56,12 +57,14 @@ pub fn spec(plan: &Plan, pod: &str) -> PodSpec {
         env: Some(vec![env("POD_ROLE", pod)]),
         security_context: Some(security_context()),
         volume_mounts: Some(mounts),
-        readiness_probe: Some(probe("ready", 5, 2)),
+        readiness_probe: Some(probe(&["node", "ready"], 5, 2)),
         // A restart of the main pod would take all its units down for the sake of one.
-        liveness_probe: (!is_main).then(|| probe("alive", 10, 3)),
+        liveness_probe: (!is_main).then(|| probe(&["node", "alive"], 10, 3)),
         lifecycle: Some(Lifecycle {
             pre_stop: Some(LifecycleHandler {
-                exec: Some(pod_init("pre-stop")),
+                exec: Some(ExecAction {
+                    command: pod_init(&["node", "pre-stop"]),
+                }),
                 ..Default::default()
             }),
             ..Default::default()
@@ -110,43 +113,10 @@ fn state(plan: &Plan) -> (Volume, VolumeMount) {
     (volume, mount("state", "/var/lib"))
 }
 
-/// The token with which root in the pod logs in to OpenBao.
+/// The token with which root in the pod, and no other user, logs in to OpenBao.
 fn identity(plan: &Plan) -> (Volume, VolumeMount) {
-    let token = VolumeProjection {
-        service_account_token: Some(ServiceAccountTokenProjection {
-            audience: Some(plan.k8s.openbao.audience.clone()),
-            expiration_seconds: Some(3600),
-            path: "token".into(),
-        }),
-        ..Default::default()
-    };
-    let volume = Volume {
-        name: "identity".into(),
-        projected: Some(ProjectedVolumeSource {
-            default_mode: Some(0o400),
-            sources: Some(vec![token]),
-        }),
-        ..Default::default()
-    };
-    let mount = VolumeMount {
-        read_only: Some(true),
-        ..mount("identity", "/run/pod-identity")
-    };
-    (volume, mount)
-}
-
-fn probe(command: &str, period_seconds: i32, failures: i32) -> Probe {
-    Probe {
-        exec: Some(pod_init(command)),
-        period_seconds: Some(period_seconds),
-        timeout_seconds: Some(10),
-        failure_threshold: Some(failures),
-        ..Default::default()
-    }
-}
-
-fn pod_init(command: &str) -> ExecAction {
-    ExecAction {
-        command: Some(["/bin/pod-init", "node", command].map(String::from).into()),
-    }
+    let audience = plan.k8s.openbao.audience.clone();
+    let mut volume = projected("identity", vec![token(Some(audience))]);
+    volume.projected.get_or_insert_default().default_mode = Some(0o400);
+    (volume, read_only("identity", "/run/pod-identity"))
 }
