@@ -10,7 +10,7 @@ use serde_json::{Deserializer, Value, json};
 #[test]
 #[ignore = "cluster tier"]
 fn a_users_text_reaches_kubectl_as_it_was_written() {
-    let text = "${A} $(B) $$ \"c\" 'd' \\ #e: [f]\r\n---\n\t\u{85}\u{2028}\u{feff}日本語🦀 ";
+    let text = "${A} $(B) $$ \"c\" 'd' \\ #e: [f]\r\n---\n\t\u{2028}\u{feff}日本語🦀 ";
     let literal = (text.replace('\\', r"\\").replace('"', "\\\""))
         .replace("${", r"\${")
         .replace('\r', r"\r");

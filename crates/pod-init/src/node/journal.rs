@@ -15,7 +15,7 @@ use std::{env, io};
 use super::MARKS;
 use super::config::Config;
 
-const SOCKET: &str = "/run/systemd/journal/socket";
+const JOURNALS: [&str; 2] = ["/run/log/journal", "/var/log/journal"];
 const PAUSE: Duration = Duration::from_millis(500);
 
 pub fn start(config_path: &Path, lock: Option<File>) -> io::Result<()> {
@@ -37,10 +37,34 @@ pub fn follow(config: &Config) -> ! {
         .arg(format!("--cursor-file={MARKS}/cursor"));
     loop {
         sleep(PAUSE);
-        if Path::new(SOCKET).exists()
+        if JOURNALS.iter().any(|root| has_journal(Path::new(root)))
             && let Err(error) = journalctl.status()
         {
             eprintln!("pod-init: cannot run journalctl: {error}");
         }
+    }
+}
+
+/// A `journalctl --follow` that starts before the journal's directory exists never sees it.
+fn has_journal(root: &Path) -> bool {
+    let mut machines = root.read_dir().into_iter().flatten().flatten();
+    machines.any(|machine| machine.path().join("system.journal").exists())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn the_reader_waits_for_a_journal_file() {
+        let log = tempfile::tempdir().unwrap();
+        let root = log.path().join("journal");
+        assert!(!has_journal(&root));
+        fs::create_dir_all(root.join("machine")).unwrap();
+        assert!(!has_journal(&root));
+        fs::write(root.join("machine/system.journal"), "").unwrap();
+        assert!(has_journal(&root));
     }
 }
