@@ -59,8 +59,6 @@
         default = pkgs.callPackage ./nix/shell.nix { };
       });
 
-      formatter = forSystems (pkgs: pkgs.nixfmt-tree);
-
       templates.default = {
         path = ./templates/default;
         description = "A NixOS node with one role, checked by `nix flake check`";

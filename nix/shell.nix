@@ -8,7 +8,7 @@ mkShell {
     deadnix
     distribution
     mypy
-    nixfmt
+    nixfmt-rs
     python3
     ruff
     rustc
