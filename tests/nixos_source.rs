@@ -58,6 +58,8 @@ fn for_each_case(
             (3, _) => number % 2 == 1 && agrees,
             (2, refused) => refused,
             (1, true) => number % 2 == 1,
+            // Nix also refuses a wrong name in computed code under `mkIf false`, which defines nothing.
+            (0, true) => number % 2 == 1 && texts[number].contains("mkIf false"),
             (_, refused) => !refused && agrees,
         };
         assert!(

@@ -12,10 +12,10 @@ let
     };
     script = mkOption { type = types.lines; };
   };
-  units.options.networking.firewall.enable = mkOption { type = types.bool; };
-  units.options.systemd.services = mkOption {
-    type = types.attrsOf (types.submodule unit);
-    default = { };
+  nixos = {
+    options.networking.firewall.enable = mkOption { type = types.bool; };
+    options.systemd.services = mkOption { type = types.attrsOf (types.submodule unit); };
+    config.systemd.services = { };
   };
 
   describe =
@@ -26,7 +26,7 @@ let
           specialArgs.pkgs = { };
           modules = [
             (directory + "/${toString number}/node.nix")
-            units
+            nixos
             ../../modules/options/k8s.nix
             ../../modules/options/openbao.nix
             ../../modules/options/pod-roles.nix
