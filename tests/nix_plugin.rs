@@ -3,13 +3,16 @@
 mod common;
 mod plugin;
 
+use std::process::Command;
+
+use common::Run;
+
 #[test]
 #[ignore = "nix tier"]
 fn the_plugin_loads_and_adds_its_builtin_only_where_nix_has_the_c_api() {
-    let run = plugin::eval(
-        r#"{ hasBuiltin = builtins ? podRolesCheck; hasApi = builtins.compareVersions builtins.nixVersion "2.35" >= 0; }"#,
-    );
-    let run = run.exits(0);
-    assert_eq!(run.json()["hasBuiltin"], run.json()["hasApi"]);
+    let search = r#"grep -q nix_alloc_primop "$(command -v nix-instantiate)""#;
+    let has_api = Run::of(Command::new("sh").args(["-c", search])).status == 0;
+    let run = plugin::eval("builtins ? podRolesCheck").exits(0);
+    assert_eq!(run.json(), has_api);
     assert_eq!(run.stderr, "");
 }

@@ -84,11 +84,7 @@ fn no_value_aborts_nix() {
         "{ __toString = _: 1; }",
     ] {
         // `Run` fails the test if a signal ends Nix.
-        assert_has(
-            &plugin::eval(&format!("builtins.podRolesCheck {value}"))
-                .exits(1)
-                .stderr,
-            "error:",
-        );
+        let run = plugin::eval(&format!("builtins.podRolesCheck {value}"));
+        assert_has(&run.exits(1).stderr, "Error from custom function");
     }
 }
