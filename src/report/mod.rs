@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::finding::{Code, Finding, Severity, Site};
 use crate::node::Node;
-use crate::source::Sources;
+use crate::source::{Sources, shown};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -174,13 +174,4 @@ fn locate(
         column,
         marks,
     }
-}
-
-/// A path below the working directory is shown relative to it.
-fn shown(file: &Path) -> String {
-    let here = std::env::current_dir()
-        .ok()
-        .filter(|here| here.parent().is_some());
-    let relative = here.and_then(|here| file.strip_prefix(here).ok());
-    relative.unwrap_or(file).display().to_string()
 }
