@@ -11,9 +11,11 @@ let
   inherit (config.services) mastodon;
   parts = import ./parts.nix { inherit config lib; };
 
-  # A worker has its media on S3. Without a state directory a write to /var/lib fails, where it
-  # would otherwise be lost with the pod.
-  stateless = {
+  worker = {
+    requires = [ "mastodon-await-schema.service" ];
+    after = [ "mastodon-await-schema.service" ];
+    # The media is on S3. Without a state directory a write to /var/lib fails, where it would
+    # otherwise be lost with the pod.
     serviceConfig.StateDirectory = lib.mkForce [ ];
     environment.PAPERCLIP_ROOT_PATH = lib.mkForce null;
   };
@@ -22,8 +24,6 @@ let
   # Rails would make its tables in an empty database, which the main pod would then not seed.
   awaitSchema = {
     description = "Wait for the migrations of Mastodon";
-    requiredBy = map (unit: "${unit}.service") parts.workerUnits;
-    before = map (unit: "${unit}.service") parts.workerUnits;
     after = [ "network.target" ];
     path = [ pkgs.postgresql ];
     environment = {
@@ -86,7 +86,7 @@ in
     };
 
     systemd.services = lib.mkIf parts.split (
-      lib.genAttrs parts.workerUnits (_: stateless) // { mastodon-await-schema = awaitSchema; }
+      lib.genAttrs parts.workerUnits (_: worker) // { mastodon-await-schema = awaitSchema; }
     );
   };
 }

@@ -23,7 +23,7 @@ let
     };
   # systemd and the shell of `mastodon-tootctl` both read this quoting.
   assignment = variable: ''
-    ${variable}='{{ .Data.data.${lib.toLower variable} | replaceAll "'" "'\\'''" }}'
+    ${variable}='{{ .Data.data.${lib.toLower variable} | replaceAll "'" `'"'"'` }}'
   '';
 in
 {
@@ -35,6 +35,11 @@ in
       ) parts.secretOptions
       ++ [ { extraEnvFiles = lib.mkIf onS3 [ (fileOf "s3.env") ]; } ]
     );
+
+    # `mastodon-tootctl` reads the environment files as the user who runs it.
+    users.groups = lib.mkIf (mastodon.enable && config.fediversity.podRoles.method == "k8s") {
+      openbao-agent-mastodon.members = [ mastodon.user ];
+    };
 
     fediversity.openbaoAgent.mastodon = lib.mkIf mastodon.enable {
       units =

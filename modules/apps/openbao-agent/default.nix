@@ -85,14 +85,7 @@ let
         "/bin/pod-init"
         "secrets"
         "--config"
-        (pkgs.writeText "${unitOf name}.json" (
-          builtins.toJSON (
-            import ../../k8s/secrets-config.nix {
-              inherit config;
-              inherit (agent) secrets;
-            }
-          )
-        ))
+        "/etc/${unitOf name}.json"
         "--directory"
         agent.directory
         "--state"
@@ -210,6 +203,16 @@ in
 
   config = {
     assertions = forAgents assertionsOf;
+    environment.etc = forAgents (
+      name: agent: {
+        "${unitOf name}.json".text = builtins.toJSON (
+          import ../../k8s/secrets-config.nix {
+            inherit config;
+            inherit (agent) secrets;
+          }
+        );
+      }
+    );
     users.groups = forAgents (name: _: { ${unitOf name} = { }; });
     systemd.services = forAgents (
       name: agent: {

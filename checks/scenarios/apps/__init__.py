@@ -1,0 +1,1 @@
+"""What the suites of the applications share."""
