@@ -3,7 +3,14 @@
 import json
 
 from scenarios import claims
-from scenarios.apps.lldap import BASE, SECRETS, Directory, ldap, reader_finds_bind_user, user_dn
+from scenarios.apps.lldap import (
+    BASE,
+    SECRETS,
+    Directory,
+    ldap,
+    reader_finds_bind_user,
+    user_dn,
+)
 from scenarios.kube import Pod
 from scenarios.place import Place
 from scenarios.support import contains, equal, eventually, refuted, steadily
@@ -23,7 +30,9 @@ def teardown(directory: Directory) -> None:
 
 
 def show(pod: Pod, name: str) -> str:
-    return pod.exec("systemctl", "show", "--value", "--property", name, PUBLISHER).strip()
+    return pod.exec(
+        "systemctl", "show", "--value", "--property", name, PUBLISHER
+    ).strip()
 
 
 def await_restarts(pod: Pod, count: int) -> None:
@@ -40,8 +49,14 @@ def await_restarts(pod: Pod, count: int) -> None:
 
 
 def change_moderators(directory: Directory, verb: str, user: str) -> None:
-    change = f"changetype: modify\n{verb}: uniqueMember\nuniqueMember: {user_dn(user)}\n"
-    ldap("ldapmodify", directory.address, stdin=f"dn: cn=moderators,ou=groups,{BASE}\n{change}")
+    change = (
+        f"changetype: modify\n{verb}: uniqueMember\nuniqueMember: {user_dn(user)}\n"
+    )
+    ldap(
+        "ldapmodify",
+        directory.address,
+        stdin=f"dn: cn=moderators,ou=groups,{BASE}\n{change}",
+    )
 
 
 def test_publisher_waits_for_the_role(directory: Directory) -> None:
@@ -71,7 +86,10 @@ def test_only_readers_can_read_the_password(directory: Directory) -> None:
     agent = "/run/openbao-agent-ldap"
     as_nobody = ("setpriv", "--reuid=65534", "--regid=65534")
     as_reader = (*as_nobody, "--groups=openbao-agent-ldap")
-    equal(main.exec(*as_reader, "cat", f"{agent}/secrets/bind-password"), SECRETS["bind_password"])
+    equal(
+        main.exec(*as_reader, "cat", f"{agent}/secrets/bind-password"),
+        SECRETS["bind_password"],
+    )
     with refuted("Permission denied"):
         main.exec(*as_nobody, "--clear-groups", "cat", f"{agent}/secrets/bind-password")
     with refuted("Permission denied"):

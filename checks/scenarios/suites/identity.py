@@ -7,7 +7,13 @@ from contextlib import contextmanager
 from functools import partial
 
 from scenarios import claims
-from scenarios.apps.lldap import SECRETS, Directory, ldap, reader_finds_bind_user, user_dn
+from scenarios.apps.lldap import (
+    SECRETS,
+    Directory,
+    ldap,
+    reader_finds_bind_user,
+    user_dn,
+)
 from scenarios.apps.site import curl, issue_site_certificate
 from scenarios.kube import Json, Pod
 from scenarios.place import Place
@@ -21,7 +27,9 @@ def setup(place: Place) -> Directory:
     Directory.prepare(place)
     place.database("authelia")
     keys = ("reset_secret", "session_secret", "storage_key")
-    place.bao("kv", "put", "kv/authelia", *(f"{key}=the {key} of authelia" for key in keys))
+    place.bao(
+        "kv", "put", "kv/authelia", *(f"{key}=the {key} of authelia" for key in keys)
+    )
     issue_site_certificate(place, PORTAL)
 
     directory = Directory(place, place.deploy("identity"))
@@ -75,12 +83,18 @@ def logins_succeed(directory: Directory) -> None:
 
 
 def bind_user_logs_in(directory: Directory, password: str) -> None:
-    answer = ldap("ldapwhoami", directory.address, user="authelia-bind", password=password)
+    answer = ldap(
+        "ldapwhoami", directory.address, user="authelia-bind", password=password
+    )
     contains(answer, user_dn("authelia-bind"))
 
 
 def connected_users(place: Place, database: str) -> set[str]:
-    return set(place.sql(f"select usename from pg_stat_activity where datname = '{database}'").split())
+    return set(
+        place.sql(
+            f"select usename from pg_stat_activity where datname = '{database}'"
+        ).split()
+    )
 
 
 def rotate_credential(directory: Directory, role: str) -> None:
@@ -88,7 +102,9 @@ def rotate_credential(directory: Directory, role: str) -> None:
     place, node = directory.place, directory.node
     node.wait(role)
     pods, old = node.pods(role), connected_users(place, role)
-    assert old and all(user.startswith("v-") for user in old), f"OpenBao did not issue {old}"
+    assert old and all(user.startswith("v-") for user in old), (
+        f"OpenBao did not issue {old}"
+    )
     place.bao("lease", "revoke", "-sync", "-prefix", f"database/creds/{role}")
 
     def restarted() -> None:
@@ -102,7 +118,9 @@ def rotate_credential(directory: Directory, role: str) -> None:
     assert new and new.isdisjoint(old), f"{new} after {old}"
 
 
-def test_lldap_takes_a_login_at_the_service_and_at_each_pod(directory: Directory) -> None:
+def test_lldap_takes_a_login_at_the_service_and_at_each_pod(
+    directory: Directory,
+) -> None:
     eventually(lambda: logins_succeed(directory))
     with refuted("Invalid credentials"):
         ldap("ldapwhoami", directory.address, password="another password")
@@ -122,7 +140,9 @@ def test_the_companions_make_the_bind_user_with_one_state(directory: Directory) 
     for pod in directory.node.pods("lldap"):
         eventually(partial(has_applied, pod))
     bind_user_logs_in(directory, SECRETS["bind_password"])
-    equal(directory.place.sql("select count(*) from lldap_provision.states", "lldap"), "1")
+    equal(
+        directory.place.sql("select count(*) from lldap_provision.states", "lldap"), "1"
+    )
     state = directory.place.sql("select data from lldap_provision.states", "lldap")
     contains(state, "user authelia-bind")
     assert SECRETS["bind_password"] not in state
@@ -144,7 +164,9 @@ def test_a_reader_finds_the_bind_user_over_ldaps(directory: Directory) -> None:
     reader_finds_bind_user(directory.node.pod("main"))
 
 
-def test_a_new_bind_password_reaches_lldap_and_its_readers(directory: Directory) -> None:
+def test_a_new_bind_password_reaches_lldap_and_its_readers(
+    directory: Directory,
+) -> None:
     password = "the second bind password"
     directory.place.bao("kv", "patch", "kv/lldap", f"bind_password={password}")
     eventually(lambda: bind_user_logs_in(directory, password))
@@ -157,11 +179,17 @@ def test_a_new_member_gets_to_openbao(directory: Directory) -> None:
     token = token_from(pod)
     groups = graphql(pod, token, "{ groups { id displayName } }")["groups"]
     (group,) = (each["id"] for each in groups if each["displayName"] == "moderators")
-    graphql(pod, token, f'mutation {{ addUserToGroup(userId: "admin", groupId: {group}) {{ ok }} }}')
+    graphql(
+        pod,
+        token,
+        f'mutation {{ addUserToGroup(userId: "admin", groupId: {group}) {{ ok }} }}',
+    )
     directory.await_moderators("admin")
 
 
-def portal_login(directory: Directory, password: str = SECRETS["admin_password"]) -> None:
+def portal_login(
+    directory: Directory, password: str = SECRETS["admin_password"]
+) -> None:
     """Goes through the nginx of the main pod, and leaves a row in PostgreSQL."""
 
     def logins() -> int:
@@ -170,7 +198,9 @@ def portal_login(directory: Directory, password: str = SECRETS["admin_password"]
 
     before = logins()
     login = json.dumps({"username": "admin", "password": password})
-    answer = curl(directory.place, directory.node, f"{PORTAL}/api/firstfactor", "--json", login)
+    answer = curl(
+        directory.place, directory.node, f"{PORTAL}/api/firstfactor", "--json", login
+    )
     equal(json.loads(answer)["status"], "OK")
     equal(logins(), before + 1)
 

@@ -24,7 +24,9 @@ class Server:
 
     def api(self, path: str, *arguments: str) -> Json:
         authorized = ("--header", f"Authorization: Bearer {TOKEN}", *arguments)
-        return dict(json.loads(curl(self.place, self.node, mastodon.DOMAIN + path, *authorized)))
+        return dict(
+            json.loads(curl(self.place, self.node, mastodon.DOMAIN + path, *authorized))
+        )
 
 
 def make_bucket() -> None:
@@ -34,7 +36,16 @@ def make_bucket() -> None:
     run("garage", "layout", "apply", "--version", "1")
     run("garage", "key", "import", "--yes", ACCESS_KEY, SECRET_KEY)
     run("garage", "bucket", "create", "mastodon")
-    run("garage", "bucket", "allow", "--read", "--write", "--key", ACCESS_KEY, "mastodon")
+    run(
+        "garage",
+        "bucket",
+        "allow",
+        "--read",
+        "--write",
+        "--key",
+        ACCESS_KEY,
+        "mastodon",
+    )
 
 
 def objects_in_bucket() -> int:

@@ -19,7 +19,7 @@ class Server:
 
 
 def setup(place: Place) -> Server:
-    entry = mastodon.prepare(place, "an access key", "it's a $secret \"key\" \\n 100%")
+    entry = mastodon.prepare(place, "an access key", 'it\'s a $secret "key" \\n 100%')
     node = place.deploy("workers")
     mastodon.serve_from_machine(place, node, "postgres", 5432)
     return Server(place, node, entry)
@@ -37,7 +37,11 @@ def test_the_workers_wait_for_the_migrations_of_the_main_pod(server: Server) -> 
             contains(pod.logs(), "waiting for the main pod")
             equal((mastodon.running(pod), pod.is_ready), (set(), False))
 
-    eventually(lambda: equal(server.place.sql("table schema_migrations", "mastodon"), "20200101000000"))
+    eventually(
+        lambda: equal(
+            server.place.sql("table schema_migrations", "mastodon"), "20200101000000"
+        )
+    )
     eventually(workers_wait)
     steadily(workers_wait, 8)
     server.place.sql("create table go ()")
@@ -57,7 +61,9 @@ def test_all_pods_have_the_same_keys_and_follow_a_new_one(server: Server) -> Non
 def test_a_worker_cannot_keep_state_in_its_pod(server: Server) -> None:
     def write(role: str, unit: str) -> None:
         pid = f"$(systemctl show --value --property MainPID {unit})"
-        server.node.pods(role)[0].sh(f"nsenter --mount --target {pid} touch /var/lib/mastodon/file")
+        server.node.pods(role)[0].sh(
+            f"nsenter --mount --target {pid} touch /var/lib/mastodon/file"
+        )
 
     server.node.wait("main", "sidekiq")
     write("main", "mastodon-web")
