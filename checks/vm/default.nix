@@ -4,7 +4,9 @@ let
   inherit (pkgs) lib;
   suites = import ../scenarios/suites.nix;
   testOf = name: suites.${name}.vm or "deployment-k8s-hosts";
-  namesByTest = builtins.groupBy testOf (lib.filter (name: testOf name != null) (lib.attrNames suites));
+  namesByTest = builtins.groupBy testOf (
+    lib.filter (name: testOf name != null) (lib.attrNames suites)
+  );
 in
 lib.mapAttrs (
   name: names:

@@ -27,9 +27,11 @@ let
     name: description:
     mkOption {
       type = types.package;
-      default = pkgs.${if name == "pod-roles" then "buildPackages" else "pkgs"}.callPackage ../../nix/package.nix {
-        crate = name;
-      };
+      default =
+        pkgs.${if name == "pod-roles" then "buildPackages" else "pkgs"}.callPackage ../../nix/package.nix
+          {
+            crate = name;
+          };
       defaultText = lib.literalMD "`${name}`, built from the source of these modules";
       inherit description;
     };
@@ -38,7 +40,9 @@ in
   options.fediversity.k8s = {
     namespace = text "default" "social" "The namespace of all objects.";
     clusterDomain = text "cluster.local" "k8s.example.org" "The DNS domain of the cluster.";
-    registry = text "localhost" "registry.example.org/social" "What precedes `/<node>` in the references of the images.";
+    registry =
+      text "localhost" "registry.example.org/social"
+        "What precedes `/<node>` in the references of the images.";
     imagePullSecrets = texts [ "registry" ] "The Secrets with which the kubelet pulls the images.";
     storage = {
       size = text "10Gi" "200Gi" "The size of the main pod's volume at `/var/lib`.";
@@ -68,8 +72,12 @@ in
         description = "The ports of the main pod, by name. They are on the Service `<node>`.";
       };
       sources = {
-        cidrs = texts [ "0.0.0.0/0" ] "The address ranges that may reach the served ports and the ports of the roles.";
-        namespaces = texts [ "ingress" ] "The namespaces whose pods may reach the served ports and the ports of the roles.";
+        cidrs = texts [
+          "0.0.0.0/0"
+        ] "The address ranges that may reach the served ports and the ports of the roles.";
+        namespaces = texts [
+          "ingress"
+        ] "The namespaces whose pods may reach the served ports and the ports of the roles.";
       };
     };
     package = program "pod-roles" "The tool that builds the images and the manifests.";

@@ -58,8 +58,12 @@ in
       description = "For each role, the names of `systemd.services` that run only in its pods. No list may read `config.systemd.services`.";
     };
     mainUnits = unitNames [ "nginx" ] "The names of `systemd.services` that run only in the main pod.";
-    sharedUnits = unitNames [ "mastodon-init-dirs" ] "The names of `systemd.services` that run in every pod of the node's image.";
-    readinessExempt = unitNames [ "backup" ] "The names of `systemd.services` whose state neither keeps a pod from being ready nor restarts it.";
+    sharedUnits = unitNames [
+      "mastodon-init-dirs"
+    ] "The names of `systemd.services` that run in every pod of the node's image.";
+    readinessExempt =
+      unitNames [ "backup" ]
+        "The names of `systemd.services` whose state neither keeps a pod from being ready nor restarts it.";
     services = mkOption {
       type = types.attrsOf (types.submodule serviceImage);
       default = { };
