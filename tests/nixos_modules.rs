@@ -81,9 +81,10 @@ fn the_platform_list_covers_common_base_options() {
              { }
              { networking.useNetworkd = true; services.resolved.enable = true; networking.nftables.enable = true; }
              { services.userborn.enable = true; security.polkit.enable = true; services.dbus.implementation = "dbus"; }
+             { swapDevices = [ { device = "/swapfile"; size = 1024; } ]; zramSwap.enable = true; }
            ]"#,
     );
-    assert_eq!(failed, json!([[], [], []]));
+    assert_eq!(failed, json!([[], [], [], []]));
 }
 
 #[test]

@@ -31,6 +31,10 @@ in
     nixStoreMountOpts = mkForce [ ];
   };
 
+  # Swap is the host's.
+  swapDevices = mkForce [ ];
+  zramSwap.enable = mkForce false;
+
   # The cluster owns the pod's interface, its routes and these three files.
   networking = {
     useDHCP = mkForce false;
