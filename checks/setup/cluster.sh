@@ -23,7 +23,7 @@ install_programs() {
   [[ ! -d $tools/cluster/conda-meta ]] || verb=install
   micromamba "$verb" --yes --quiet --prefix "$tools/cluster" -c conda-forge "${conda_packages[@]}"
 
-  # conda-forge has no containerd, and pods with a user namespace need version 2.
+  # conda-forge has no containerd, and Debian has version 2 only in forky.
   (cd "$scratch" && apt forky download "$containerd" && dpkg -x containerd_*.deb containerd)
   install -t "$tools/cluster/bin" "$scratch"/containerd/usr/bin/*
 }
