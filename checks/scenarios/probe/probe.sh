@@ -28,6 +28,8 @@ worker)
 writer)
   # Records each of its runs, and does not stop while the file `hold` exists.
   stop() {
+    # systemd signals the rest of the unit next, and `set -e` would end this with its `sleep`.
+    trap '' TERM
     while [ -e $state/hold ]; do sleep 0.2; done
     echo "stop $INVOCATION_ID" >>$state/ledger
     exit
