@@ -52,7 +52,7 @@
             };
           examples = nixpkgs.lib.genAttrs [ "mastodon" "web-worker" ] example;
         in
-        (self.lib.mkChecks examples).${system} // import ./checks/vm { inherit pkgs; }
+        (self.lib.mkChecks examples).${system} // import ./tests/vm { inherit pkgs; }
       );
 
       devShells = forSystems (pkgs: {

@@ -1,18 +1,16 @@
 //! Splits one NixOS node into Kubernetes pods. The interface is the `pod-roles` command.
 
-mod classify;
+mod advice;
 mod cli;
-mod eval;
-mod explain;
 mod finding;
 mod generate;
 mod image;
 mod manifests;
 mod node;
 mod plan;
+mod read;
 mod report;
 mod rules;
-mod source;
 mod units;
 
 pub use cli::main;

@@ -1,7 +1,7 @@
 # The rules that stock Nix enforces, with builtins alone. `node` is the result of `../facts.nix`;
 # the result is a list of `{ code, subject, message }`.
 #
-# `src/rules` has the same rules. `checks/cases` and a differential test hold the two together.
+# `src/rules` has the same rules. `tests/data/rules` and a differential test hold the two together.
 node:
 let
   context = {

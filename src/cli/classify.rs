@@ -7,11 +7,11 @@ use anyhow::Result;
 
 use super::input::NodeArgs;
 use super::{Status, print, print_to_stderr};
-use crate::classify::{self, Proposals};
+use crate::advice::classify::{self, Proposals};
 use crate::finding::{Code, Site};
 use crate::node::{Node, pod_roles};
+use crate::read::source::{Addition, definition};
 use crate::rules::{self, definitions::read_units};
-use crate::source::{Addition, definition};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::input::NodeArgs;
 use super::{Status, print, print_to_stderr};
-use crate::explain::{self, Format};
+use crate::advice::explain::{self, Format};
 use crate::finding::{Code, Severity};
 use crate::rules::definitions;
 

@@ -8,11 +8,11 @@ use anyhow::Result;
 
 use super::input::NodeArgs;
 use super::{Status, print, print_to_stderr};
-use crate::eval::Target;
 use crate::finding::Severity;
 use crate::generate::{self, Origin, Output};
 use crate::node::MAIN;
 use crate::plan::{Plan, Runs};
+use crate::read::eval::Target;
 use crate::rules;
 
 /// The tag of an image whose derivation nobody has evaluated.

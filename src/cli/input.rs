@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{Status, print_to_stderr};
-use crate::eval::{Failure, Images, Nix, Target};
 use crate::finding::Finding;
 use crate::node::{Method, Node, SystemdService};
+use crate::read::eval::{Failure, Images, Nix, Target};
+use crate::read::source::Sources;
 use crate::report::Report;
-use crate::source::Sources;
 use crate::{rules, units};
 
 #[derive(clap::Args)]

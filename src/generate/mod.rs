@@ -10,10 +10,10 @@ use anyhow::Result;
 
 pub use directory::Output;
 
-use crate::eval::{embedded, nix_path, nix_string};
 use crate::manifests;
 use crate::node::MAIN;
 use crate::plan::Plan;
+use crate::read::eval::{embedded, nix_path, nix_string};
 
 /// Contents by path below the output.
 pub type Files = BTreeMap<String, Vec<u8>>;

@@ -1,6 +1,6 @@
 //! What the rules know about a node, whichever way it was read.
 //!
-//! `nix/describe.nix` writes this shape as JSON from an evaluated node. `crate::source` fills it
+//! `nix/describe.nix` writes this shape as JSON from an evaluated node. `crate::read::source` fills it
 //! from the text of the modules, and lists what the text does not tell in [`Node::gaps`].
 
 mod firewall;

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::finding::{Code, Finding, Severity, Site};
 use crate::node::Node;
-use crate::source::{Sources, shown};
+use crate::read::source::{Sources, shown};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]

@@ -1,6 +1,6 @@
 //! The rules: pure functions from a node to findings.
 //!
-//! `nix/rules` has the same rules, but for those in `definitions`. `checks/cases` and a
+//! `nix/rules` has the same rules, but for those in `definitions`. `tests/data/rules` and a
 //! differential test hold the two together.
 
 mod classes;

@@ -3,8 +3,6 @@
 mod directory;
 mod evaluated;
 mod footprint;
-mod name;
-mod syntax;
 mod unit;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,8 +10,8 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use directory::read_directory;
 pub use evaluated::Evaluated;
 pub use footprint::{Footprint, Resource, Server, Source, Use, command_lines};
-pub use name::Name;
-pub use syntax::words;
+pub use systemd_unit::Name;
+pub use systemd_unit::syntax::words;
 pub use unit::{Origin, Unit};
 
 /// The dependencies with which a unit that starts also starts another.

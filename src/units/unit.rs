@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Name;
-use super::syntax::{Assignment, assignments, words};
+use systemd_unit::syntax::{Assignment, assignments, words};
 
 const COMMANDS: [&str; 7] = [
     "ExecCondition",

@@ -1,0 +1,45 @@
+//! The paths, ids and variables on which the modules, the manifests and `pod-init` must agree.
+//!
+//! `nix/names.nix` reads this file, so each constant is one line with a literal value.
+
+/// The name of the main pod, where the name of a role can stand.
+pub const MAIN: &str = "main";
+/// The variable that holds the name of the pod: `main`, or a role.
+pub const POD_VARIABLE: &str = "POD_ROLE";
+
+pub const POD_INIT: &str = "/bin/pod-init";
+pub const COMPANION: &str = "/bin/companion";
+/// The directory of an image that holds `<pod>.json` for each pod that runs the image.
+pub const DOCUMENTS: &str = "/pod-roles";
+
+/// Where the main pod mounts its volume.
+pub const STATE: &str = "/var/lib";
+/// The main pod locks this file, so that no second one uses the volume at the same time.
+pub const STATE_LOCK: &str = "/var/lib/.pod-roles.lock";
+
+/// The directory in which the processes of a pod tell each other their state.
+pub const MARKS: &str = "/run/pod-roles";
+/// The last snippet of the activation script writes this file if no snippet failed.
+pub const ACTIVATED: &str = "/run/pod-roles/activated";
+
+/// The user and group of a modular service and of our own sidecars.
+pub const SERVICE_ID: u32 = 65532;
+
+/// The files that the agent makes of OpenBao's answers.
+pub const SECRETS: &str = "/run/secrets";
+/// The name of the sidecar that runs a role's agent.
+pub const AGENT: &str = "openbao";
+/// The agent's private directory.
+pub const AGENT_STATE: &str = "/run/openbao";
+/// Holds the token with which a pod logs in to OpenBao.
+pub const IDENTITY: &str = "/run/pod-identity";
+/// Holds the token and the certificate with which a sidecar calls the Kubernetes API.
+pub const KUBERNETES: &str = "/run/kubernetes";
+/// The name of the token's file in both of these directories.
+pub const TOKEN: &str = "token";
+/// The variable that holds the pod's name in Kubernetes, for a sidecar that calls the API.
+pub const POD_NAME_VARIABLE: &str = "POD_NAME";
+/// Holds a replica's turn to restart.
+pub const TURN: &str = "/run/supervisor";
+/// Holds the addresses of a role's replicas.
+pub const PEERS: &str = "/run/peers";

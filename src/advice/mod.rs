@@ -1,0 +1,4 @@
+//! What the tool proposes and shows of a node, beside its findings.
+
+pub mod classify;
+pub mod explain;

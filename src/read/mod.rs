@@ -1,0 +1,4 @@
+//! The ways to read a node. With `cli`, this is the only stage that touches the disk or Nix.
+
+pub mod eval;
+pub mod source;

@@ -1,0 +1,16 @@
+//! The tests that evaluate real NixOS from `<nixpkgs>`.
+
+mod apps;
+mod classify;
+mod commands;
+mod definitions;
+mod flake;
+mod image_push;
+mod modules;
+mod node_image;
+mod outputs;
+mod rules;
+mod service_images;
+mod source;
+mod survey;
+mod vm;

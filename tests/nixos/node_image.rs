@@ -1,0 +1,108 @@
+//! What `k8s-pod.nix` makes of a node, so that it boots in a pod.
+
+use crate::support::common;
+use serde_json::{Value, json};
+
+/// Evaluates `expression`, in which `config` is the configuration of the example with `module`.
+fn evaluate(module: &str, expression: &str) -> Value {
+    common::nix_eval(&format!(
+        "let
+           lib = import <nixpkgs/lib>;
+           inherit (import ./nix/eval-node.nix {{
+             module.imports = [ ./examples/web-worker/node.nix ({module}) ];
+           }}) config;
+           failures = map (a: a.message) (lib.filter (a: !a.assertion) config.assertions);
+         in {expression}"
+    ))
+    .exits(0)
+    .json()
+}
+
+#[test]
+#[ignore = "nixos tier"]
+fn each_pod_is_probed_for_its_own_units_and_ports() {
+    let module = r#"{ fediversity.podRoles = {
+        roles.worker.ports.http.port = 8080;
+        sharedUnits = [ "firewall" ];
+        readinessExempt = [ "stock" ];
+    }; }"#;
+    let boot = "{ inherit (config.fediversity.k8s.nodeBoot) pods exempt; }";
+    let http = json!({ "port": 8080, "protocol": "TCP" });
+    let pods = json!({
+        "main": { "units": ["web", "stock", "firewall"], "ports": [] },
+        "worker": { "units": ["worker", "firewall"], "ports": [http] },
+    });
+    assert_eq!(
+        evaluate(module, boot),
+        json!({ "pods": pods, "exempt": ["stock"] })
+    );
+}
+
+#[test]
+#[ignore = "nixos tier"]
+fn the_main_pod_of_a_node_with_no_role_is_probed_for_its_unlisted_units() {
+    let module = "{ fediversity.podRoles = {
+        roles = lib.mkForce { }; units = lib.mkForce { }; mainUnits = lib.mkForce [ ];
+    }; }";
+    assert_eq!(
+        evaluate(module, "config.fediversity.k8s.nodeBoot.pods.main.units"),
+        json!(["stock", "web", "worker"])
+    );
+}
+
+#[test]
+#[ignore = "nixos tier"]
+fn a_machines_configuration_leaves_the_pods_network_and_users_alone() {
+    let module = r#"{
+        networking.useDHCP = true;
+        networking.useNetworkd = true;
+        networking.interfaces.eth0.ipv4.addresses = [ { address = "192.0.2.5"; prefixLength = 24; } ];
+        networking.defaultGateway = { address = "192.0.2.1"; interface = "eth0"; };
+        nix.gc.automatic = true;
+        services.resolved.enable = true;
+        services.userborn.enable = true;
+        system.activationScripts.zzz = "echo late";
+    }"#;
+    let facts = r#####"{
+        inherit failures;
+        networks = lib.mapAttrs (_: n: n.linkConfig) config.systemd.network.networks;
+        files = lib.filter (f: config.environment.etc.${f}.enable) [ "hostname" "hosts" "resolv.conf" ];
+        passwd = config.environment.etc.passwd.source;
+        lastSnippet = lib.last (lib.filter (lib.hasPrefix "####")
+          (lib.splitString "\n" config.system.activationScripts.script));
+    }"#####;
+    let expected = json!({
+        "failures": [],
+        "networks": { "00-pod": { "Unmanaged": true } },
+        "files": [],
+        "passwd": "/var/lib/nixos/passwd",
+        "lastSnippet": "#### Activation script snippet podActivated:",
+    });
+    assert_eq!(evaluate(module, facts), expected);
+}
+
+#[test]
+#[ignore = "nixos tier"]
+fn what_cannot_work_in_a_pod_is_named() {
+    let module = r#"{
+        systemd.sysusers.enable = true;
+        system.etc.overlay.enable = true;
+        fileSystems."/var/lib/db" = { device = "/data/db"; fsType = "none"; options = [ "bind" ]; };
+        systemd.mounts = [
+          { what = "/data/a"; where = "/var/lib/a"; options = "ro,rbind"; }
+          { what = "/var/lib/web"; where = "/var/lib/fine"; options = "bind"; }
+        ];
+        networking.extraHosts = "192.0.2.7 db";
+    }"#;
+    let messages = evaluate(module, "failures ++ config.warnings").to_string();
+    for cause in [
+        "would lose their files in /var/lib",
+        "would hide the pod's /etc/resolv.conf",
+        "/var/lib/db is bound to /data/db",
+        "/var/lib/a is bound to /data/a",
+        "networking.extraHosts has no effect",
+    ] {
+        common::assert_has(&messages, cause);
+    }
+    assert!(!messages.contains("/var/lib/fine"), "{messages}");
+}

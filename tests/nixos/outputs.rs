@@ -1,0 +1,83 @@
+//! A node's outputs, really built in the sandbox, with the program under test as their builder.
+
+use std::fs;
+
+use crate::support::common::{ROOT, assert_has};
+use crate::support::images::registry::Registry;
+use crate::support::images::{PROGRAM, shell};
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// The program under test is linked to this machine's libraries.
+const SANDBOX: &str =
+    "--option sandbox true --extra-sandbox-paths '/lib /lib64? /usr/lib /usr/lib64?'";
+
+/// A node with a service role whose image needs nothing that nixpkgs would build.
+fn node(registry: &str) -> TempDir {
+    let directory = tempfile::tempdir().unwrap();
+    let node = format!(
+        r#"{{ lib, ... }}: {{
+          networking.hostName = "shop";
+          system.stateVersion = "26.05";
+          system.services.api.process.argv = [ "/bin/api" ];
+          environment.etc."ssl/certs/ca-certificates.crt".source = lib.mkForce (builtins.toFile "ca" "");
+          fediversity.podRoles.roles.api.service = "api";
+          fediversity.k8s = {{ registry = "{registry}"; package = "${{./tool}}"; initPackage = "${{./init}}"; }};
+        }}"#
+    );
+    fs::write(directory.path().join("node.nix"), node).unwrap();
+    let programs = format!(
+        "mkdir -p tool/bin init/bin; cp '{PROGRAM}' tool/bin; cp \"$(type -P true)\" init/bin/pod-init"
+    );
+    shell(directory.path(), &programs).exits(0);
+    directory
+}
+
+#[test]
+#[ignore = "nixos tier"]
+fn the_derivations_hold_what_generate_writes() {
+    let directory = node("localhost");
+    let outputs = ["plan", "manifests", "deployment"]
+        .map(|name| format!("-A config.system.build.podRoles.{name}"))
+        .join(" ");
+    let script = format!(
+        "pod-roles generate node.nix --output out
+        nix-build {SANDBOX} '{ROOT}/nix/eval-node.nix' --arg module ./node.nix {outputs}
+        diff result out/plan.json
+        diff -r result-2/ out/manifests
+        diff result-3/apply.sh out/apply.sh"
+    );
+    shell(directory.path(), &script).exits(0);
+}
+
+#[test]
+#[ignore = "nixos tier"]
+fn build_pushes_an_image_under_the_reference_in_the_plan() {
+    let registry = Registry::start();
+    let directory = node(&registry.address);
+    let run = |line: &str| shell(directory.path(), line);
+    run("pod-roles generate node.nix --output out").exits(0);
+    let plan: Value =
+        serde_json::from_slice(&fs::read(directory.path().join("out/plan.json")).unwrap()).unwrap();
+    let reference = plan["roles"]["api"]["image"].as_str().unwrap();
+
+    let push = format!(
+        "pod-roles build node.nix api --push --push-arg --dest-tls-verify=false -- {SANDBOX}"
+    );
+    assert_has(
+        &run(&push).exits(0).stdout,
+        reference.rsplit(':').next().unwrap(),
+    );
+    let config = run(&format!(
+        "skopeo inspect --tls-verify=false --config docker://{reference}"
+    ));
+    assert_eq!(
+        config.exits(0).json()["config"]["Entrypoint"][0],
+        "/bin/pod-init"
+    );
+
+    assert_has(
+        &run("pod-roles build node.nix apy").exits(2).stderr,
+        "no role `apy`; it has main, api",
+    );
+}

@@ -1,0 +1,4 @@
+//! The tests that need the programs of the test cluster, and root.
+
+mod secrets;
+mod size;

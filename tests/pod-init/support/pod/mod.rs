@@ -1,0 +1,200 @@
+//! The containers of a pod as real processes, with a temporary directory for its volumes.
+
+pub mod api;
+
+use std::fs::{self, File};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, Output, Stdio};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use serde_json::{Value, json};
+use tempfile::{NamedTempFile, TempDir};
+
+/// Long enough for a loop of `pod-init` to do what a test says that it does not.
+pub const A_WHILE: Duration = Duration::from_millis(1500);
+
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < Duration::from_secs(120), "never: {what}");
+        sleep(Duration::from_millis(50));
+    }
+}
+
+/// A process group that ends with the test, and shows its log if the test fails.
+pub struct Process {
+    child: Child,
+    log: NamedTempFile,
+}
+
+impl Process {
+    pub fn start(command: &mut Command) -> Self {
+        let log = NamedTempFile::new().unwrap();
+        let output = || File::options().append(true).open(&log).unwrap();
+        command
+            .stdin(Stdio::null())
+            .stdout(output())
+            .stderr(output());
+        let child = command.process_group(0).spawn();
+        let child = child.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+        Self { child, log }
+    }
+
+    pub fn pid(&self) -> Pid {
+        Pid::from_child(&self.child)
+    }
+
+    pub fn children(&self) -> Vec<Pid> {
+        let processes = fs::read_dir("/proc").unwrap().flatten();
+        let parent = format!("\nPPid:\t{}\n", self.child.id());
+        let is_child = |status: String| status.contains(&parent);
+        (processes
+            .filter(|entry| fs::read_to_string(entry.path().join("status")).is_ok_and(is_child)))
+        .filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?))
+        .collect()
+    }
+
+    /// A size in `/proc/PID/status`.
+    pub fn kibibytes(&self, key: &str) -> u32 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
+        let mut words = status.split_once(key).unwrap().1.split_whitespace();
+        words.nth(1).unwrap().parse().unwrap()
+    }
+
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&fs::read(&self.log).unwrap()).into()
+    }
+
+    #[track_caller]
+    pub fn says(&self, text: &str) {
+        eventually(text, || self.log().contains(text));
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(self.pid(), signal).unwrap();
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_none()
+    }
+
+    #[track_caller]
+    pub fn exit_code(&mut self) -> Option<i32> {
+        eventually("the process ends", || !self.is_running());
+        self.child.wait().unwrap().code()
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = kill_process_group(self.pid(), Signal::KILL);
+        let _ = self.child.wait();
+        if std::thread::panicking() {
+            eprintln!("--- process {}\n{}", self.child.id(), self.log());
+        }
+    }
+}
+
+pub struct Pod {
+    pub name: String,
+    pub program: PathBuf,
+    root: TempDir,
+}
+
+impl Pod {
+    pub fn new(name: &str) -> Self {
+        let root = TempDir::with_prefix("pod ").unwrap();
+        let name = name.to_owned();
+        let program = env!("CARGO_BIN_EXE_pod-init").into();
+        let pod = Self {
+            name,
+            program,
+            root,
+        };
+        for volume in ["secrets", "supervisor", "openbao", "peers", "kubernetes"] {
+            fs::create_dir(pod.path(volume)).unwrap();
+        }
+        pod.write("kubernetes/ca.crt", "");
+        pod.write("kubernetes/token", api::TOKEN);
+        pod
+    }
+
+    pub fn path(&self, file: &str) -> PathBuf {
+        self.root.path().join(file)
+    }
+
+    pub fn write(&self, file: &str, content: &str) {
+        fs::write(self.path("next"), content).unwrap();
+        fs::rename(self.path("next"), self.path(file)).unwrap();
+    }
+
+    pub fn read(&self, file: &str) -> Option<String> {
+        fs::read_to_string(self.path(file)).ok()
+    }
+
+    #[track_caller]
+    pub fn gets(&self, file: &str, content: &str) {
+        let what = format!("{file} holds {content:?}");
+        eventually(&what, || self.read(file).as_deref() == Some(content));
+    }
+
+    /// Describes a service that is a shell script. `secrets` tells by name whether each restarts it.
+    pub fn describe(&self, script: &str, secrets: &[(&str, bool)]) {
+        let secrets =
+            (secrets.iter()).map(|(name, restart)| (*name, json!({ "restart": restart })));
+        let service = json!({
+            "argv": ["/bin/sh", "-c", script],
+            "directories": [self.path("work/deep")],
+            "workingDirectory": self.path("work"),
+            "secrets": Value::from_iter(secrets),
+        });
+        self.write("service.json", &service.to_string());
+    }
+
+    /// `pod-init VERB`, with the flags that lead to this pod's volumes.
+    pub fn command(&self, verb: &str, volumes: &[(&str, &str)]) -> Command {
+        let mut command = Command::new(&self.program);
+        command.arg(verb).env("POD_NAME", &self.name);
+        for (flag, volume) in volumes {
+            command.arg(flag).arg(self.path(volume));
+        }
+        command
+    }
+
+    pub fn supervise(&self, flags: &[&str]) -> Process {
+        let volumes = [
+            ("--config", "service.json"),
+            ("--secrets", "secrets"),
+            ("--state", "supervisor"),
+        ];
+        Process::start(self.command("supervise", &volumes).args(flags))
+    }
+
+    pub fn probe(&self, flags: &[&str]) -> Output {
+        let mut command = self.command("ready", &[("--state", "supervisor")]);
+        command.args(flags).output().unwrap()
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.probe(&[]).status.success()
+    }
+
+    pub fn restarts(&self, api: &api::Api, flags: &[&str]) -> Process {
+        let volumes = [("--identity", "kubernetes"), ("--state", "supervisor")];
+        let mut command = self.command("restarts", &volumes);
+        command.args(["--server", &api.url, "--namespace=social"]);
+        Process::start(
+            command
+                .args(["--lease=app", "--settle-seconds=0"])
+                .args(flags),
+        )
+    }
+}
+
+/// A service that says when it runs, and that it got SIGTERM.
+pub const SERVICE: &str =
+    "trap 'echo terminated; exit 3' TERM; echo serving; while :; do sleep 1 & wait $!; done";

@@ -1,0 +1,6 @@
+//! The tests that need only Rust.
+
+mod node;
+mod peers;
+mod restarts;
+mod supervisor;

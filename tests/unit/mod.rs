@@ -1,0 +1,10 @@
+//! The tests that need only Rust.
+
+mod check;
+mod classify;
+mod generate;
+mod guarantees;
+mod image_contents;
+mod image_rebuild;
+mod rules;
+mod unit_directory;

@@ -1,0 +1,49 @@
+//! The table of cases, against the Rust rules: from a description, and from source text.
+
+use crate::support::cases;
+use std::fs;
+
+use crate::support::cases::{Case, Findings};
+use crate::support::common::pod_roles;
+
+fn read_from_source(case: &Case) -> (i32, Findings) {
+    let file = tempfile::NamedTempFile::with_suffix(".nix").unwrap();
+    fs::write(&file, cases::nix(&case.node)).unwrap();
+    let path = file.path().to_str().unwrap();
+    let run = pod_roles([
+        "check",
+        path,
+        "--no-eval",
+        "--format=json",
+        "--method",
+        &case.method,
+    ]);
+    (run.status, cases::findings(&run.json()["findings"]))
+}
+
+#[test]
+fn the_rust_rules_meet_the_table() {
+    for (case, expected) in cases::table() {
+        assert_eq!(case.rust_findings(), expected, "{}", case.name);
+    }
+}
+
+#[test]
+fn the_source_reader_meets_the_table() {
+    for (case, expected) in cases::table() {
+        let status = i32::from(!expected.is_empty());
+        assert_eq!(read_from_source(&case), (status, expected), "{}", case.name);
+    }
+}
+
+#[test]
+fn a_literal_node_reads_the_same_as_its_description() {
+    for case in (0..100).map(cases::random) {
+        assert_eq!(
+            read_from_source(&case).1,
+            case.rust_findings(),
+            "{}",
+            case.name
+        );
+    }
+}
