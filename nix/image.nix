@@ -1,4 +1,5 @@
-# The closure of store paths as an OCI layout. It needs no nixpkgs. See docs/images.md.
+# The closure of store paths as an OCI layout, with the attribute `tag` to name it in a registry.
+# It needs no nixpkgs. See docs/images.md.
 {
   name,
   # The system that builds the image.
@@ -22,6 +23,18 @@ let
   storePathsIn = import ./store-paths-in.nix;
   settings = { inherit contents config; };
   parts = map storePathsIn shared;
+
+  # Everything that decides what the image holds. The builder is not among it, so a new version of
+  # the tool changes no tag.
+  inputs = builtins.toJSON {
+    inherit
+      roots
+      settings
+      parts
+      architecture
+      compression
+      ;
+  };
 in
 derivation {
   inherit
@@ -44,4 +57,9 @@ derivation {
   unsafeDiscardReferences.out = true;
   # To fetch the image would take longer than to write it.
   preferLocalBuild = true;
+}
+// {
+  tag = builtins.substring 0 32 (
+    builtins.hashString "sha256" (builtins.unsafeDiscardStringContext inputs)
+  );
 }

@@ -16,9 +16,7 @@ let
   distinctImages = serviceImages // {
     main = k8s.nodeImage;
   };
-  tags = lib.mapAttrs (
-    _: image: builtins.unsafeDiscardStringContext (lib.substring 0 32 (baseNameOf image.outPath))
-  ) distinctImages;
+  tags = lib.mapAttrs (_: image: image.tag) distinctImages;
   referenceOf =
     pod: "${k8s.registry}/${hostName}${lib.optionalString (pod != "main") "-${pod}"}:${tags.${pod}}";
 

@@ -71,10 +71,10 @@ fn images_nix(plan: &Plan, origin: &Origin, tags: &BTreeMap<String, String>) -> 
   node = {node};
   inherit (node.config.system.build.podRoles) images;
 
-  # The manifests name an image by the hash of its output. With no tag, they were written without Nix.
+  # The manifests name an image by its tag. With no tag, they were written without Nix.
   image =
     pod: tag:
-    if tag == null || builtins.substring 0 32 (baseNameOf images.${{pod}}.outPath) == tag then
+    if tag == null || images.${{pod}}.tag == tag then
       images.${{pod}}
     else
       throw "The image of `${{pod}}` is no longer the one in the manifests. Run `pod-roles generate` again.";

@@ -1,8 +1,9 @@
 //! The entries of an image outside the store.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::io::Write;
-use std::path::{Component, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
@@ -102,6 +103,21 @@ impl Contents {
             }
         }
         Ok(Self(entries))
+    }
+
+    /// The bytes of each file below `directory`. A link is read on this machine.
+    pub fn files_below(&self, directory: &Path) -> Result<Vec<(&Path, Vec<u8>)>> {
+        let mut files = Vec::new();
+        for (path, entry) in &self.0 {
+            let bytes = match entry {
+                _ if !path.starts_with(directory) => continue,
+                Entry::Directory(_) => continue,
+                Entry::File(_, text) => text.clone().into_bytes(),
+                Entry::Symlink(target) => fs::read(target).with_context(|| cannot_add(path))?,
+            };
+            files.push((path.as_path(), bytes));
+        }
+        Ok(files)
     }
 
     pub fn write(&self, tarball: &mut Tarball<impl Write>) -> Result<()> {

@@ -30,6 +30,7 @@ pub fn build() -> Result<()> {
         .context("NIX_ATTRS_JSON_FILE is not set; only nix/image.nix passes --derivation")?;
     let attributes: Attributes = serde_json::from_slice(&std::fs::read(file)?)
         .context("the arguments of the image are wrong")?;
+    super::documents::validate(&attributes.settings.contents)?;
     let image = Image {
         closure: Closure::new(attributes.closure, attributes.shared)?,
         settings: attributes.settings,

@@ -7,6 +7,7 @@ mod blob;
 mod closure;
 mod contents;
 mod derivation;
+mod documents;
 mod layer;
 mod layering;
 mod layout;

@@ -1,0 +1,27 @@
+//! Checks the documents that describe pods, so that a wrong one stops the build and not the pod.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use pod_spec::Document;
+use pod_spec::names::DOCUMENTS;
+
+use super::contents::Contents;
+
+pub fn validate(contents: &Contents) -> Result<()> {
+    for (path, json) in contents.files_below(Path::new(DOCUMENTS))? {
+        validate_one(path, &json)
+            .with_context(|| format!("{} is not the document of a pod", path.display()))?;
+    }
+    Ok(())
+}
+
+fn validate_one(path: &Path, json: &[u8]) -> Result<()> {
+    let document = Document::parse(json)?;
+    ensure!(
+        path == Document::path(&document.pod),
+        "it describes the pod `{}`",
+        document.pod
+    );
+    Ok(())
+}
