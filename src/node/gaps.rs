@@ -14,31 +14,42 @@ pub struct Gap {
 
 /// Gaps by option path. An evaluated node has none.
 #[derive(Clone, Debug, Default)]
-pub struct Gaps(BTreeMap<Vec<String>, Gap>);
+pub struct Gaps {
+    values: BTreeMap<Vec<String>, Gap>,
+    /// The options of this project that the node sets, and that only evaluation reads.
+    pub unread: BTreeMap<Vec<String>, Gap>,
+}
 
 impl Gaps {
     /// Records a gap. The first reason for an option stays.
     pub fn insert(&mut self, option: Vec<String>, gap: Gap) {
-        self.0.entry(option).or_insert(gap);
+        self.values.entry(option).or_insert(gap);
     }
 
     /// Forgets the gaps at `option` and below it.
     pub fn remove(&mut self, option: &[&str]) {
         let closed = owned(option);
-        self.0.retain(|path, _| !path.starts_with(&closed));
+        self.values.retain(|path, _| !path.starts_with(&closed));
     }
 
     /// A gap at `option` or above it: more names may stand directly below `option`.
     pub fn covering(&self, option: &[&str]) -> Option<&Gap> {
         let path = owned(option);
-        (0..=path.len()).find_map(|length| self.0.get(&path[..length]))
+        (0..=path.len()).find_map(|length| self.values.get(&path[..length]))
+    }
+
+    /// An unread option beside the lists of units. It may be one more list, as `machineUnits` is.
+    pub fn unread_list(&self) -> Option<&Gap> {
+        let mut unread = self.unread.iter();
+        let (_, gap) = unread.find(|(path, _)| path.len() == 3 && path[1] == "podRoles")?;
+        Some(gap)
     }
 
     /// A gap at `option`, above it or below it: its whole value is not known.
     pub fn touching(&self, option: &[&str]) -> Option<&Gap> {
         self.covering(option).or_else(|| {
             let path = owned(option);
-            let (next, gap) = self.0.range(path.clone()..).next()?;
+            let (next, gap) = self.values.range(path.clone()..).next()?;
             next.starts_with(&path).then_some(gap)
         })
     }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
-use crate::support::common::{Run, command, in_repo, nix_eval};
+use crate::support::common::{Run, command, nix_eval};
 use random::Writer;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -201,13 +201,8 @@ fn settings_are_merged_as_the_module_system_merges_them() {
 #[test]
 #[ignore = "nixos tier"]
 fn the_option_types_are_those_of_the_modules() {
-    let declared = nix_eval("import ./tests/data/source/option-types.nix").exits(0);
-    let copy = fs::read_to_string(in_repo("src/read/source/option-types.json")).unwrap();
-    assert_eq!(
-        declared.json(),
-        copy,
-        "see tests/data/source/option-types.nix"
-    );
+    let differences = nix_eval("import ./tests/data/source/option-types.nix").exits(0);
+    assert_eq!(differences.json(), json!([]));
 }
 
 #[test]

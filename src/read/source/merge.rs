@@ -131,8 +131,8 @@ impl<'a> Merger<'a> {
         if let Some(unseen) = &children.unseen {
             self.gap(path, &unseen.gap);
         }
-        if self.closed && path[0] == "fediversity" {
-            self.refuse_other_names(path, fields, &children)?;
+        if path[0] == "fediversity" {
+            self.other_names(path, fields, &children)?;
         }
         let (mut values, mut unknown) = (Map::new(), None);
         for (name, of) in fields {
@@ -236,16 +236,25 @@ impl<'a> Merger<'a> {
         }
     }
 
-    fn refuse_other_names(
+    /// A name that the types lack is misspelt, or is an option that only evaluation reads.
+    fn other_names(
         &mut self,
         path: &[String],
         fields: &BTreeMap<String, Type>,
         children: &Children,
     ) -> Result<()> {
-        let others = children.named.iter();
-        for (name, given) in
-            others.filter(|(name, _)| !fields.contains_key(*name) && *name != "_module")
-        {
+        for (name, given) in &children.named {
+            if fields.contains_key(name) || name == "_module" {
+                continue;
+            }
+            let option = below(path, name);
+            let is_near = |field: &String| strsim::osa_distance(name, field) <= 1;
+            if !self.closed || super::types::may_be_declared(name) && !fields.keys().any(is_near) {
+                let reason = format!("only evaluation reads `{}`", option.join("."));
+                let gap = self.files.gap(given[0].key, reason);
+                self.gaps.unread.insert(option, Gap::clone(&gap));
+                continue;
+            }
             let certain = |d: &&Definition| !matches!(d.presence, Presence::Maybe(_));
             let Some(definition) = given.iter().find(certain) else {
                 let reason = format!("`{name}` is no option, and may be defined");
@@ -254,7 +263,7 @@ impl<'a> Merger<'a> {
             };
             let likeness = |field: &&String| (strsim::jaro_winkler(name, field) * 1000.0) as u32;
             let nearest = fields.keys().max_by_key(likeness).unwrap_or(name);
-            let option = below(path, name).join(".");
+            let option = option.join(".");
             let message = format!("there is no option `{option}`; the nearest is `{nearest}`");
             return Err(self.files.error(definition.key, message));
         }

@@ -31,7 +31,15 @@ pub enum Type {
     Defined(Box<Type>),
 }
 
-/// The types by option. `tests/data/source/option-types.nix` writes the file from the declarations.
+/// Whether `name` is a word in the modules that declare this project's options.
+pub fn may_be_declared(name: &str) -> bool {
+    static MODULES: include_dir::Dir =
+        include_dir::include_dir!("$CARGO_MANIFEST_DIR/modules/options");
+    let mut texts = MODULES.files().filter_map(|file| file.contents_utf8());
+    texts.any(|text| rnix::tokenize(text).any(|(_, token)| token == name))
+}
+
+/// The types of the options that are read without Nix. A new option needs no entry.
 pub static OPTIONS: LazyLock<BTreeMap<String, Type>> = LazyLock::new(|| {
     serde_json::from_str(include_str!("option-types.json")).expect("option-types.json has types")
 });

@@ -1,6 +1,4 @@
-# The types of the options that the source reader merges. To bring its copy up to date:
-#
-#   nix-instantiate --eval --strict --raw tests/data/source/option-types.nix > src/read/source/option-types.json
+# The options whose types in the source reader's table differ from their declarations.
 let
   node = import ../../../nix/eval-node.nix { module = { }; };
   inherit (node) options;
@@ -76,22 +74,14 @@ let
     };
   };
 
-  # One option a line.
-  object =
-    indent: set:
-    let
-      line = name: value: "${indent}  ${builtins.toJSON name}: ${json "${indent}  " value}";
-    in
-    "{\n${lib.concatStringsSep ",\n" (lib.mapAttrsToList line set)}\n${indent}}";
-  json =
-    indent: value:
-    let
-      kind = lib.head (lib.attrNames value);
-      content = if kind == "group" || kind == "submodule" then object else json;
-    in
-    if lib.isAttrs value then
-      "{${builtins.toJSON kind}: ${content indent value.${kind}}}"
+  # An option that the table lacks is left to evaluation, so only the table's own are compared.
+  differences =
+    path: known: actual:
+    if lib.isAttrs known && lib.isAttrs actual then
+      lib.concatMap (name: differences (path ++ [ name ]) known.${name} actual.${name} or null) (
+        lib.attrNames known
+      )
     else
-      builtins.toJSON value;
+      lib.optional (known != actual) (lib.concatStringsSep "." path);
 in
-object "" types + "\n"
+differences [ ] (lib.importJSON ../../../src/read/source/option-types.json) types
