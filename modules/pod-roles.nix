@@ -31,6 +31,8 @@ let
     + lib.optionalString (finding.help or "" != "") "\n  help: ${finding.help}";
 
   failed = lib.filter (entry: !entry.assertion) config.assertions;
+  refusals = lib.catAttrs "refusal" failed;
+  filesDefining = import ../nix/files-defining.nix { inherit options lib; };
 in
 {
   # A node that imports another copy of this module still gets it once.
@@ -58,8 +60,10 @@ in
 
     system.build.podRoles = {
       description = description // {
-        # The tool finds the others itself, with their positions.
-        assertions = map (entry: entry.message) (lib.filter (entry: !entry ? podRoles) failed);
+        inherit refusals;
+        files = lib.unique (description.files ++ lib.concatMap (it: filesDefining it.option) refusals);
+        # The tool finds the entries of the rules above itself, with their positions.
+        assertions = lib.catAttrs "message" (lib.filter (it: !(it ? podRoles || it ? refusal)) failed);
       };
       isSound = failed == [ ];
 

@@ -5,10 +5,10 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// The stable name of a kind of finding. Each has a page in `docs/findings/`.
-#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd, Serialize, ValueEnum)]
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Code {
     ListReadsUnits,
@@ -24,6 +24,10 @@ pub enum Code {
     ClosedPort,
     InvalidCompanion,
     InvalidName,
+    InvalidValue,
+    InvalidApplication,
+    UnsupportedSetting,
+    NeedsRoot,
     NixosAssertion,
     PhantomUnit,
     HardDependencyAcrossPods,
@@ -31,7 +35,14 @@ pub enum Code {
     LoopbackAcrossPods,
     StateInRole,
     ReplicatedTimer,
+    StateOffVolume,
+    MissingFile,
+    NeedsMachine,
+    RunsEverywhere,
+    UnservedPort,
+    ExposedDatabase,
     UnusedAcknowledgement,
+    NixosWarning,
 }
 
 impl fmt::Display for Code {
@@ -47,6 +58,8 @@ pub enum Severity {
     Error,
     Warning,
     Undecided,
+    /// It is shown, and never changes the verdict.
+    Note,
 }
 
 /// Bytes of a source file.
@@ -90,6 +103,8 @@ pub struct Finding {
     pub code: Code,
     pub severity: Severity,
     pub subject: String,
+    /// The path or port that tells this finding from others of its code and subject.
+    pub about: Option<String>,
     pub message: String,
     /// What to do about it.
     pub help: String,
@@ -108,6 +123,7 @@ impl Finding {
             code,
             severity,
             subject: subject.into(),
+            about: None,
             message: message.into(),
             help: String::new(),
             labels: Vec::new(),
@@ -120,6 +136,11 @@ impl Finding {
 
     pub fn warning(code: Code, subject: impl Into<String>, message: impl Into<String>) -> Self {
         Self::new(Severity::Warning, code, subject, message)
+    }
+
+    pub fn about(mut self, about: impl Into<String>) -> Self {
+        self.about = Some(about.into());
+        self
     }
 
     pub fn help(mut self, help: impl Into<String>) -> Self {

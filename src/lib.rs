@@ -1,6 +1,7 @@
 //! Splits one NixOS node into Kubernetes pods. The interface is the `pod-roles` command.
 
 mod advice;
+mod analysis;
 mod cli;
 mod finding;
 mod generate;
@@ -11,7 +12,6 @@ mod plan;
 mod read;
 mod report;
 mod rules;
-mod units;
 
 pub use cli::main;
 
@@ -20,5 +20,5 @@ pub use cli::main;
 #[doc(hidden)]
 pub fn check_description(description: &str) -> anyhow::Result<String> {
     let node = node::Node::from_description(description)?;
-    Ok(report::Report::of_description(&node, None)?.json())
+    Ok(cli::report_of(&node).json())
 }

@@ -11,7 +11,7 @@ use crate::advice::classify::{self, Proposals};
 use crate::finding::{Code, Site};
 use crate::node::{Node, pod_roles};
 use crate::read::source::{Addition, definition};
-use crate::rules::{self, definitions::read_units};
+use crate::rules;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,7 +30,7 @@ pub fn run(args: Args) -> Result<Status> {
         return Ok(reading.check(false));
     }
     let node = reading.node.clone();
-    let units = read_units(&node, args.node.units.as_deref())?.unwrap_or_default();
+    let units = node.unit_files().unwrap_or_default();
     let proposals = classify::propose(&node, &units);
     if proposals.is_empty() {
         print("No unit was found that lacks a list.\n")?;
@@ -41,7 +41,7 @@ pub fn run(args: Args) -> Result<Status> {
 
     // What `check` will find when the names are in their lists.
     classify::apply(&mut reading.node, &proposals);
-    reading.findings = rules::check_all(&reading.node, args.node.units.as_deref())?;
+    reading.findings = rules::check(&reading.node);
 
     let mut text = table(&proposals);
     if args.write {

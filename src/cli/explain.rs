@@ -6,7 +6,6 @@ use super::input::NodeArgs;
 use super::{Status, print, print_to_stderr};
 use crate::advice::explain::{self, Format};
 use crate::finding::{Code, Severity};
-use crate::rules::definitions;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,7 +26,7 @@ pub fn run(args: Args) -> Result<Status> {
     }
     let input = args.node.context("give a NODE or `--code`")?;
     let reading = input.read()?;
-    let units = definitions::read_units(&reading.node, input.units.as_deref())?;
+    let units = reading.node.unit_files();
     let has = |severity| (reading.findings.iter()).any(|finding| finding.severity == severity);
     if has(Severity::Error) {
         print_to_stderr("note: the node has errors; `pod-roles check` shows them\n");

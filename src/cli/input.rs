@@ -1,7 +1,7 @@
 //! Reads the NODE of a command, and runs the rules on it.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -10,8 +10,9 @@ use crate::finding::Finding;
 use crate::node::{Method, Node, SystemdService};
 use crate::read::eval::{Failure, Images, Nix, Target};
 use crate::read::source::Sources;
+use crate::read::unit_directory::read_directory;
 use crate::report::Report;
-use crate::{rules, units};
+use crate::rules;
 
 #[derive(clap::Args)]
 pub struct NodeArgs {
@@ -23,7 +24,7 @@ pub struct NodeArgs {
     no_eval: bool,
     /// Also read the built unit files in DIR, such as /etc/systemd/system
     #[arg(long, value_name = "DIR")]
-    pub units: Option<PathBuf>,
+    units: Option<PathBuf>,
     /// How a module file is deployed [default: k8s]
     #[arg(long)]
     method: Option<Method>,
@@ -71,19 +72,16 @@ impl NodeArgs {
             Target::Flake { .. } => Sources::empty(),
         };
 
-        let (node, images) = if self.evaluates(&target)? {
+        let (mut node, images) = if self.evaluates(&target)? {
             match self.nix().evaluate(&target, method, with_images) {
                 Ok(evaluated) => evaluated,
                 Err(error) => return explain_failure(error, target, sources),
             }
         } else {
-            let mut node = Node {
+            let node = Node {
                 from_source: true,
                 ..sources.node(method)?
             };
-            if let Some(directory) = &self.units {
-                take_units_from(directory, &mut node)?;
-            }
             (node, Images::new())
         };
         if self.method.is_some_and(|method| method != node.method) {
@@ -93,9 +91,12 @@ impl NodeArgs {
             );
         }
 
-        sources.include(&node.files);
-        let mut findings = sources.lists_that_read_units();
-        findings.extend(rules::check_all(&node, self.units.as_deref())?);
+        node.built_units = self.units.as_deref().map(read_directory).transpose()?;
+        if node.from_source {
+            take_built_services(&mut node);
+        }
+
+        let findings = findings_of(&node, &mut sources);
         Ok(Reading {
             target,
             node,
@@ -148,8 +149,11 @@ fn explain_failure(error: anyhow::Error, target: Target, mut sources: Sources) -
 }
 
 /// Built unit files tell which units exist, where the source text cannot.
-fn take_units_from(directory: &Path, node: &mut Node) -> Result<()> {
-    for (name, enable) in units::read_directory(directory)?.services() {
+fn take_built_services(node: &mut Node) {
+    let Some(built) = &node.built_units else {
+        return;
+    };
+    for (name, enable) in built.services() {
         let unit = SystemdService {
             enable,
             ..Default::default()
@@ -158,7 +162,20 @@ fn take_units_from(directory: &Path, node: &mut Node) -> Result<()> {
     }
     node.gaps.remove(&["systemd", "services"]);
     node.from_source = false;
-    Ok(())
+}
+
+fn findings_of(node: &Node, sources: &mut Sources) -> Vec<Finding> {
+    sources.include(&node.files);
+    let mut findings = sources.lists_that_read_units();
+    findings.extend(rules::check(node));
+    findings
+}
+
+/// Checks a node that Nix described by itself, with no NODE on a command line.
+pub fn report_of(node: &Node) -> Report {
+    let mut sources = Sources::empty();
+    let findings = findings_of(node, &mut sources);
+    Report::new(&findings, node, &mut sources, false)
 }
 
 impl Reading {

@@ -16,6 +16,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::report::Verdict;
+pub use input::report_of;
 
 const EXIT_STATUS: &str =
     "Exit status: 0 pass, 1 errors found, 2 the tool could not do its job, 3 undecided.";

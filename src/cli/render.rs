@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Status, print_to_stderr};
+use super::{Status, print_to_stderr, report_of};
 use crate::manifests;
 use crate::node::Node;
 use crate::plan::Plan;
-use crate::report::{Report, Verdict};
+use crate::read::unit_directory::read_directory;
+use crate::report::Verdict;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,8 +33,9 @@ enum What {
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    let node = Node::from_description(&fs::read_to_string(&args.description)?)?;
-    let report = Report::of_description(&node, args.units.as_deref())?;
+    let mut node = Node::from_description(&fs::read_to_string(&args.description)?)?;
+    node.built_units = args.units.as_deref().map(read_directory).transpose()?;
+    let report = report_of(&node);
     print_to_stderr(&report.human());
     if report.verdict != Verdict::Pass {
         return Ok(report.verdict.into());

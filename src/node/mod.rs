@@ -7,8 +7,10 @@ mod firewall;
 mod gaps;
 mod openbao;
 mod placement;
+mod refusal;
 mod request;
 mod settings;
+pub mod units;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -19,6 +21,7 @@ pub use firewall::*;
 pub use gaps::*;
 pub use openbao::*;
 pub use placement::*;
+pub use refusal::*;
 pub use request::*;
 pub use settings::*;
 
@@ -52,7 +55,14 @@ pub struct Node {
     pub hosts: BTreeMap<String, Vec<String>>,
 
     /// What `nix/describe-units.nix` tells about the units' definitions. Only evaluation gives it.
-    pub definitions: Option<crate::units::Evaluated>,
+    pub definitions: Option<units::Evaluated>,
+    /// The unit files of the built node, if the user named their directory.
+    #[serde(skip)]
+    pub built_units: Option<units::Units>,
+    /// What the modules of pod-roles refuse in the node.
+    pub refusals: Vec<Refusal>,
+    /// NixOS's `warnings`.
+    pub warnings: Vec<String>,
     /// The messages of the failed assertions that are not ours.
     pub assertions: Vec<String>,
     /// The files that define options under `fediversity`, the host name or the firewall.
@@ -80,6 +90,16 @@ impl Node {
             node.version
         );
         Ok(node)
+    }
+
+    /// The built unit files if they were read, or else those of the evaluation if there was one.
+    pub fn unit_files(&self) -> Option<units::Units> {
+        let evaluated = self.definitions.as_ref().map(units::Evaluated::units);
+        let Some(mut built) = self.built_units.clone() else {
+            return evaluated;
+        };
+        built.add_sources(evaluated.unwrap_or_default());
+        Some(built)
     }
 }
 

@@ -2,3 +2,4 @@
 
 pub mod eval;
 pub mod source;
+pub mod unit_directory;

@@ -25,6 +25,7 @@ impl Report {
             Severity::Error => Level::ERROR,
             Severity::Warning => Level::WARNING,
             Severity::Undecided => Level::NOTE.with_name("undecided"),
+            Severity::Note => Level::NOTE,
         };
         let mut group = Group::with_title(
             level
@@ -76,6 +77,7 @@ impl Report {
             (Severity::Error, "error", "errors"),
             (Severity::Warning, "warning", "warnings"),
             (Severity::Undecided, "undecided check", "undecided checks"),
+            (Severity::Note, "note", "notes"),
         ];
         let counts: Vec<_> = (kinds.iter())
             .filter_map(|&(severity, one, many)| {

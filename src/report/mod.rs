@@ -5,7 +5,7 @@ mod sarif;
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Serialize;
 
@@ -112,15 +112,6 @@ impl Report {
             findings,
             texts,
         }
-    }
-
-    /// Checks a node that Nix described by itself, with no NODE on a command line.
-    pub fn of_description(node: &Node, unit_directory: Option<&Path>) -> anyhow::Result<Self> {
-        let mut sources = Sources::empty();
-        sources.include(&node.files);
-        let mut findings = sources.lists_that_read_units();
-        findings.extend(crate::rules::check_all(node, unit_directory)?);
-        Ok(Self::new(&findings, node, &mut sources, false))
     }
 
     pub fn json(&self) -> String {

@@ -43,6 +43,7 @@ impl Report {
             Severity::Error => ("fail", "error"),
             Severity::Warning => ("fail", "warning"),
             Severity::Undecided => ("open", "none"),
+            Severity::Note => ("fail", "note"),
         };
         let mut locations: Vec<_> = finding
             .marks

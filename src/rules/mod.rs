@@ -11,16 +11,26 @@ mod ports;
 mod roles;
 mod secrets;
 
-use std::path::Path;
-
 use crate::finding::{Code, Finding, Severity, Site};
-use crate::node::{Gap, Method, Node, Placements, pod_roles};
+use crate::node::{Gap, Method, Node, Placements, Refusal, pod_roles};
 
-/// The findings of all rules. `unit_directory` holds the node's built unit files.
-pub fn check_all(node: &Node, unit_directory: Option<&Path>) -> anyhow::Result<Vec<Finding>> {
-    let mut findings = check(node);
-    findings.extend(definitions::check(node, unit_directory)?);
-    Ok(findings)
+/// The findings of all rules, and what the node's modules report themselves.
+pub fn check(node: &Node) -> Vec<Finding> {
+    let mut findings = check_requests(node);
+    findings.extend(definitions::check(node));
+    findings.extend(node.refusals.iter().map(Refusal::finding));
+    for message in &node.assertions {
+        findings.push(Finding::error(Code::NixosAssertion, "", message.trim()));
+    }
+    for message in &node.warnings {
+        findings.push(Finding::new(
+            Severity::Note,
+            Code::NixosWarning,
+            "",
+            message.trim(),
+        ));
+    }
+    findings
 }
 
 /// The options that no rule needs, but a plan does, and that the source text does not settle.
@@ -58,8 +68,8 @@ pub fn unplanned(node: &Node) -> Vec<Finding> {
         .collect()
 }
 
-/// The findings of the rules on names, requests and settings, and the node's failed assertions.
-fn check(node: &Node) -> Vec<Finding> {
+/// The findings of the rules on names, requests and settings.
+fn check_requests(node: &Node) -> Vec<Finding> {
     let mut check = Check {
         node,
         placements: &Placements::new(node),
@@ -73,9 +83,6 @@ fn check(node: &Node) -> Vec<Finding> {
         secrets::check(&mut check);
         ports::check(&mut check);
         names::check(&mut check);
-    }
-    for message in &node.assertions {
-        check.report(Finding::error(Code::NixosAssertion, "", message.trim()));
     }
     check.findings
 }

@@ -1,8 +1,7 @@
 //! Holds the reader of unit files against `systemd-analyze`.
 
-#[allow(dead_code, unused_imports, reason = "only the reader is under test")]
-#[path = "../../src/units/mod.rs"]
-mod units;
+#[path = "../../src/read/unit_directory.rs"]
+mod unit_directory;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -10,8 +9,8 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
 
+use crate::node::units::{Name, Unit, UnitOrigin, Units, words};
 use crate::support::common::Run;
-use units::{Name, Origin, Unit, Units, words};
 
 type Dump = Vec<(String, String)>;
 
@@ -132,9 +131,10 @@ fn compare(units: &Units, unit: &Unit, dump: &Dump) {
 
 /// Compares each unit that has a file, and returns how many there were.
 fn compare_all(directory: &Path) -> usize {
-    let units = units::read_directory(directory).unwrap();
-    let is_loadable =
-        |unit: &&Unit| unit.origin != Origin::Missing && Name::new(&unit.name).instance != Some("");
+    let units = unit_directory::read_directory(directory).unwrap();
+    let is_loadable = |unit: &&Unit| {
+        unit.origin != UnitOrigin::Missing && Name::new(&unit.name).instance != Some("")
+    };
     let names: Vec<_> = units
         .iter()
         .filter(is_loadable)
@@ -249,7 +249,7 @@ fn awkward_units_read_as_systemd_reads_them() {
         symlink(target, place(name)).unwrap();
     }
     assert_eq!(compare_all(&directory), 13);
-    let units = units::read_directory(&directory).unwrap();
+    let units = unit_directory::read_directory(&directory).unwrap();
     assert!(units.service("masked").unwrap().masked && units.service("empty").unwrap().masked);
     assert!(dumps(&directory, &["masked.service", "empty.service"]).is_empty());
 }

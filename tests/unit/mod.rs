@@ -3,7 +3,6 @@
 mod check;
 mod classify;
 mod generate;
-mod guarantees;
 mod image_contents;
 mod image_rebuild;
 mod rules;

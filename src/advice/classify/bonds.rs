@@ -4,8 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Proposal, Proposals};
+use crate::analysis::Split;
 use crate::node::{List, Node, Placement, Placements, template_of};
-use crate::rules::definitions::Split;
 
 pub struct Bonds<'a> {
     /// A unit, and one that it is bound to.

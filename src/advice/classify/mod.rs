@@ -8,9 +8,9 @@ use std::path::Path;
 
 use self::bonds::Bonds;
 pub use self::write::{diff, save};
+use crate::analysis::{Member, Resource, Server, Split, once_only};
+use crate::node::units::{PULLS, Units};
 use crate::node::{List, Node, Placement, Placements, is_platform_unit, template_of};
-use crate::rules::definitions::{Member, Split, once_only};
-use crate::units::{PULLS, Resource, Server, Units};
 
 /// A search for the unit that a wrong name means reads every unit, so only this many get one.
 const MISSPELLINGS: usize = 200;

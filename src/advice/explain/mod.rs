@@ -9,7 +9,7 @@ use include_dir::{Dir, include_dir};
 
 use crate::finding::Code;
 use crate::node::Node;
-use crate::units::Units;
+use crate::node::units::Units;
 use overview::Overview;
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]

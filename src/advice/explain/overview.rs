@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::finding::Code;
+use crate::analysis::{Link, Split, Via};
+use crate::finding::{Code, Finding};
+use crate::node::units::Units;
 use crate::node::{List, MAIN, Node, Placement, Placements, Port, PortRef, RoleRequest};
-use crate::rules::definitions::{Link, Report, Split, Via};
-use crate::units::Units;
+use crate::rules::definitions::{crossing, is_acknowledged, unit_warnings};
 
 pub struct Overview {
     pub node: String,
@@ -55,11 +56,11 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    fn of(report: Option<&Report>, node: &Node) -> Self {
-        match report {
+    fn of(finding: Option<&Finding>, node: &Node) -> Self {
+        match finding {
             None => Self::Fine,
-            Some(report) if report.is_acknowledged(node) => Self::Acknowledged(report.finding.code),
-            Some(report) => Self::Reported(report.finding.code),
+            Some(finding) if is_acknowledged(finding, node) => Self::Acknowledged(finding.code),
+            Some(finding) => Self::Reported(finding.code),
         }
     }
 
@@ -124,7 +125,7 @@ impl Overview {
         for link in split.links() {
             let verdict = match link.via {
                 Via::Requirement => Verdict::Skipped,
-                _ => Verdict::of(link.report().as_ref(), split.node),
+                _ => Verdict::of(crossing(&link).as_ref(), split.node),
             };
             let pod = self.pods.iter().position(|pod| pod.name == link.pod);
             let target = pod.map(|pod| {
@@ -135,13 +136,13 @@ impl Overview {
         }
         // In the order of their targets, the arrows of one unit do not cross.
         needs.sort_by_key(|(_, _, target, _)| *target);
-        for report in split.local_reports() {
-            let what = match (report.finding.code, &report.about) {
+        for finding in unit_warnings(split) {
+            let what = match (finding.code, &finding.about) {
                 (Code::StateInRole, Some(directory)) => format!("{directory} has no volume"),
                 _ => "must run once".into(),
             };
-            let verdict = Verdict::of(Some(&report), split.node);
-            needs.push((report.finding.subject, what, None, verdict));
+            let verdict = Verdict::of(Some(&finding), split.node);
+            needs.push((finding.subject, what, None, verdict));
         }
         for (unit, what, target, verdict) in needs {
             for (index, pod) in self.pods.iter_mut().enumerate() {

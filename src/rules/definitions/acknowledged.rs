@@ -1,21 +1,20 @@
 //! `fediversity.podRoles.acknowledged`: each entry silences one warning.
 
-use super::Report;
 use crate::finding::{Code, Finding, Severity, Site};
 use crate::node::{Acknowledgement, Node, pod_roles};
 
 /// The findings that no entry acknowledges, and one for each entry that had no effect.
 pub fn apply(
     entries: &[Acknowledgement],
-    reports: Vec<Report>,
+    findings: Vec<Finding>,
     must_match: impl Fn(&Acknowledgement) -> bool,
 ) -> Vec<Finding> {
     let mut unused = Vec::new();
     let mut silenced = Vec::new();
     for entry in entries {
-        let matching = (0..reports.len()).filter(|&index| matches(entry, &reports[index]));
+        let matching = (0..findings.len()).filter(|&index| matches(entry, &findings[index]));
         let (warnings, errors): (Vec<_>, Vec<_>) =
-            matching.partition(|&index| reports[index].finding.severity == Severity::Warning);
+            matching.partition(|&index| findings[index].severity == Severity::Warning);
         let (problem, help) = match warnings[..] {
             [index] => {
                 silenced.push(index);
@@ -33,7 +32,7 @@ pub fn apply(
             _ => {
                 let choices = warnings
                     .iter()
-                    .filter_map(|&index| reports[index].about.as_deref());
+                    .filter_map(|&index| findings[index].about.as_deref());
                 let choices: Vec<_> = choices.map(|about| format!("`{about}`")).collect();
                 let help = format!(
                     "write an entry for each, with `about` set to {}",
@@ -50,28 +49,31 @@ pub fn apply(
         };
         unused.push(unused_finding(entry, problem, help));
     }
-    let kept = (reports.into_iter().enumerate()).filter(|(index, _)| !silenced.contains(index));
-    kept.map(|(_, report)| with_hint(report))
+    let kept = (findings.into_iter().enumerate()).filter(|(index, _)| !silenced.contains(index));
+    kept.map(|(_, finding)| with_hint(finding))
         .chain(unused)
         .collect()
 }
 
-impl Report {
-    pub fn is_acknowledged(&self, node: &Node) -> bool {
-        self.finding.severity == Severity::Warning
-            && node.acknowledged.iter().any(|entry| matches(entry, self))
-    }
+pub fn is_acknowledged(finding: &Finding, node: &Node) -> bool {
+    finding.severity == Severity::Warning
+        && node
+            .acknowledged
+            .iter()
+            .any(|entry| matches(entry, finding))
 }
 
-fn matches(entry: &Acknowledgement, Report { finding, about }: &Report) -> bool {
+fn matches(entry: &Acknowledgement, finding: &Finding) -> bool {
     entry.code == finding.code.to_string()
         && entry.unit == finding.subject
-        && (entry.about.is_none() || entry.about == *about)
+        && (entry.about.is_none() || entry.about == finding.about)
 }
 
 /// Tells what `about` is, since nothing else in a report shows it.
-fn with_hint(Report { mut finding, about }: Report) -> Finding {
-    if let Some(about) = about.filter(|_| finding.severity == Severity::Warning) {
+fn with_hint(mut finding: Finding) -> Finding {
+    if let Some(about) = &finding.about
+        && finding.severity == Severity::Warning
+    {
         finding.help += &format!(". If it is harmless, acknowledge it with `about = \"{about}\"`");
     }
     finding

@@ -1,80 +1,42 @@
-//! Rules on the definitions of the units. Only [`read_units`] touches files.
+//! Rules on the definitions of the units.
 
 mod acknowledged;
 mod crossings;
-mod links;
 mod phantom;
 mod replicated;
-mod split;
 mod state;
 #[cfg(test)]
+#[path = "../../../tests/internal/rules/definitions.rs"]
 mod tests;
 mod ungated;
 
-use std::path::Path;
+pub use acknowledged::is_acknowledged;
+pub use crossings::crossing;
 
-use anyhow::Result;
-
-pub use links::{Link, Via};
-pub use replicated::once_only;
-pub use split::{Member, Split};
-
+use crate::analysis::Split;
 use crate::finding::{Code, Finding};
 use crate::node::{Acknowledgement, Method, Node, pod_roles};
-use crate::units::{Evaluated, Units, read_directory};
 
-/// A finding with the path or port that tells it from others of its code and unit.
-pub struct Report {
-    pub finding: Finding,
-    pub about: Option<String>,
+/// The warnings that concern one unit alone.
+pub fn unit_warnings(split: &Split) -> Vec<Finding> {
+    [state::check(split), replicated::check(split)].concat()
 }
 
-impl From<Finding> for Report {
-    fn from(finding: Finding) -> Self {
-        let about = None;
-        Self { finding, about }
-    }
-}
-
-impl Split<'_> {
-    /// The warnings that concern one unit alone.
-    pub fn local_reports(&self) -> impl Iterator<Item = Report> {
-        state::check(self)
-            .into_iter()
-            .chain(replicated::check(self))
-    }
-}
-
-pub fn check(node: &Node, unit_directory: Option<&Path>) -> Result<Vec<Finding>> {
-    let Some(units) = read_units(node, unit_directory)? else {
-        return Ok(phantom::in_source(node));
+pub fn check(node: &Node) -> Vec<Finding> {
+    let Some(units) = &node.unit_files() else {
+        return phantom::in_source(node);
     };
-    Ok(findings(node, &units, unit_directory.is_some()))
-}
-
-/// The units of the directory if there is one, else those of the evaluation if there was one.
-pub fn read_units(node: &Node, unit_directory: Option<&Path>) -> Result<Option<Units>> {
-    let evaluated = node.definitions.as_ref().map(Evaluated::units);
-    let Some(directory) = unit_directory else {
-        return Ok(evaluated);
-    };
-    let mut units = read_directory(directory)?;
-    units.add_sources(evaluated.unwrap_or_default());
-    Ok(Some(units))
-}
-
-/// `are_built` says that the units include those that packages ship.
-fn findings(node: &Node, units: &Units, are_built: bool) -> Vec<Finding> {
-    let phantoms = phantom::check(node, units, are_built);
-    let mut reports: Vec<_> = phantoms.into_iter().map(Report::from).collect();
+    // Only the built units include those that packages ship.
+    let are_built = node.built_units.is_some();
+    let mut findings = phantom::check(node, units, are_built);
     let is_judged = node.method == Method::K8s && !node.roles.is_empty() && lists_are_known(node);
     if is_judged {
         let split = Split::new(node, units);
-        reports.extend(split.links().iter().filter_map(Link::report));
-        reports.extend(split.local_reports());
-        reports.extend(ungated::triggers(&split));
+        findings.extend(split.links().iter().filter_map(crossing));
+        findings.extend(unit_warnings(&split));
+        findings.extend(ungated::triggers(&split));
         if are_built {
-            reports.extend(ungated::shipped_services(&split));
+            findings.extend(ungated::shipped_services(&split));
         }
     }
     // Evaluation and the directory each show warnings that the other cannot. An entry for one of
@@ -90,7 +52,7 @@ fn findings(node: &Node, units: &Units, are_built: bool) -> Vec<Finding> {
             (Some(_), _) => !are_built && !unit.masked && !unit.has_command(),
         }
     };
-    acknowledged::apply(&node.acknowledged, reports, |entry| {
+    acknowledged::apply(&node.acknowledged, findings, |entry| {
         is_judged && !may_be_hidden(entry)
     })
 }

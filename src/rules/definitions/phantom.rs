@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::finding::{Code, Finding, Severity, Site};
+use crate::node::units::{Evaluated, Name, Unit, UnitOrigin, Units};
 use crate::node::{List, Node, is_platform_unit};
-use crate::units::{Evaluated, Name, Origin, Unit, Units};
 
 /// How the services begin that systemd, util-linux and LVM ship or generate for every node.
 const UPSTREAM: [&str; 9] = [
@@ -61,7 +61,7 @@ pub fn check(node: &Node, units: &Units, are_built: bool) -> Vec<Finding> {
         let unit = units
             .service(name)
             .filter(|_| node.systemd_services.contains_key(name))?;
-        let is_whole = are_built && unit.origin != Origin::Missing;
+        let is_whole = are_built && unit.origin != UnitOrigin::Missing;
         let may_be_upstream = !is_whole && (is_upstream(name) || is_expected(unit));
         if unit.masked || unit.has_command() || may_be_upstream {
             return None;

@@ -1,70 +1,9 @@
 //! `replicated-timer`: work that must happen once would happen in several pods.
 
-use std::fmt;
-
-use super::Report;
-use super::split::{Member, Split};
+use crate::analysis::{Chore, Member, Split, once_only};
 use crate::finding::{Code, Finding};
-use crate::units::{Unit, Units, command_lines};
 
-/// Why a unit should run in one pod only.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Chore {
-    Certificate,
-    Timer,
-    Migration,
-}
-
-impl fmt::Display for Chore {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Certificate => "it orders a certificate",
-            Self::Timer => "a timer starts it",
-            Self::Migration => "it migrates a database",
-        })
-    }
-}
-
-pub fn once_only(units: &Units, unit: &Unit) -> Option<Chore> {
-    let lines = command_lines(unit);
-    let is_message = |words: &[String]| words.first().is_some_and(|program| program == "echo");
-    let commands = lines
-        .iter()
-        .map(|(_, words)| words)
-        .filter(|words| !is_message(words));
-    // A program counts by its name, without its directory.
-    let words: Vec<_> = commands
-        .flatten()
-        .filter_map(|word| word.rsplit('/').next())
-        .collect();
-    let is_acme_client = |word: &&str| ["lego", "certbot", "dehydrated", "acme.sh"].contains(word);
-    if unit.name.starts_with("acme-order-") || words.iter().any(is_acme_client) {
-        Some(Chore::Certificate)
-    } else if units
-        .triggers_of(unit)
-        .any(|trigger| trigger.kind() == "timer")
-    {
-        Some(Chore::Timer)
-    } else if words.iter().any(|word| migrates(word)) || (unit.is_oneshot() && migrates(&unit.name))
-    {
-        Some(Chore::Migration)
-    } else {
-        None
-    }
-}
-
-/// `migrate`, `db:migrate` and `run-migrations`, but not `--skip-migrations` or `MIGRATE=false`.
-fn migrates(word: &str) -> bool {
-    let parts: Vec<_> = word.split(['-', '_', ':', '.', '@']).collect();
-    let has = |known: &[&str]| parts.iter().any(|part| known.contains(part));
-    let is_phrase = word.contains([' ', '=']);
-    (has(&["migrate", "migration", "migrations", "alembic"])
-        && !has(&["no", "skip", "disable"])
-        && !is_phrase)
-        || ["db:prepare", "db:schema:load", "db:setup"].contains(&word)
-}
-
-pub fn check(split: &Split) -> Vec<Report> {
+pub fn check(split: &Split) -> Vec<Finding> {
     let report = |member: &Member| {
         let role = member
             .placement
@@ -87,7 +26,7 @@ pub fn check(split: &Split) -> Vec<Report> {
         };
         let message = format!("`{name}` runs in {pods}, and {chore}");
         let finding = Finding::warning(Code::ReplicatedTimer, name, message).help(help);
-        Some(member.label(finding, chore.to_string()).into())
+        Some(member.label(finding, chore.to_string()))
     };
     split.placed().filter_map(report).collect()
 }

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::split::{Member, Split};
-use super::{Report, Via};
+use crate::analysis::{Member, Resource, Split, Via};
 use crate::finding::{Code, Finding};
 use crate::node::MAIN;
-use crate::units::Resource;
 
-pub fn check(split: &Split) -> Vec<Report> {
+pub fn check(split: &Split) -> Vec<Finding> {
     let has_no_volume =
         |member: &&Member| !member.is_service_role() && member.pods.iter().any(|pod| *pod != MAIN);
     let mut users = BTreeMap::<_, Vec<_>>::new();
@@ -17,7 +15,7 @@ pub fn check(split: &Split) -> Vec<Report> {
             users.entry(directory).or_default().push(member);
         }
     }
-    let mut reports = Vec::new();
+    let mut findings = Vec::new();
     for member in split.placed().filter(has_no_volume) {
         for directory in member.footprint.state() {
             let mut others = users[&directory].clone();
@@ -31,11 +29,11 @@ pub fn check(split: &Split) -> Vec<Report> {
                     .iter()
                     .any(|other| has_no_volume(other) && !other.is_shared());
             if !only_reads && !prepares {
-                reports.push(report(member, &others, directory));
+                findings.push(report(member, &others, directory));
             }
         }
     }
-    reports
+    findings
 }
 
 /// Whether `shared-local-path` already names all that the unit uses in this directory.
@@ -49,7 +47,7 @@ fn all_cross(split: &Split, member: &Member, directory: &str) -> bool {
     })
 }
 
-fn report(member: &Member, others: &[&Member], directory: String) -> Report {
+fn report(member: &Member, others: &[&Member], directory: String) -> Finding {
     let (name, place) = (member.name, member.place());
     let verb = if member.footprint.fills(&directory) {
         "keeps state in"
@@ -71,8 +69,7 @@ fn report(member: &Member, others: &[&Member], directory: String) -> Report {
     let finding = Finding::warning(Code::StateInRole, name, message).help(format!(
         "move `{name}` to `mainUnits`, or keep its data in a database or in object storage"
     ));
-    Report {
-        finding: member.label(finding, format!("{verb} {directory}")),
-        about: Some(directory),
-    }
+    member
+        .label(finding, format!("{verb} {directory}"))
+        .about(directory)
 }

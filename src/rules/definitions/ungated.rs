@@ -1,13 +1,12 @@
 //! Units that run in every pod although no list says so.
 
-use super::Report;
-use super::split::{Member, Split};
+use crate::analysis::{Member, Split};
 use crate::finding::{Code, Finding, Site};
+use crate::node::units::{Name, Unit};
 use crate::node::{Placement, Placements, pod_roles};
-use crate::units::{Name, Unit};
 
 /// `unclassified-unit` for the services of the directory that the node does not define.
-pub fn shipped_services(split: &Split) -> Vec<Report> {
+pub fn shipped_services(split: &Split) -> Vec<Finding> {
     let placements = Placements::new(split.node);
     let is_placed = |name: &str| {
         let member = split
@@ -24,9 +23,7 @@ pub fn shipped_services(split: &Split) -> Vec<Report> {
         );
         let finding = Finding::error(Code::UnclassifiedUnit, &name, message).help(help);
         let site = Site::option(&pod_roles(&["mainUnits"]));
-        finding
-            .label(site, format!("`{name}` is in no list"))
-            .into()
+        finding.label(site, format!("`{name}` is in no list"))
     };
     (split.units.services().into_iter())
         .filter(|(name, runs)| *runs && split.node.is_split() && !is_placed(name))
@@ -36,9 +33,9 @@ pub fn shipped_services(split: &Split) -> Vec<Report> {
 }
 
 /// The sockets, timers and paths that start a service with a gate, and have none themselves.
-pub fn triggers(split: &Split) -> Vec<Report> {
+pub fn triggers(split: &Split) -> Vec<Finding> {
     let started = split.units.started();
-    let mut reports = Vec::new();
+    let mut findings = Vec::new();
     for member in split.placed() {
         let Some(condition) = gate(member.unit) else {
             continue;
@@ -46,9 +43,9 @@ pub fn triggers(split: &Split) -> Vec<Report> {
         let triggers = split.units.triggers_of(member.unit);
         let ungated =
             triggers.filter(|trigger| gate(trigger).is_none() && started.contains(&*trigger.name));
-        reports.extend(ungated.map(|trigger| report(member, trigger, &condition)));
+        findings.extend(ungated.map(|trigger| report(member, trigger, &condition)));
     }
-    reports
+    findings
 }
 
 fn gate(unit: &Unit) -> Option<String> {
@@ -56,7 +53,7 @@ fn gate(unit: &Unit) -> Option<String> {
     conditions.find(|condition| condition.starts_with("POD_ROLE="))
 }
 
-fn report(member: &Member, trigger: &Unit, condition: &str) -> Report {
+fn report(member: &Member, trigger: &Unit, condition: &str) -> Finding {
     let Name { stem, kind, .. } = Name::new(&trigger.name);
     let (name, place) = (member.name, member.place());
     let message = format!(
@@ -71,8 +68,7 @@ fn report(member: &Member, trigger: &Unit, condition: &str) -> Report {
     let finding = finding.help(format!(
         "set `systemd.{kind}s.\"{stem}\".unitConfig.ConditionEnvironment = [ \"{condition}\" ];`"
     ));
-    Report {
-        finding: member.label(finding, format!("`{}` starts it", trigger.name)),
-        about: Some(trigger.name.clone()),
-    }
+    member
+        .label(finding, format!("`{}` starts it", trigger.name))
+        .about(&trigger.name)
 }

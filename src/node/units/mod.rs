@@ -1,18 +1,14 @@
 //! Unit files, read as systemd reads them, from an evaluated node or from a unit directory.
 
-mod directory;
 mod evaluated;
-mod footprint;
 mod unit;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use directory::read_directory;
 pub use evaluated::Evaluated;
-pub use footprint::{Footprint, Resource, Server, Source, Use, command_lines};
 pub use systemd_unit::Name;
 pub use systemd_unit::syntax::words;
-pub use unit::{Origin, Unit};
+pub use unit::{Unit, UnitOrigin};
 
 /// The dependencies with which a unit that starts also starts another.
 pub const PULLS: [&str; 4] = ["Requires", "Wants", "BindsTo", "Upholds"];
@@ -26,6 +22,10 @@ pub struct Units {
 }
 
 impl Units {
+    pub fn new(by_name: BTreeMap<String, Unit>, aliases: BTreeMap<String, String>) -> Self {
+        Self { by_name, aliases }
+    }
+
     /// The unit with this name or alias. The template stands in for an instance that nothing defines.
     pub fn get(&self, name: &str) -> Option<&Unit> {
         let named = |name: &str| {
@@ -77,7 +77,7 @@ impl Units {
 
     /// The names of the units that the boot or a unit of the node's own can start.
     pub fn started(&self) -> BTreeSet<&str> {
-        let is_root = |unit: &&Unit| unit.origin == Origin::Node || is_boot_target(&unit.name);
+        let is_root = |unit: &&Unit| unit.origin == UnitOrigin::Node || is_boot_target(&unit.name);
         let mut queue: Vec<_> = self.iter().filter(is_root).collect();
         let mut started = BTreeSet::new();
         while let Some(unit) = queue.pop() {
@@ -101,7 +101,7 @@ impl Units {
                 continue;
             };
             let runs = started.contains(unit.name.as_str())
-                && matches!(unit.origin, Origin::Node | Origin::Package);
+                && matches!(unit.origin, UnitOrigin::Node | UnitOrigin::Package);
             let template = Name::new(&unit.name).template();
             let class = match template.and_then(|template| self.by_name.get(&template)) {
                 Some(template) => template.service_name().unwrap_or(name),

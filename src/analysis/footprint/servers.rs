@@ -1,6 +1,6 @@
 //! The servers that applications share, whose ports seldom stand in their units.
 
-use super::super::Unit;
+use crate::node::units::Unit;
 
 #[derive(Debug, PartialEq)]
 pub struct Server {

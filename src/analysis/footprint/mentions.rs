@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::super::{Unit, words};
+use crate::node::units::{Unit, words};
 
 /// The settings whose values name files that must exist, or addresses to listen at.
 const SETTINGS: [&str; 19] = [
@@ -29,7 +29,7 @@ const SETTINGS: [&str; 19] = [
 
 /// The part of a unit in which something stands.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Source {
+pub enum UnitPart {
     Setting(&'static str),
     Variable(String),
     Command,
@@ -37,7 +37,7 @@ pub enum Source {
     Configuration(String),
 }
 
-impl fmt::Display for Source {
+impl fmt::Display for UnitPart {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Setting(key) => write!(f, "`{key}=`"),
@@ -54,7 +54,7 @@ pub struct Mention {
     /// The words of the variable, flag or setting, in lower case. None for a bare argument.
     pub key: Vec<String>,
     pub value: String,
-    pub source: Source,
+    pub source: UnitPart,
     /// Mentions with one number belong together: a command line, or the environment.
     pub group: usize,
     /// It stands in the configuration of the whole application, so it makes this unit no server.
@@ -63,14 +63,14 @@ pub struct Mention {
 
 impl Mention {
     pub fn is_argument(&self) -> bool {
-        matches!(self.source, Source::Command | Source::Script)
+        matches!(self.source, UnitPart::Command | UnitPart::Script)
     }
 
     pub fn says_listen(&self) -> bool {
         let is_listen =
             |word: &String| word.starts_with("listen") || word == "bind" || word == "binding";
         match self.source {
-            Source::Setting(key) => key.starts_with("Listen"),
+            UnitPart::Setting(key) => key.starts_with("Listen"),
             _ => self.key.iter().any(is_listen),
         }
     }
@@ -80,7 +80,7 @@ pub fn of(unit: &Unit, triggers: &[&Unit]) -> Vec<Mention> {
     let mut mentions = Vec::new();
     let mut add = |group, key: &str, value: &str, source| {
         let (key, value) = (key_words(key), value.to_owned());
-        let is_borrowed = unit.shares_configuration && matches!(source, Source::Configuration(_));
+        let is_borrowed = unit.shares_configuration && matches!(source, UnitPart::Configuration(_));
         mentions.push(Mention {
             key,
             value,
@@ -91,7 +91,7 @@ pub fn of(unit: &Unit, triggers: &[&Unit]) -> Vec<Mention> {
     };
     for (name, value) in unit.environment() {
         if !name.ends_with("PATH") || !value.contains(":/nix/store/") {
-            add(0, &name, &value, Source::Variable(name.clone()));
+            add(0, &name, &value, UnitPart::Variable(name.clone()));
         }
     }
     for unit in triggers.iter().chain([&unit]) {
@@ -106,13 +106,13 @@ pub fn of(unit: &Unit, triggers: &[&Unit]) -> Vec<Mention> {
                 for value in &values {
                     let value = value.trim_start_matches(['-', '+', '|']);
                     let source = value.split(':').next().filter(|_| key.starts_with("Bind"));
-                    add(1, key, source.unwrap_or(value), Source::Setting(key));
+                    add(1, key, source.unwrap_or(value), UnitPart::Setting(key));
                 }
             }
         }
     }
     for (key, value) in &unit.configuration {
-        add(2, key, value, Source::Configuration(key.clone()));
+        add(2, key, value, UnitPart::Configuration(key.clone()));
     }
     for (index, (source, command)) in command_lines(unit).into_iter().enumerate() {
         let mut flag = "";
@@ -137,17 +137,17 @@ pub fn of(unit: &Unit, triggers: &[&Unit]) -> Vec<Mention> {
 }
 
 /// The unit's commands, those that they give to a shell, and the lines of its scripts.
-pub fn command_lines(unit: &Unit) -> Vec<(Source, Vec<String>)> {
+pub fn command_lines(unit: &Unit) -> Vec<(UnitPart, Vec<String>)> {
     let mut lines = Vec::new();
     for mut command in unit.commands() {
         let shell =
             (command.windows(3)).position(|words| words[0].ends_with("sh") && words[1] == "-c");
         let inline = shell.map(|at| shell_commands(&command.remove(at + 2)));
         let all = [command].into_iter().chain(inline.into_iter().flatten());
-        lines.extend(all.map(|words| (Source::Command, words)));
+        lines.extend(all.map(|words| (UnitPart::Command, words)));
     }
     let scripts = unit.scripts.iter().flat_map(|text| shell_commands(text));
-    lines.extend(scripts.map(|words| (Source::Script, words)));
+    lines.extend(scripts.map(|words| (UnitPart::Script, words)));
     lines
 }
 

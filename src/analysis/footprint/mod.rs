@@ -8,11 +8,11 @@ mod servers;
 use std::collections::BTreeSet;
 use std::fmt;
 
-pub use mentions::{Source, command_lines};
+pub use mentions::{UnitPart, command_lines};
 
 pub use servers::Server;
 
-use super::{Unit, Units};
+use crate::node::units::{Unit, Units};
 use paths::is_below;
 
 #[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
@@ -44,7 +44,7 @@ impl fmt::Display for Resource {
 #[derive(Clone, Debug)]
 pub struct Use {
     pub resource: Resource,
-    pub source: Source,
+    pub source: UnitPart,
 }
 
 /// A connection to an address that is not the loopback address.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Name, Origin, PULLS, Unit, Units};
+use crate::node::units::{Name, PULLS, Unit, UnitOrigin, Units};
 
 /// The directories of links, with the dependency that each link states.
 const LINKS: [(&str, &str); 3] = [
@@ -19,17 +19,17 @@ const MAX_FILE_BYTES: u64 = 4 << 20;
 const MAX_UNITS: usize = 20_000;
 
 pub fn read_directory(path: &Path) -> Result<Units> {
-    let units = Directory::open(path).and_then(|directory| directory.units());
+    let units = UnitDirectory::open(path).and_then(|directory| directory.units());
     units.with_context(|| format!("cannot read the units in {}", path.display()))
 }
 
-struct Directory {
+struct UnitDirectory {
     root: PathBuf,
     entries: BTreeMap<String, PathBuf>,
     aliases: BTreeMap<String, String>,
 }
 
-impl Directory {
+impl UnitDirectory {
     fn open(path: &Path) -> Result<Self> {
         let mut directory = Self {
             root: path.canonicalize()?,
@@ -62,31 +62,31 @@ impl Directory {
             .map(|entry| owner(entry).to_owned())
             .filter(|name| Name::new(name).is_valid() && !Name::new(name).stem.ends_with('-'))
             .collect();
-        let mut units = Units {
-            aliases: self.aliases.clone(),
-            ..Units::default()
-        };
+        let mut aliases = self.aliases.clone();
+        let mut units = BTreeMap::new();
         while let Some(name) = queue.pop() {
             let real = self.resolve(&name);
             if real != name {
-                units.aliases.insert(name, real.clone());
+                aliases.insert(name, real.clone());
             }
-            if units.by_name.contains_key(&real) {
+            if units.contains_key(&real) {
                 continue;
             }
             let unit = self.unit(&real)?;
             let started = unit.dependencies(&PULLS).into_iter().chain(unit.triggers());
             queue.extend(started.filter(|name| self.template_file(name).is_some()));
-            units.by_name.insert(real, unit);
-            let count = units.by_name.len();
+            units.insert(real, unit);
+            let count = units.len();
             ensure!(count <= MAX_UNITS, "it has more than {MAX_UNITS} units");
         }
-        let has_files = (units.by_name.values()).any(|unit| unit.origin != Origin::Missing);
+        let has_files = units
+            .values()
+            .any(|unit| unit.origin != UnitOrigin::Missing);
         ensure!(
             has_files,
             "it holds no unit file, or only links whose targets are missing"
         );
-        Ok(units)
+        Ok(Units::new(units, aliases))
     }
 
     /// The real name. An alias of a template is an alias of each instance too.
@@ -111,7 +111,7 @@ impl Directory {
     }
 
     fn unit(&self, name: &str) -> Result<Unit> {
-        let mut unit = Unit::new(name, Origin::Missing);
+        let mut unit = Unit::new(name, UnitOrigin::Missing);
         if let Some(file) = self.file(name).or_else(|| self.template_file(name)) {
             let text = read(&file)?;
             unit.origin = self.origin(&file);
@@ -163,12 +163,12 @@ impl Directory {
         Ok(found)
     }
 
-    fn origin(&self, file: &Path) -> Origin {
+    fn origin(&self, file: &Path) -> UnitOrigin {
         match file.parent().unwrap_or(file) {
-            parent if parent == self.root => Origin::Node,
-            parent if parent.ends_with("example/systemd/system") => Origin::Systemd,
-            parent if parent.ends_with("systemd/system") => Origin::Package,
-            _ => Origin::Node,
+            parent if parent == self.root => UnitOrigin::Node,
+            parent if parent.ends_with("example/systemd/system") => UnitOrigin::Systemd,
+            parent if parent.ends_with("systemd/system") => UnitOrigin::Package,
+            _ => UnitOrigin::Node,
         }
     }
 }

@@ -1,8 +1,8 @@
 //! The files and directories of a footprint.
 
-use super::super::Unit;
-use super::mentions::{self, Mention, Source};
+use super::mentions::{self, Mention, UnitPart};
 use super::{Footprint, Resource, Use};
+use crate::node::units::Unit;
 
 /// The settings with which systemd makes a directory, and where it makes it.
 const DIRECTORIES: [(&str, &str); 4] = [
@@ -46,7 +46,7 @@ pub fn add(footprint: &mut Footprint, unit: &Unit, mentions: &[Mention]) {
         }
     }
     // A setting is firmer evidence than a variable, which many units of an application share.
-    (footprint.uses).sort_by_key(|used| !matches!(used.source, Source::Setting(_)));
+    (footprint.uses).sort_by_key(|used| !matches!(used.source, UnitPart::Setting(_)));
     (footprint.provides).extend(provided.into_iter().map(Resource::Path));
 }
 

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Name, Origin, Unit, Units};
+use super::{Name, Unit, UnitOrigin, Units};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Evaluated {
     /// By full name. The services of the platform are left out, unless a list names them.
-    units: BTreeMap<String, Definition>,
+    units: BTreeMap<String, EvaluatedUnit>,
     /// The names of the packages that may ship units which evaluation cannot see.
     pub packages: Vec<String>,
     /// The units whose main file the node expects from systemd or from a generator.
@@ -19,7 +19,7 @@ pub struct Evaluated {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Definition {
+struct EvaluatedUnit {
     masked: bool,
     /// The lines of the unit file that some rule reads.
     text: String,
@@ -36,12 +36,12 @@ impl Evaluated {
     pub fn units(&self) -> Units {
         let mut units = Units::default();
         for (name, definition) in &self.units {
-            let mut unit = Unit::new(name, Origin::Node);
+            let mut unit = Unit::new(name, UnitOrigin::Node);
             unit.apply(&definition.text);
             let template = Name::new(name).template();
             let template = template.and_then(|template| self.units.get(&template));
             if let Some(template) = template.filter(|_| !unit.has_command()) {
-                unit = Unit::new(name, Origin::Node);
+                unit = Unit::new(name, UnitOrigin::Node);
                 unit.apply(&template.text);
                 unit.apply(&definition.text);
                 unit.scripts.clone_from(&template.scripts);
@@ -63,7 +63,7 @@ impl Evaluated {
                 for owner in owners {
                     let owner = units.aliases.get(owner).unwrap_or(owner);
                     (units.by_name.entry(owner.clone()))
-                        .or_insert_with(|| Unit::new(owner, Origin::Missing))
+                        .or_insert_with(|| Unit::new(owner, UnitOrigin::Missing))
                         .depend(key, name);
                 }
             }

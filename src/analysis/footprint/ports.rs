@@ -2,9 +2,9 @@
 
 use std::net::IpAddr;
 
-use super::super::Unit;
-use super::mentions::{Mention, Source};
+use super::mentions::{Mention, UnitPart};
 use super::{Footprint, Remote, Resource, Server, Use};
+use crate::node::units::Unit;
 
 const HOST_WORDS: [&str; 8] = [
     "host",
@@ -101,7 +101,7 @@ fn addresses<'a>(mention: &'a Mention, all: &'a [Mention]) -> Vec<Address<'a>> {
     };
     let is_port = |mention: &Mention| mention.value.parse::<u16>().is_ok();
     if is_port(mention) {
-        let is_setting = matches!(mention.source, Source::Setting(_));
+        let is_setting = matches!(mention.source, UnitPart::Setting(_));
         let is_listen =
             mention.says_listen() && (is_setting || ends_in(mention, &["listen", "bind"]));
         let has_host = partner(&HOST_WORDS).is_some_and(|host| is_host(&host.value));

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::split::{Member, Split};
+use super::{Resource, Server, UnitPart, Use};
+use crate::node::units::PULLS;
 use crate::node::{MAIN, Port};
-use crate::units::{PULLS, Resource, Server, Source, Use};
 
 #[derive(Clone, Debug)]
 pub enum Via<'a> {
@@ -45,7 +46,7 @@ impl Split<'_> {
         self.placed().flat_map(|from| self.links_of(from)).collect()
     }
 
-    pub(super) fn links_of<'a>(&'a self, from: &'a Member) -> Vec<Link<'a>> {
+    pub fn links_of<'a>(&'a self, from: &'a Member) -> Vec<Link<'a>> {
         let mut links = Vec::new();
         let mut reported = BTreeSet::new();
         for link in (from.footprint.uses.iter()).filter_map(|used| self.local_link(from, used)) {
@@ -125,7 +126,7 @@ impl Split<'_> {
     }
 
     fn local_link<'a>(&'a self, from: &'a Member, used: &'a Use) -> Option<Link<'a>> {
-        if from.is_service_role() && used.source != Source::Command {
+        if from.is_service_role() && used.source != UnitPart::Command {
             return None;
         }
         let Some((provided, mut providers)) = self.providers(from, &used.resource) else {
@@ -152,8 +153,10 @@ impl Split<'_> {
         providers.retain(|to| !from.pods.is_subset(&to.pods));
         providers.sort_by_key(|to| !is_needed(to));
         let to = providers.first()?;
-        let only_inherits = matches!(used.source, Source::Variable(_) | Source::Configuration(_))
-            && self.prepares_pods(from)
+        let only_inherits = matches!(
+            used.source,
+            UnitPart::Variable(_) | UnitPart::Configuration(_)
+        ) && self.prepares_pods(from)
             && !is_needed(to);
         (!only_inherits).then(|| Link::new(from, to, Via::Local { used, provided }))
     }

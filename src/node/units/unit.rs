@@ -17,7 +17,7 @@ const COMMANDS: [&str; 7] = [
 
 /// Where the unit's main file comes from.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Origin {
+pub enum UnitOrigin {
     Node,
     Package,
     Systemd,
@@ -29,7 +29,7 @@ pub enum Origin {
 #[derive(Clone, Debug, Default)]
 pub struct Unit {
     pub name: String,
-    pub origin: Origin,
+    pub origin: UnitOrigin,
     pub masked: bool,
     /// The text of the shell scripts that NixOS makes of `script`, `preStart` and their like.
     pub scripts: Vec<String>,
@@ -44,7 +44,7 @@ pub struct Unit {
 }
 
 impl Unit {
-    pub fn new(name: &str, origin: Origin) -> Self {
+    pub fn new(name: &str, origin: UnitOrigin) -> Self {
         Self {
             name: name.to_owned(),
             origin,
@@ -176,7 +176,7 @@ impl Unit {
         let name = Name::new(&self.name);
         let is_true = |value: String| ["1", "yes", "y", "true", "t", "on"].contains(&&*value);
         let named = match name.kind {
-            _ if self.origin == Origin::Missing => return None,
+            _ if self.origin == UnitOrigin::Missing => return None,
             "socket" if self.value("Accept").is_some_and(is_true) => {
                 Some(format!("{}@.service", name.prefix))
             }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::Footprint;
 use crate::finding::{Finding, Site};
+use crate::node::units::{Name, Unit, Units};
 use crate::node::{List, MAIN, Node, Placement, Placements};
-use crate::units::{Footprint, Name, Unit, Units};
 
 pub struct Member<'a> {
     /// The name in `systemd.services`.

@@ -45,7 +45,7 @@ fn node(units: &[(&str, &str, &str)]) -> Value {
 #[track_caller]
 fn assert_node(node: &Value, expected: &[&str]) {
     let node: Node = serde_json::from_value(node.clone()).unwrap();
-    let findings = check(&node, None).unwrap();
+    let findings = check(&node);
     assert_eq!(findings.len(), expected.len(), "{findings:#?}");
     for (finding, expected) in findings.iter().zip(expected) {
         let words: Vec<_> = expected.split(' ').collect();
@@ -402,7 +402,7 @@ fn a_unit_with_no_command_is_a_phantom_unless_something_may_ship_it() {
         node["definitions"]["packages"] = json!(packages);
         node["definitions"]["upstream"] = json!(["generated.service"]);
         node["method"] = "machine".into();
-        let findings = check(&serde_json::from_value(node).unwrap(), None).unwrap();
+        let findings = check(&serde_json::from_value(node).unwrap());
         Vec::from_iter(findings.iter().map(|finding| finding.severity))
     };
     assert_eq!(with("ngnix", &[]), [Severity::Error]);

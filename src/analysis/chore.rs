@@ -1,0 +1,63 @@
+//! Recognises work that must happen once, however many pods there are.
+
+use std::fmt;
+
+use super::command_lines;
+use crate::node::units::{Unit, Units};
+
+/// Why a unit should run in one pod only.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Chore {
+    Certificate,
+    Timer,
+    Migration,
+}
+
+impl fmt::Display for Chore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Certificate => "it orders a certificate",
+            Self::Timer => "a timer starts it",
+            Self::Migration => "it migrates a database",
+        })
+    }
+}
+
+pub fn once_only(units: &Units, unit: &Unit) -> Option<Chore> {
+    let lines = command_lines(unit);
+    let is_message = |words: &[String]| words.first().is_some_and(|program| program == "echo");
+    let commands = lines
+        .iter()
+        .map(|(_, words)| words)
+        .filter(|words| !is_message(words));
+    // A program counts by its name, without its directory.
+    let words: Vec<_> = commands
+        .flatten()
+        .filter_map(|word| word.rsplit('/').next())
+        .collect();
+    let is_acme_client = |word: &&str| ["lego", "certbot", "dehydrated", "acme.sh"].contains(word);
+    if unit.name.starts_with("acme-order-") || words.iter().any(is_acme_client) {
+        Some(Chore::Certificate)
+    } else if units
+        .triggers_of(unit)
+        .any(|trigger| trigger.kind() == "timer")
+    {
+        Some(Chore::Timer)
+    } else if words.iter().any(|word| migrates(word)) || (unit.is_oneshot() && migrates(&unit.name))
+    {
+        Some(Chore::Migration)
+    } else {
+        None
+    }
+}
+
+/// `migrate`, `db:migrate` and `run-migrations`, but not `--skip-migrations` or `MIGRATE=false`.
+fn migrates(word: &str) -> bool {
+    let parts: Vec<_> = word.split(['-', '_', ':', '.', '@']).collect();
+    let has = |known: &[&str]| parts.iter().any(|part| known.contains(part));
+    let is_phrase = word.contains([' ', '=']);
+    (has(&["migrate", "migration", "migrations", "alembic"])
+        && !has(&["no", "skip", "disable"])
+        && !is_phrase)
+        || ["db:prepare", "db:schema:load", "db:setup"].contains(&word)
+}
