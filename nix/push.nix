@@ -6,19 +6,19 @@
 }:
 let
   inherit (pkgs) lib;
-  # A trust policy judges sources, and these sources are our own builds.
-  copy =
+  push =
     { image, reference }:
     ''
-      ${lib.getExe pkgs.skopeo} --insecure-policy copy "$@" ${
+      ${pkgs.runtimeShell} ${./push-image.sh} keep ${
         lib.escapeShellArgs [
-          "oci:${image}:latest"
-          "docker://${reference}"
+          "${image}"
+          reference
         ]
-      }
+      } "$@"
     '';
 in
 pkgs.writeShellScriptBin "push-images" ''
   set -eu
-  ${lib.concatMapStrings copy images}
+  export PATH=${lib.makeBinPath [ pkgs.skopeo ]}:$PATH
+  ${lib.concatMapStrings push images}
 ''

@@ -1,17 +1,7 @@
-# The files that build the programs. The `pod-roles` binary embeds the same ones, so a node gets
-# the same derivations from the flake as from the command line.
+# The files that build the tool, as ./source.txt lists them. The `pod-roles` binary embeds the same
+# ones, so a node gets the same derivations from the flake as from the command line.
+{ lib }:
 let
-  wanted = builtins.concatLists (
-    builtins.filter builtins.isList (builtins.split "([^\n]+)" (builtins.readFile ./source.txt))
-  );
-  root = toString ../.;
-  isWithin =
-    outer: inner: builtins.substring 0 (builtins.stringLength outer + 1) "${inner}/" == "${outer}/";
+  lines = lib.splitString "\n" (lib.fileContents ./source.txt);
 in
-builtins.path {
-  name = "pod-roles-source";
-  path = ../.;
-  filter =
-    path: _:
-    builtins.any (name: isWithin "${root}/${name}" path || isWithin path "${root}/${name}") wanted;
-}
+import ./select-files.nix { inherit lib; } "pod-roles-source" lines

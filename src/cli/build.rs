@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::input::NodeArgs;
 use super::{Status, print};
-use crate::image;
+use crate::image::{self, ExistingTag};
 use crate::node::MAIN;
 use crate::plan::Plan;
 
@@ -34,6 +34,9 @@ pub struct Args {
         allow_hyphen_values = true
     )]
     push_arg: Vec<OsString>,
+    /// Push under this tag, which `generate --tag` was given. It replaces an image of that name
+    #[arg(long, requires = "push", value_parser = super::generate::tag)]
+    tag: Option<String>,
     /// Fail on a warning too
     #[arg(long)]
     deny_warnings: bool,
@@ -50,7 +53,12 @@ pub fn run(args: Args) -> Result<Status> {
         "images need Nix and `<nixpkgs>`, and no `--no-eval`"
     );
 
-    let plan = Plan::new(&reading.node, "");
+    let mut existing = ExistingTag::Keep;
+    if args.tag.is_some() {
+        reading.node.tags.clear();
+        existing = ExistingTag::Replace;
+    }
+    let plan = Plan::new(&reading.node, args.tag.as_deref().unwrap_or_default());
     let all: Vec<_> = std::iter::once(MAIN)
         .chain(plan.roles.keys().map(String::as_str))
         .collect();
@@ -79,7 +87,7 @@ pub fn run(args: Args) -> Result<Status> {
             .get(derivation)
             .context("Nix did not tell an image's output")?;
         if args.push {
-            image::push(layout, reference, &args.push_arg)?;
+            image::push(layout, reference, existing, &args.push_arg)?;
         }
         print(&format!("{}\n", layout.display()))?;
     }

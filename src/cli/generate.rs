@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::input::NodeArgs;
 use super::{Status, print, print_to_stderr};
 use crate::finding::Severity;
-use crate::generate::{self, Origin, Output};
+use crate::generate::{self, NodeSource, Output};
 use crate::node::MAIN;
 use crate::plan::{Plan, Runs};
 use crate::read::eval::Target;
@@ -25,7 +25,7 @@ pub struct Args {
     /// The directory for plan.json, images.nix and manifests/
     #[arg(long, short, value_name = "DIR")]
     output: PathBuf,
-    /// The tag of every image, in place of the hash of its derivation's output
+    /// The tag of every image, in place of the hash of what it holds
     #[arg(long, value_parser = tag)]
     tag: Option<String>,
     /// Fail on a warning too
@@ -33,7 +33,7 @@ pub struct Args {
     deny_warnings: bool,
 }
 
-fn tag(text: &str) -> Result<String, &'static str> {
+pub(super) fn tag(text: &str) -> Result<String, &'static str> {
     let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
     let is_tag = text.len() <= 128
         && text.starts_with(is_word)
@@ -66,19 +66,15 @@ pub fn run(args: Args) -> Result<Status> {
     }
     let plan = Plan::new(&node, args.tag.as_deref().unwrap_or(UNKNOWN_TAG));
 
-    let output = Output::open(&args.output)?;
-    let url;
-    let origin = match &reading.target {
-        Target::File(module) => Origin::File {
-            module,
-            output: output.path(),
-        },
+    let source = match reading.target {
+        Target::File(module) => NodeSource::File(module),
         Target::Flake { flake, name } => {
-            url = args.node.nix().flake(flake)?.resolved_url;
-            Origin::Flake { url: &url, name }
+            let url = args.node.nix().flake(&flake)?.url();
+            NodeSource::Flake { url, name }
         }
     };
-    output.replace(&generate::files(&plan, &origin, &node.tags)?)?;
+    let output = Output::open(&args.output)?;
+    output.replace(&generate::files(&plan, &node.tags, &source, output.path())?)?;
 
     let directory = args.output.display();
     print(&format!(

@@ -1,20 +1,15 @@
-//! Replaces our own files in a directory that may also hold the user's.
-//!
-//! Each entry at the top of the directory is built aside, with links to the user's files in it,
-//! and then exchanged with the old one in one step. A record lists the files that are ours.
+//! Replaces our own files in a directory that may also hold the user's, and touches nothing else.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 use super::Files;
-
-const RECORD: &str = ".pod-roles-files.json";
-const STAGE: &str = ".pod-roles-stage";
+use super::record::{self, Record};
+use super::transaction::Transaction;
 
 /// A directory that no other run writes to while this value lives.
 pub struct Output {
@@ -22,6 +17,14 @@ pub struct Output {
     /// The directories that this run made, innermost first.
     created: Vec<PathBuf>,
     _lock: File,
+}
+
+/// What stands at the path of a file.
+enum Found {
+    Nothing,
+    File(Vec<u8>),
+    /// A link or a directory at this path, or something but a directory above it.
+    Obstacle(PathBuf),
 }
 
 impl Output {
@@ -48,83 +51,97 @@ impl Output {
 
     /// Makes `files` our files in the directory. After an error the directory is as it was.
     pub fn replace(&self, files: &Files) -> Result<()> {
-        let stage = self.path.join(STAGE);
-        // A run that was killed leaves its stage. It holds copies and links only.
-        remove_stage(&stage)?;
-        let outcome = self.stage(files, &stage).and_then(|steps| commit(&steps));
-        let removed = remove_stage(&stage);
-        outcome
-            .and(removed)
+        self.prepare(files)
+            .and_then(Transaction::commit)
             .with_context(|| format!("cannot write to {}", self.path.display()))
     }
 
-    /// Builds the new entries, and returns the pairs of paths to exchange, in order.
-    fn stage(&self, files: &Files, stage: &Path) -> Result<Vec<(PathBuf, PathBuf)>> {
-        let record = self.path.join(RECORD);
-        let ours: BTreeSet<String> = match fs::read(&record) {
-            Err(error) if error.kind() == ErrorKind::NotFound => BTreeSet::new(),
-            read => {
-                serde_json::from_slice(&read?).with_context(|| format!("{RECORD} is damaged"))?
-            }
-        };
-        let new = stage.join("new");
-        for (name, contents) in files {
-            write(&new.join(name), contents)?;
-        }
-
-        let all: BTreeSet<_> = ours.iter().chain(files.keys()).collect();
-        let entries: BTreeSet<_> = (all.iter())
-            .filter_map(|name| name.split('/').next())
-            .filter(|entry| !matches!(*entry, "" | "." | ".."))
+    fn prepare(&self, files: &Files) -> Result<Transaction> {
+        let (names, checksums) = (self.read(record::NAMES)?, self.read(record::CHECKSUMS)?);
+        let old = Record::parse(names.as_deref(), checksums.as_deref())?;
+        let all: BTreeSet<_> = old
+            .names()
+            .chain(files.keys().map(String::as_str))
             .collect();
-        for entry in &entries {
-            self.keep_foreign(Path::new(entry), &ours, &new)?;
+
+        // The record for the time of the change covers the old files and the new. So the next run
+        // can finish one that was killed.
+        let mut during = Record::of(files);
+        let (mut added, mut changed, mut removed, mut edited) = (vec![], vec![], vec![], vec![]);
+        for &name in &all {
+            match (self.find(name)?, files.get(name)) {
+                (Found::Nothing, Some(new)) => added.push((name, new)),
+                (Found::Nothing | Found::Obstacle(_), None) => {}
+                (Found::Obstacle(path), Some(_)) => bail!(in_the_way(&path)),
+                (Found::File(_), _) if !old.has(name) => bail!(in_the_way(Path::new(name))),
+                (Found::File(held), Some(new)) if held == *new => {}
+                (Found::File(held), _) if old.was_edited(name, &held) => edited.push(name),
+                (Found::File(held), new) => {
+                    during.allow(name, &held);
+                    match new {
+                        Some(new) => changed.push((name, new)),
+                        None => removed.push(name),
+                    }
+                }
+            }
+        }
+        if !edited.is_empty() {
+            bail!(were_edited(&edited));
         }
 
-        // Between the exchanges, the record covers the old files and the new.
-        let (during, after) = (stage.join("during"), stage.join("after"));
-        write(&during, &serde_json::to_vec_pretty(&all)?)?;
-        write(
-            &after,
-            &serde_json::to_vec_pretty(&Vec::from_iter(files.keys()))?,
-        )?;
-        let mut steps = vec![(during, record.clone())];
-        steps.extend(
-            entries
-                .iter()
-                .map(|entry| (new.join(entry), self.path.join(entry))),
-        );
-        steps.push((after, record));
-        Ok(steps)
+        let mut transaction = Transaction::begin(&self.path, all.iter().copied())?;
+        let after = Record::of(files).files();
+        let is_recorded = names.as_ref() == after.get(record::NAMES)
+            && checksums.as_ref() == after.get(record::CHECKSUMS);
+        if is_recorded && added.is_empty() && changed.is_empty() {
+            return Ok(transaction);
+        }
+
+        for (name, contents) in during.files() {
+            transaction.write(&name, &contents)?;
+        }
+        // In this order, a kustomization never names a file that is missing.
+        for (name, contents) in added {
+            transaction.create(name, contents)?;
+        }
+        for (name, contents) in changed {
+            transaction.write(name, contents)?;
+        }
+        for name in removed {
+            transaction.remove(name);
+        }
+        for (name, contents) in &after {
+            transaction.write(name, contents)?;
+        }
+        Ok(transaction)
     }
 
-    /// Links what we did not write at or below `name` into the tree `new`.
-    fn keep_foreign(&self, name: &Path, ours: &BTreeSet<String>, new: &Path) -> Result<()> {
-        let (old, kept) = (self.path.join(name), new.join(name));
-        let kind = match old.symlink_metadata() {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
-            metadata => metadata?.file_type(),
-        };
-        if kind.is_dir() && !kept.is_file() {
-            let children = fs::read_dir(&old)?.collect::<io::Result<Vec<_>>>()?;
-            if children.is_empty() {
-                fs::create_dir_all(&kept)?;
-            }
-            for child in children {
-                self.keep_foreign(&name.join(child.file_name()), ours, new)?;
-            }
-        } else if !(kind.is_file() && name.to_str().is_some_and(|name| ours.contains(name))) {
-            if kept.exists() {
-                bail!(
-                    "{} is in the way, and pod-roles did not write it; move it, or choose another output",
-                    name.display()
-                );
-            }
-            fs::create_dir_all(kept.parent().unwrap_or(new))?;
-            fs::hard_link(&old, &kept)
-                .with_context(|| format!("cannot keep {}", name.display()))?;
+    /// The contents of a file of the record.
+    fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        match self.find(name)? {
+            Found::Nothing => Ok(None),
+            Found::File(contents) => Ok(Some(contents)),
+            Found::Obstacle(path) => bail!(in_the_way(&path)),
         }
-        Ok(())
+    }
+
+    /// Follows no link, since what a link leads to is not ours.
+    fn find(&self, name: &str) -> Result<Found> {
+        let cannot_read = || format!("cannot read {name}");
+        let mut walked = PathBuf::new();
+        for part in Path::new(name) {
+            walked.push(part);
+            let kind = match self.path.join(&walked).symlink_metadata() {
+                Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Found::Nothing),
+                metadata => metadata.with_context(cannot_read)?.file_type(),
+            };
+            let is_last = walked == Path::new(name);
+            if is_last && !kind.is_file() || !is_last && !kind.is_dir() {
+                return Ok(Found::Obstacle(walked));
+            }
+        }
+        let contents = fs::read(self.path.join(name)).with_context(cannot_read)?;
+        Ok(Found::File(contents))
     }
 }
 
@@ -135,62 +152,32 @@ impl Drop for Output {
     }
 }
 
-fn write(path: &Path, contents: &[u8]) -> io::Result<()> {
-    fs::create_dir_all(path.parent().unwrap_or(path))?;
-    let mut file = File::create_new(path)?;
-    file.write_all(contents)?;
-    file.sync_data()
+fn in_the_way(path: &Path) -> String {
+    format!(
+        "{} is in the way, and pod-roles did not write it; move it, or choose another output",
+        path.display()
+    )
 }
 
-fn remove_stage(stage: &Path) -> Result<()> {
-    match fs::remove_dir_all(stage) {
-        Err(error) if error.kind() != ErrorKind::NotFound => {
-            Err(error).with_context(|| format!("cannot remove {}", stage.display()))
-        }
-        _ => Ok(()),
-    }
-}
-
-fn commit(steps: &[(PathBuf, PathBuf)]) -> Result<()> {
-    for (done, (staged, live)) in steps.iter().enumerate() {
-        if let Err(error) = exchange(staged, live) {
-            for (staged, live) in steps[..done].iter().rev() {
-                exchange(staged, live).context("cannot restore the earlier output")?;
+fn were_edited(names: &[&str]) -> String {
+    let lines = names.iter().map(|name| {
+        let place = match name.split('/').next() {
+            Some("manifests") => {
+                "a change to an object belongs in `fediversity.k8s.pods.<name>.patch`, in \
+                 `fediversity.k8s.extraObjects`, or in a kustomization of your own in overlay/"
             }
-            return Err(error).with_context(|| format!("cannot replace {}", live.display()));
-        }
-    }
-    Ok(())
-}
-
-/// Exchanges two entries, of which either may be absent. Doing it twice undoes it.
-fn exchange(a: &Path, b: &Path) -> io::Result<()> {
-    match (a.symlink_metadata().is_ok(), b.symlink_metadata().is_ok()) {
-        (true, true) => Ok(renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE)?),
-        (true, false) => fs::rename(a, b),
-        (false, true) => fs::rename(b, a),
-        (false, false) => Ok(()),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_failed_exchange_undoes_the_earlier_ones() {
-        let root = tempfile::tempdir().unwrap();
-        let at = |name: &str| root.path().join(name);
-        for name in ["staged", "live", "added", "last"] {
-            fs::write(at(name), name).unwrap();
-        }
-        let steps = [
-            (at("staged"), at("live")),
-            (at("added"), at("new")),
-            (at("last"), at("no/such/directory")),
-        ];
-        assert!(commit(&steps).is_err());
-        assert_eq!(fs::read_to_string(at("live")).unwrap(), "live");
-        assert!(!at("new").exists());
-    }
+            Some("apply.sh") => {
+                "it hands its arguments to kubectl, and applies a kustomization of your own in overlay/"
+            }
+            Some("openbao") => {
+                "a policy follows from the `secrets` of a role, and from `fediversity.k8s.openbao`"
+            }
+            _ => "it follows from the node, so the change belongs there",
+        };
+        format!("  {name} was edited: {place}\n")
+    });
+    format!(
+        "this run would lose edits to generated files\n{}Move each edit there, delete the file, and run again",
+        lines.collect::<String>()
+    )
 }

@@ -27,7 +27,7 @@ pub use derivation::build as build_derivation;
 use layer::Layer;
 pub use layout::write as write_layout;
 pub use platform::Platform;
-pub use push::push;
+pub use push::{ExistingTag, push};
 pub use stream::write as write_stream;
 
 /// Each thread holds a compressor and its buffers, so this bounds the memory.

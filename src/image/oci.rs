@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 
 use super::Image;
 use super::blob::Digest;
-use super::push::REF_NAME;
 
 pub const LAYOUT_FILE: (&str, &[u8]) = ("oci-layout", br#"{"imageLayoutVersion":"1.0.0"}"#);
 pub const INDEX_FILE: &str = "index.json";
@@ -18,6 +17,8 @@ pub const WRITER: &str = "eu.fediversity.pod-roles.version";
 /// The annotation of a layer that holds [`super::Layer::key`].
 pub const LAYER_KEY: &str = "eu.fediversity.pod-roles.inputs";
 
+/// The name of the image within its layout.
+const REF_NAME: &str = "latest";
 const INDEX: &str = "application/vnd.oci.image.index.v1+json";
 const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 const CONFIG: &str = "application/vnd.oci.image.config.v1+json";

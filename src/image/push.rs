@@ -1,4 +1,4 @@
-//! Copies a layout to a registry, through skopeo. `nix/push.nix` runs the same command.
+//! Copies a layout to a registry, through skopeo.
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -6,20 +6,42 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-/// The name of the image within its layout.
-pub const REF_NAME: &str = "latest";
+/// `nix/push.nix` runs the same script.
+const SCRIPT: &str = include_str!("../../nix/push-image.sh");
+/// The status of a shell that does not find a program.
+const NOT_FOUND: i32 = 127;
+
+/// What a push does with a tag that the registry already has.
+#[derive(Clone, Copy)]
+pub enum ExistingTag {
+    /// For a tag that names what the image holds.
+    Keep,
+    /// For a tag of the user's choice, which may have named another image before.
+    Replace,
+}
 
 /// Pushes the image in `layout` as `reference`. `arguments` are further flags of `skopeo copy`.
-pub fn push(layout: &Path, reference: &str, arguments: &[impl AsRef<OsStr>]) -> Result<()> {
-    let status = Command::new("skopeo")
-        // A trust policy judges sources, and this source is our own build.
-        .args(["--insecure-policy", "copy"])
+pub fn push(
+    layout: &Path,
+    reference: &str,
+    existing: ExistingTag,
+    arguments: &[impl AsRef<OsStr>],
+) -> Result<()> {
+    let existing = match existing {
+        ExistingTag::Keep => "keep",
+        ExistingTag::Replace => "replace",
+    };
+    let status = Command::new("/bin/sh")
+        .args(["-c", SCRIPT, "push-image", existing])
+        .arg(layout)
+        .arg(reference)
         .args(arguments)
-        .arg(format!("oci:{}:{REF_NAME}", layout.display()))
-        .arg(format!("docker://{reference}"))
-        .stdout(std::io::stderr())
         .status()
-        .context("cannot run skopeo, which pushes the images; install it")?;
+        .context("cannot run /bin/sh")?;
+    ensure!(
+        status.code() != Some(NOT_FOUND),
+        "cannot run skopeo, which pushes the images; install it"
+    );
     ensure!(status.success(), "skopeo could not push {reference}");
     Ok(())
 }

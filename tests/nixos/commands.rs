@@ -97,15 +97,15 @@ fn a_misspelt_doubled_or_omitted_unit_stops_the_tool_and_stock_nix() {
 fn the_manifests_name_the_image_that_images_nix_builds() {
     let directory = directory_with(&[("nodes/node.nix", &example("web-worker"))]);
     pod_roles_in(&directory, "generate nodes/node.nix --output out").exits(0);
-    let out_path = || {
-        let flags = ["--eval", "--json", "out/images.nix", "-A", "worker.outPath"];
+    let tag = || {
+        let flags = ["--eval", "--json", "out/images.nix", "-A", "worker.tag"];
         Run::of(
             Command::new("nix-instantiate")
                 .current_dir(&directory)
                 .args(flags),
         )
     };
-    let hash = out_path().exits(0).json().as_str().unwrap()["/nix/store/".len()..][..32].to_owned();
+    let hash = tag().exits(0).json().as_str().unwrap().to_owned();
     let plan: Value =
         serde_json::from_slice(&fs::read(directory.path().join("out/plan.json")).unwrap()).unwrap();
     assert_eq!(
@@ -134,10 +134,7 @@ fn the_manifests_name_the_image_that_images_nix_builds() {
         example("web-worker").replace("sleep 10", "sleep 9"),
     )
     .unwrap();
-    assert_has(
-        &out_path().exits(1).stderr,
-        "Run `pod-roles generate` again",
-    );
+    assert_has(&tag().exits(1).stderr, "Run `pod-roles generate` again");
 }
 
 #[test]

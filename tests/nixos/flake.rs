@@ -4,7 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use crate::support::common::{ROOT, Run, assert_has, command};
+use crate::support::common::{ROOT, Run, assert_has, command, directory_with};
+use crate::support::images::shell;
 
 fn nix(directory: &Path, args: &[&str]) -> Run {
     Run::of(
@@ -82,6 +83,17 @@ fn the_template_is_a_working_start_whose_check_refuses_a_wrong_name() {
             .stdout,
         "example-worker",
     );
+    // `images.nix` finds the flake by a relative path, so it still works after a move.
+    let moved = directory_with(&[]);
+    shell(here, r#"! grep -rF "$PWD" out"#).exits(0);
+    Run::of(Command::new("cp").arg("-aT").args([here, moved.path()])).exits(0);
+    let tag = ["eval", "--raw", "--file", "out/images.nix", "main.tag"];
+    let tag = nix(moved.path(), &tag).exits(0).stdout;
+    assert_has(
+        &fs::read_to_string(here.join("out/plan.json")).unwrap(),
+        &tag,
+    );
+
     assert_has(&tool(&["check", ".#absent"]).exits(2).stderr, "absent");
 
     let node = fs::read_to_string(here.join("node.nix")).unwrap();

@@ -17,6 +17,7 @@ fn the_script_pushes_every_image_and_stops_at_a_failure() {
     let script = common::nix_eval(&format!(
         r#"(import ./nix/push.nix {{
           pkgs = import <nixpkgs> {{ }} // {{
+            runtimeShell = "/bin/sh";
             skopeo = {{ type = "derivation"; outPath = "/usr"; meta.mainProgram = "skopeo"; }};
           }};
           images = map (name: {{ image = "it's ${{name}}"; reference = "{address}/${{name}}:tag"; }}) [ "one" "two" ];
@@ -35,7 +36,8 @@ fn the_script_pushes_every_image_and_stops_at_a_failure() {
     )
     .exits(0);
     for (name, digest) in digests {
-        let line = format!("skopeo inspect --tls-verify=false docker://{address}/{name}:tag");
-        assert_eq!(shell(work.path(), &line).json()["Digest"], digest.trim());
+        assert_eq!(registry.digest(&format!("{name}:tag")), digest.trim());
     }
+    let again = shell(work.path(), "bash push --dest-tls-verify=false").exits(0);
+    common::assert_has(&again.stderr, &format!("already has {address}/two:tag"));
 }

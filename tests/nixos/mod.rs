@@ -13,4 +13,5 @@ mod rules;
 mod service_images;
 mod source;
 mod survey;
+mod tags;
 mod vm;

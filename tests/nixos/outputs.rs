@@ -64,9 +64,15 @@ fn build_pushes_an_image_under_the_reference_in_the_plan() {
     let push = format!(
         "pod-roles build node.nix api --push --push-arg --dest-tls-verify=false -- {SANDBOX}"
     );
+    assert_has(&run(&push).exits(0).stdout, "shop-api-image");
     assert_has(
-        &run(&push).exits(0).stdout,
-        reference.rsplit(':').next().unwrap(),
+        &run(&push).exits(0).stderr,
+        &format!("already has {reference}"),
+    );
+    run(&push.replace("--push ", "--push --tag v1 ")).exits(0);
+    assert_eq!(
+        registry.digest("shop-api:v1"),
+        registry.digest(reference.rsplit('/').next().unwrap())
     );
     let config = run(&format!(
         "skopeo inspect --tls-verify=false --config docker://{reference}"

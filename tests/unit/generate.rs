@@ -2,13 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 
 use crate::support::common::{Run, assert_has, command, directory_with, example, pod_roles_in};
 use tempfile::TempDir;
 
 const GENERATE: &str = "generate node.nix --no-eval --output out";
+/// An edit from one of these to the other renames the example's role.
+const WORKER: &str = "s.worker.replicas = 2;\n    units.worker";
+const JOBS: &str = "s.jobs.replicas = 2;\n    units.jobs";
 
 /// A directory with the example node and its output.
 fn generated() -> TempDir {
@@ -23,13 +27,20 @@ fn edit(directory: &TempDir, from: &str, to: &str) {
     fs::write(directory.path().join("node.nix"), node.replace(from, to)).unwrap();
 }
 
-fn tree(path: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    match fs::read_dir(path) {
-        Ok(entries) => entries
-            .flat_map(|entry| tree(&entry.unwrap().path()))
-            .collect(),
-        Err(_) => [(path.to_owned(), fs::read(path).unwrap())].into(),
+/// The contents of the files below `root`, by their relative paths.
+fn tree(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let mut files = BTreeMap::new();
+    for entry in fs::read_dir(root).unwrap() {
+        let entry = entry.unwrap();
+        let name = PathBuf::from(entry.file_name());
+        if entry.path().is_dir() {
+            let below = tree(&entry.path()).into_iter();
+            files.extend(below.map(|(path, contents)| (name.join(path), contents)));
+        } else {
+            files.insert(name, fs::read(entry.path()).unwrap());
+        }
     }
+    files
 }
 
 #[test]
@@ -65,11 +76,126 @@ fn a_tag_names_every_image() {
 }
 
 #[test]
-fn a_second_run_writes_the_same() {
+fn the_output_is_small_and_the_same_in_any_place_and_on_any_run() {
+    let (one, other) = (generated(), generated());
+    let files = tree(one.path());
+    assert!(files == tree(other.path()));
+    assert!(files.len() <= 20, "{:?}", files.keys());
+
+    pod_roles_in(&one, GENERATE).exits(0);
+    assert!(tree(one.path()) == files);
+}
+
+#[test]
+fn only_the_files_that_change_are_touched_and_they_keep_their_mode() {
     let directory = generated();
-    let before = tree(directory.path());
+    let at = |name: &str| directory.path().join("out").join(name);
+    let state = |name: &str| {
+        let metadata = at(name).metadata().unwrap();
+        (metadata.ino(), metadata.mode() & 0o7777)
+    };
+    fs::create_dir(at("manifests/private")).unwrap();
+    let unchanged = ["manifests", "manifests/private", "apply.sh"];
+    for name in unchanged.iter().chain(&["plan.json"]) {
+        fs::set_permissions(at(name), fs::Permissions::from_mode(0o750)).unwrap();
+    }
+    let before = unchanged.map(state);
+
+    edit(&directory, "replicas = 2", "replicas = 3");
     pod_roles_in(&directory, GENERATE).exits(0);
-    assert!(tree(directory.path()) == before);
+    assert_eq!(unchanged.map(state), before);
+    assert_has(
+        &fs::read_to_string(at("plan.json")).unwrap(),
+        r#""replicas": 3"#,
+    );
+    assert_eq!(state("plan.json").1, 0o750);
+}
+
+#[test]
+fn files_that_are_saved_during_a_run_stay() {
+    let directory = generated();
+    let manifests = directory.path().join("out/manifests");
+    let mut run = command();
+    run.current_dir(&directory).args(GENERATE.split(' '));
+    let mut run = run
+        .args(["--tag", "new"])
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    let mut saved = Vec::new();
+    while run.try_wait().unwrap().is_none() {
+        let file = manifests.join(format!("mine-{}", saved.len()));
+        fs::write(&file, "").unwrap();
+        saved.push(file);
+        std::thread::sleep(std::time::Duration::from_micros(200));
+    }
+    assert!(run.wait().unwrap().success());
+    assert!(saved.iter().all(|file| file.exists()));
+}
+
+#[test]
+fn an_edited_file_stops_the_run_and_a_checkout_with_crlf_does_not() {
+    let directory = generated();
+    let out = directory.path().join("out");
+    let clean = tree(&out);
+    for (name, contents) in &clean {
+        if let Ok(text) = str::from_utf8(contents) {
+            fs::write(
+                out.join(name),
+                format!("\u{feff}{}", text.replace('\n', "\r\n")),
+            )
+            .unwrap();
+        }
+    }
+    pod_roles_in(&directory, GENERATE).exits(0);
+    assert!(tree(&out) == clean);
+
+    // One of these files would be replaced, and the other removed.
+    let edited = ["manifests/node.yaml", "manifests/role-worker.yaml"];
+    for name in edited {
+        fs::write(out.join(name), "kind: Mine\n").unwrap();
+    }
+    let before = tree(&out);
+    edit(&directory, WORKER, JOBS);
+    let message = pod_roles_in(&directory, GENERATE).exits(2).stderr;
+    assert!(tree(&out) == before);
+    assert_has(&message, "`fediversity.k8s.pods.<name>.patch`");
+    for name in edited {
+        assert_has(&message, &format!("{name} was edited"));
+        fs::remove_file(out.join(name)).unwrap();
+    }
+    pod_roles_in(&directory, GENERATE).exits(0);
+}
+
+#[test]
+fn it_takes_over_the_output_of_the_first_release() {
+    let ours = [
+        ".pod-roles/source/Cargo.toml",
+        ".pod-roles/source/src/image/mod.rs",
+        "manifests/node.yaml",
+        "manifests/role-gone.yaml",
+        "plan.json",
+    ];
+    let theirs = ["manifests/mine.yaml", ".pod-roles/source/notes"];
+    let directory = directory_with(&[("node.nix", &example("web-worker"))]);
+    let out = directory.path().join("out");
+    for name in ours.iter().chain(&theirs) {
+        fs::create_dir_all(out.join(name).parent().unwrap()).unwrap();
+        fs::write(out.join(name), "old").unwrap();
+    }
+    // A damaged record does not reach outside the directory.
+    let record = [&ours[..], &["../node.nix"]].concat();
+    fs::write(
+        out.join(".pod-roles-files.json"),
+        serde_json::to_vec(&record).unwrap(),
+    )
+    .unwrap();
+
+    pod_roles_in(&directory, GENERATE).exits(0);
+    let mut expected = tree(generated().path());
+    expected.extend(theirs.map(|name| (Path::new("out").join(name), "old".into())));
+    assert!(tree(directory.path()) == expected);
+    assert!(!out.join(".pod-roles/source/src").exists());
 }
 
 #[test]
@@ -88,11 +214,7 @@ fn the_files_of_a_removed_role_go_and_the_users_stay() {
     }
     symlink("../notes.md", out.join("manifests/link")).unwrap();
 
-    edit(
-        &directory,
-        "s.worker.replicas = 2;\n    units.worker",
-        "s.jobs.replicas = 2;\n    units.jobs",
-    );
+    edit(&directory, WORKER, JOBS);
     pod_roles_in(&directory, GENERATE).exits(0);
     assert!(
         out.join("manifests/role-jobs.yaml").exists()
@@ -119,12 +241,7 @@ fn a_failed_run_leaves_the_output_as_it_was() {
             "cannot read all of `fediversity.podRoles.roles`",
         ),
         ("replicas = 2;", "replicas = 2", 2, "node.nix:"),
-        (
-            "s.worker.replicas = 2;\n    units.worker",
-            "s.jobs = { };\n    units.jobs",
-            2,
-            "role-jobs.yaml is in the way",
-        ),
+        (WORKER, JOBS, 2, "role-jobs.yaml is in the way"),
     ] {
         edit(&directory, from, to);
         assert_has(

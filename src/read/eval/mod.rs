@@ -14,6 +14,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 pub use failure::Failure;
+pub use flake::FlakeUrl;
 pub use target::{Target, nix_path, nix_string};
 
 use crate::node::{Method, Node};

@@ -116,6 +116,11 @@ impl Layout {
         serde_json::from_slice(&fs::read(self.0.join("index.json")).unwrap()).unwrap()
     }
 
+    pub fn digest(&self) -> String {
+        let digest = &self.index()["manifests"][0]["digest"];
+        digest.as_str().unwrap().to_owned()
+    }
+
     pub fn manifest(&self) -> Value {
         serde_json::from_slice(&self.blob(&self.index()["manifests"][0])).unwrap()
     }

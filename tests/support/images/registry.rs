@@ -7,7 +7,7 @@ use std::process::Command;
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::{Background, wait_until};
+use super::{Background, shell, wait_until};
 
 pub struct Registry {
     pub address: String,
@@ -41,6 +41,16 @@ impl Registry {
             _process: process,
             directory,
         }
+    }
+
+    /// The digest of the image `REPOSITORY:TAG`.
+    pub fn digest(&self, name: &str) -> String {
+        let line = format!(
+            "skopeo inspect --tls-verify=false docker://{}/{name}",
+            self.address
+        );
+        let image = shell(self.directory.path(), &line).exits(0).json();
+        image["Digest"].as_str().unwrap().to_owned()
     }
 
     /// The digests of the blobs that were uploaded, in the order of its log.
