@@ -3,8 +3,9 @@
 { config, lib, ... }:
 let
   inherit (lib) mkDefault mkForce;
+  names = import ../../nix/names.nix;
 
-  isState = path: lib.hasPrefix "/var/lib/" "${path}/";
+  isState = path: lib.hasPrefix "${names.STATE}/" "${path}/";
   mounts =
     map (entry: {
       what = toString entry.device;
@@ -103,7 +104,7 @@ in
       );
       text = ''
         if (( _status == 0 )); then
-          install -D /dev/null /run/pod-roles/activated
+          install -D /dev/null ${names.ACTIVATED}
         fi
       '';
     };

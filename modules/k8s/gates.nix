@@ -6,12 +6,13 @@
   ...
 }:
 let
+  names = import ../../nix/names.nix;
   placement = import ../../nix/placement.nix (import ../../nix/facts.nix { inherit config lib; });
   hasRequest = config.fediversity.podRoles.roles != { };
   podOf = unit: if hasRequest && unit != null then placement.podOf unit else null;
 
   # The condition has no `|`: any other true triggering condition of the unit would defeat it.
-  condition = pod: "POD_ROLE=${pod}";
+  condition = pod: "${names.POD_VARIABLE}=${pod}";
 
   # Extends the type of an option, rather than defining the units: a definition would create the
   # unit of a misspelt name, and hide the mistake.

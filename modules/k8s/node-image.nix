@@ -1,4 +1,4 @@
-# The image that the main pod runs, and each role without a service.
+# The image of the node, which all pods that boot systemd share.
 {
   config,
   lib,
@@ -6,80 +6,49 @@
   ...
 }:
 let
-  inherit (config.fediversity) k8s podRoles;
+  inherit (config.fediversity) k8s;
   inherit (config.system.build) toplevel;
-  facts = import ../../nix/facts.nix { inherit config lib; };
-  placement = import ../../nix/placement.nix facts;
+  inherit (config.system.build.podRoles) pods;
+  names = import ../../nix/names.nix;
+  ofKind = kind: lib.filter (pod: pod.kind == kind) (lib.attrValues pods);
 
-  nodeRoles = lib.filterAttrs (_: role: role.service == null) podRoles.roles;
-  serviceRoles = lib.filter (role: role.service != null) (lib.attrValues podRoles.roles);
-  # Only a node that no role splits can have units in no list.
-  unlisted = lib.filter (unit: !placement.isClassified unit) (lib.attrNames facts.systemdServices);
-
-  podInit = "${k8s.initPackage}/bin/pod-init";
-  bootFile = pkgs.writeTextFile {
-    name = "pod-roles.json";
-    text = builtins.toJSON k8s.nodeBoot;
-    checkPhase = lib.optionalString (pkgs.stdenv.buildPlatform.canExecute pkgs.stdenv.hostPlatform) ''
-      ${podInit} node validate --config "$target"
-    '';
-  };
+  document =
+    pod:
+    import ../../nix/document.nix {
+      inherit config pod;
+      agents = k8s.agentUnits;
+      body = k8s.nodeBoot // {
+        inherit (pod) units;
+      };
+    };
 
   internal =
     type: description:
     lib.mkOption {
       inherit type description;
       internal = true;
-      readOnly = true;
     };
 in
 {
   options.fediversity.k8s = {
-    nodeBoot = internal lib.types.raw "What `pod-init node` reads from `/pod-roles.json`.";
+    nodeBoot = internal lib.types.raw "The programs with which `pod-init` boots and probes the node.";
     nodeImage = internal lib.types.package "The image of the node, as an OCI layout.";
   };
 
   config.fediversity.k8s = {
-    nodeBoot = {
+    nodeBoot = lib.mkDefault {
       init = "${toplevel}/init";
       systemctl = "${config.systemd.package}/bin/systemctl";
       journalctl = "${config.systemd.package}/bin/journalctl";
-      exempt = podRoles.readinessExempt;
-      pods =
-        lib.mapAttrs (name: role: {
-          units = podRoles.units.${name} or [ ] ++ podRoles.sharedUnits;
-          ports = lib.attrValues role.ports;
-        }) nodeRoles
-        // {
-          main.units = podRoles.mainUnits ++ podRoles.sharedUnits ++ unlisted;
-          main.ports = [ ];
-        };
     };
 
-    nodeImage = import ../../nix/image.nix {
-      name = "${config.networking.hostName}-image";
-      inherit (pkgs.stdenv.buildPlatform) system;
-      architecture = pkgs.stdenv.hostPlatform.system;
-      builder = "${k8s.package}/bin/pod-roles";
-      roots = [ toplevel ];
-      shared = map (role: config.system.services.${role.service}.process.argv or [ ]) serviceRoles;
-      contents = [
-        {
-          path = "/bin/pod-init";
-          symlink = podInit;
-        }
-        {
-          path = "/pod-roles.json";
-          symlink = "${bootFile}";
-        }
-        {
-          path = "/var/run";
-          symlink = "../run";
-        }
-      ];
-      config = {
+    nodeImage = import ../../nix/pod-image.nix { inherit config pkgs; } {
+      name = config.networking.hostName;
+      shared = map (pod: config.system.services.${pod.service}.process.argv or [ ]) (ofKind "service");
+      contents = map document (ofKind "systemd");
+      imageConfig = {
         Entrypoint = [
-          "/bin/pod-init"
+          names.POD_INIT
           "node"
           "boot"
         ];

@@ -7,18 +7,19 @@
 }:
 let
   inherit (config.fediversity) k8s;
-  inherit (config.fediversity.podRoles) roles;
-  inherit (config.networking) hostName;
   outputs = config.system.build.podRoles;
+  pods = import ../../nix/pods.nix { inherit config lib; };
 
   # The toplevel comes first, so that no image of a refused node evaluates.
-  serviceImages = lib.mapAttrs (_: lib.seq config.system.build.toplevel.drvPath) k8s.serviceImages;
-  distinctImages = serviceImages // {
-    main = k8s.nodeImage;
-  };
-  tags = lib.mapAttrs (_: image: image.tag) distinctImages;
-  referenceOf =
-    pod: "${k8s.registry}/${hostName}${lib.optionalString (pod != "main") "-${pod}"}:${tags.${pod}}";
+  imageOf =
+    pod:
+    {
+      systemd = k8s.nodeImage;
+      service = lib.seq config.system.build.toplevel.drvPath k8s.serviceImages.${pod.name};
+    }
+    .${pod.kind};
+  imageOwners = lib.filterAttrs (name: pod: pod.imageOf == name) pods;
+  tags = lib.mapAttrs (_: pod: (imageOf pod).tag) imageOwners;
 
   render =
     what:
@@ -36,17 +37,17 @@ let
 in
 {
   system.build.podRoles = {
-    inherit tags;
-    images = lib.mapAttrs (_: _: k8s.nodeImage) roles // distinctImages;
+    inherit pods tags;
+    images = lib.mapAttrs (_: imageOf) pods;
     plan = render "plan";
     manifests = render "manifests";
     deployment = render "deployment";
     push = import ../../nix/push.nix {
       pkgs = pkgs.buildPackages;
-      images = lib.mapAttrsToList (pod: image: {
-        inherit image;
-        reference = referenceOf pod;
-      }) distinctImages;
+      images = lib.mapAttrsToList (name: pod: {
+        image = imageOf pod;
+        reference = "${k8s.registry}/${pod.objectName}:${tags.${name}}";
+      }) imageOwners;
     };
   };
 }

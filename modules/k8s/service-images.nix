@@ -8,10 +8,12 @@
 let
   inherit (config.fediversity) k8s podRoles;
 
+  names = import ../../nix/names.nix;
+
   # The rule `unknown-service` reports the other roles that name a service.
   roles = lib.filterAttrs (
-    _: role: role.service != null && config.system.services ? ${role.service}
-  ) podRoles.roles;
+    _: pod: pod.kind == "service" && config.system.services ? ${pod.service}
+  ) config.system.build.podRoles.pods;
   processOf =
     role:
     import ./service-process.nix {
@@ -20,8 +22,7 @@ let
       secrets = lib.attrNames role.secrets;
     };
 
-  # `src/manifests/sidecar.rs` runs the containers as this user and group.
-  user = 65532;
+  user = names.SERVICE_ID;
   id = toString user;
   file = path: text: { inherit path text; };
   link = path: target: {
@@ -38,7 +39,6 @@ let
   caBundle =
     config.environment.etc."ssl/certs/ca-certificates.crt".source or config.security.pki.caBundle;
   common = [
-    (link "/bin/pod-init" "${k8s.initPackage}/bin/pod-init")
     (file "/etc/passwd" ''
       root:x:0:0::/:
       service:x:${id}:${id}::/var/lib:
@@ -49,7 +49,6 @@ let
     '')
     (link "/etc/ssl/certs/ca-bundle.crt" caBundle)
     (link "/etc/ssl/certs/ca-certificates.crt" caBundle)
-    (link "/var/run" "../run")
   ]
   ++ map writable [
     "/run"
@@ -75,39 +74,29 @@ let
       environment = {
         SSL_CERT_FILE = "/etc/ssl/certs/ca-certificates.crt";
       }
-      // process.environment;
-      json = path: value: file path (builtins.toJSON value);
+      // process.environment
+      // {
+        ${names.POD_VARIABLE} = name;
+      };
     in
-    import ../../nix/image.nix {
-      name = "${config.networking.hostName}-${name}-image";
-      inherit (pkgs.stdenv.buildPlatform) system;
-      architecture = pkgs.stdenv.hostPlatform.system;
-      builder = "${k8s.package}/bin/pod-roles";
-      roots = [ ];
+    import ../../nix/pod-image.nix { inherit config pkgs; } {
+      name = role.objectName;
       shared = [ service.process.argv ];
       contents =
         common
         ++ process.credentials
         ++ map configFile (lib.filter (entry: entry.enable) (lib.attrValues service.configData))
         ++ [
-          (json "/etc/pod-roles/service.json" {
-            inherit (process) argv directories workingDirectory;
-            secrets = lib.mapAttrs (_: secret: { inherit (secret) restart; }) role.secrets;
+          (import ../../nix/document.nix {
+            inherit config;
+            pod = role;
+            body = { inherit (process) argv directories workingDirectory; };
           })
         ]
-        ++ lib.optional (role.secrets != { }) (
-          json "/etc/pod-roles/secrets.json" (
-            import ./secrets-config.nix {
-              inherit config;
-              inherit (role) secrets;
-              role = name;
-            }
-          )
-        )
-        ++ lib.optional (role.companion && companion != null) (link "/bin/companion" companion);
-      config = {
+        ++ lib.optional (role.companion && companion != null) (link names.COMPANION companion);
+      imageConfig = {
         Entrypoint = [
-          "/bin/pod-init"
+          names.POD_INIT
           "supervise"
         ];
         Env = lib.mapAttrsToList (variable: value: "${variable}=${value}") environment;

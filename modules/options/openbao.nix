@@ -4,6 +4,12 @@ let
   inherit (lib) mkOption types;
 in
 {
+  options.fediversity.k8s.agentUnits = mkOption {
+    type = types.lazyAttrsOf types.raw;
+    default = { };
+    internal = true;
+    description = "The agents that run as units, by the unit's name. See `nix/agent.nix`.";
+  };
   options.fediversity.k8s.openbao = {
     address = mkOption {
       type = types.nullOr types.nonEmptyStr;

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use pod_spec::Document;
 use pod_spec::names::DOCUMENTS;
+use pod_spec::{Document, Kind};
 
 use super::contents::Contents;
 
@@ -23,5 +23,12 @@ fn validate_one(path: &Path, json: &[u8]) -> Result<()> {
         "it describes the pod `{}`",
         document.pod
     );
+    if let Kind::Systemd(system) = &document.kind {
+        // The builder sees the store as the pod will, but no other part of the image.
+        for program in [&system.init, &system.systemctl, &system.journalctl] {
+            let is_missing = program.starts_with("/nix/store") && !program.is_file();
+            ensure!(!is_missing, "{} is not a file", program.display());
+        }
+    }
     Ok(())
 }

@@ -26,16 +26,21 @@ fn each_pod_is_probed_for_its_own_units_and_ports() {
         sharedUnits = [ "firewall" ];
         readinessExempt = [ "stock" ];
     }; }"#;
-    let boot = "{ inherit (config.fediversity.k8s.nodeBoot) pods exempt; }";
+    let documents = r#"map (entry: builtins.fromJSON (builtins.unsafeDiscardStringContext entry.text))
+        (lib.filter (entry: entry ? text) config.system.build.podRoles.images.main.settings.contents)"#;
+    let documents = evaluate(module, documents);
+    let probed = documents.as_array().unwrap().iter().map(|document| {
+        assert_eq!(document["exempt"], json!(["stock"]));
+        let units = &document["kind"]["systemd"]["units"];
+        let probed = json!({ "units": units, "ports": document["ports"] });
+        (document["pod"].as_str().unwrap(), probed)
+    });
     let http = json!({ "port": 8080, "protocol": "TCP" });
     let pods = json!({
         "main": { "units": ["web", "stock", "firewall"], "ports": [] },
         "worker": { "units": ["worker", "firewall"], "ports": [http] },
     });
-    assert_eq!(
-        evaluate(module, boot),
-        json!({ "pods": pods, "exempt": ["stock"] })
-    );
+    assert_eq!(probed.collect::<Value>(), pods);
 }
 
 #[test]
@@ -45,7 +50,7 @@ fn the_main_pod_of_a_node_with_no_role_is_probed_for_its_unlisted_units() {
         roles = lib.mkForce { }; units = lib.mkForce { }; mainUnits = lib.mkForce [ ];
     }; }";
     assert_eq!(
-        evaluate(module, "config.fediversity.k8s.nodeBoot.pods.main.units"),
+        evaluate(module, "config.system.build.podRoles.pods.main.units"),
         json!(["stock", "web", "worker"])
     );
 }

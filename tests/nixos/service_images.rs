@@ -10,7 +10,8 @@ static NODE: LazyLock<Value> = LazyLock::new(|| {
     run.exits(0).json()
 });
 
-fn json_file(image: &Value, path: &str) -> Value {
+fn document(image: &Value, pod: &str) -> Value {
+    let path = format!("/pod-roles/{pod}.json");
     serde_json::from_str(image["files"][path]["text"].as_str().unwrap()).unwrap()
 }
 
@@ -22,7 +23,7 @@ fn holds(image: &Value, package: &str) -> bool {
 #[ignore = "nixos tier"]
 fn ghostunnel_gets_its_credentials_from_the_secrets() {
     let image = &NODE["images"]["tunnel"];
-    let argv = json_file(image, "/etc/pod-roles/service.json")["argv"].take();
+    let argv = document(image, "tunnel")["kind"]["service"]["argv"].take();
     let argv = argv.as_array().unwrap();
     assert_eq!(argv[0], NODE["ghostunnel"]);
     assert_eq!(
@@ -33,7 +34,7 @@ fn ghostunnel_gets_its_credentials_from_the_secrets() {
     assert_eq!(key["symlink"], "/run/secrets/tls.pem");
     assert_eq!(image["config"]["User"], "65532:65532");
 
-    let secrets = json_file(image, "/etc/pod-roles/secrets.json");
+    let secrets = document(image, "tunnel")["agents"]["openbao"].take();
     assert_eq!(secrets["authRole"], "web.social-tunnel");
     assert!(secrets["program"].as_str().unwrap().ends_with("/bin/bao"));
     for package in ["ghostunnel", "openbao", "pod-init", "nss-cacert"] {
@@ -51,13 +52,18 @@ fn an_image_has_the_files_and_variables_of_its_service() {
         "argv": ["/bin/app", "100% \"$HOME\""],
         "directories": ["/var/lib/app", "/var/lib/app/media"],
         "workingDirectory": "/var/lib/app",
-        "secrets": { "jwt": { "restart": true } },
     });
-    assert_eq!(json_file(image, "/etc/pod-roles/service.json"), service);
+    let document = document(image, "app");
+    assert_eq!(document["kind"]["service"], service);
+    assert_eq!(
+        document["agents"]["openbao"]["secrets"]["jwt"]["restart"],
+        true
+    );
     let variables = json!([
         "DATA=/var/lib/app",
         "LEVEL=image $(A) %n",
         "PATH=/tools/bin",
+        "POD_ROLE=app",
         "SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt",
         "STATE_DIRECTORY=/var/lib/app:/var/lib/app/media",
     ]);

@@ -20,17 +20,13 @@ pub fn replace(path: &Path, content: &[u8], mode: u32) -> Result<bool> {
     let write = || -> Result<()> {
         let mut file = NamedTempFile::new_in(path.parent().context("no directory")?)?;
         file.write_all(content)?;
-        (file.as_file()).set_permissions(Permissions::from_mode(mode))?;
+        file.as_file()
+            .set_permissions(Permissions::from_mode(mode))?;
         file.persist(path)?;
         Ok(())
     };
     write().with_context(|| format!("cannot write {}", path.display()))?;
     Ok(true)
-}
-
-pub fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
-    let read = || -> Result<T> { Ok(serde_json::from_slice(&fs::read(path)?)?) };
-    read().with_context(|| format!("cannot read {}", path.display()))
 }
 
 #[derive(clap::Args)]

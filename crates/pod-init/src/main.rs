@@ -1,6 +1,7 @@
 //! The program that runs inside the pods of pod-roles.
 
 mod cluster;
+mod document;
 mod files;
 mod init;
 mod log;

@@ -21,7 +21,7 @@ pub enum Step {
 #[derive(clap::Args)]
 pub struct Turn {
     /// The directory that the supervisor shares with its probe and the `restarts` sidecar
-    #[arg(long = "state", default_value = "/run/supervisor")]
+    #[arg(long = "state", default_value = pod_spec::names::TURN)]
     pub directory: PathBuf,
 }
 

@@ -52,3 +52,14 @@ pub enum SecretValue {
 pub enum Encoding {
     Base64,
 }
+
+impl SecretValue {
+    /// What the request sends to an engine that issues a value.
+    pub fn parameters(&self) -> &BTreeMap<String, String> {
+        static NONE: BTreeMap<String, String> = BTreeMap::new();
+        match self {
+            Self::Field { .. } => &NONE,
+            Self::Template { parameters, .. } => parameters,
+        }
+    }
+}

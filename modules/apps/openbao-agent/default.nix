@@ -9,6 +9,7 @@
 let
   inherit (lib) mkOption types;
   inherit (config.fediversity) k8s;
+  names = import ../../../nix/names.nix;
   inPods = config.fediversity.podRoles.method == "k8s";
   agents = lib.filterAttrs (_: agent: inPods && agent.secrets != { }) config.fediversity.openbaoAgent;
   forAgents = define: lib.mkMerge (lib.mapAttrsToList define agents);
@@ -82,10 +83,10 @@ let
     serviceConfig = {
       ExecStartPre = "${pkgs.coreutils}/bin/mkdir --parents --mode=0700 ${dirOf agent.tokenFile}";
       ExecStart = utils.escapeSystemdExecArgs [
-        "/bin/pod-init"
+        names.POD_INIT
         "secrets"
-        "--config"
-        "/etc/${unitOf name}.json"
+        "--agent"
+        (unitOf name)
         "--directory"
         agent.directory
         "--state"
@@ -95,7 +96,7 @@ let
       ];
       ExecStartPost = utils.escapeSystemdExecArgs (
         [
-          "/bin/pod-init"
+          names.POD_INIT
           "exists"
           "--wait"
         ]
@@ -203,14 +204,13 @@ in
 
   config = {
     assertions = forAgents assertionsOf;
-    environment.etc = forAgents (
+    fediversity.k8s.agentUnits = forAgents (
       name: agent: {
-        "${unitOf name}.json".text = builtins.toJSON (
-          import ../../k8s/secrets-config.nix {
-            inherit config;
-            inherit (agent) secrets;
-          }
-        );
+        ${unitOf name} = import ../../../nix/agent.nix {
+          inherit k8s;
+          inherit (agent) secrets;
+          account = config.networking.hostName;
+        };
       }
     );
     users.groups = forAgents (name: _: { ${unitOf name} = { }; });

@@ -198,12 +198,15 @@ impl Bao {
             "program": program(),
             "address": self.address,
             "caCertificate": self.authority(),
-            "authPath": "k8s",
             "authRole": format!("social.{ACCOUNT}"),
-            "refreshSeconds": 1,
-            "secrets": secrets,
         });
-        pod.write("secrets.json", &config.to_string());
+        let service = json!({ "argv": [], "directories": [], "workingDirectory": "/" });
+        let agent = crate::support::pod::agent(config, &secrets);
+        pod.write_document(
+            "openbao",
+            json!({ "service": service }),
+            json!({ "openbao": agent }),
+        );
         pod
     }
 }
@@ -223,9 +226,9 @@ pub fn sidecar(pod: &Pod) -> Process {
         json!("reviewed, not verified"),
     ];
     let parts = parts.map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string()));
-    pod.write("identity", &parts.join("."));
+    pod.write("identity/token", &parts.join("."));
     let volumes = [
-        ("--config", "secrets.json"),
+        ("--documents", "openbao"),
         ("--directory", "secrets"),
         ("--state", "openbao"),
         ("--identity", "identity"),

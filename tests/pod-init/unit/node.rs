@@ -1,66 +1,31 @@
 //! What `pod-init node` refuses before it touches the container.
 
-use std::fs;
-use std::process::Command;
+use serde_json::json;
 
-use serde_json::{Value, json};
-
-const PROGRAM: &str = env!("CARGO_BIN_EXE_pod-init");
-
-fn config() -> Value {
-    let pod = json!({ "units": ["web"], "ports": [{ "port": 80, "protocol": "TCP" }] });
-    json!({
-        "init": PROGRAM,
-        "systemctl": PROGRAM,
-        "journalctl": PROGRAM,
-        "pods": { "main": pod, "worker": pod },
-        "exempt": [],
-    })
-}
-
-fn node(command: &str, config: &Value, role: Option<&str>) -> Result<(), String> {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&file, config.to_string()).unwrap();
-    let output = Command::new(PROGRAM)
-        .args(["node", command, "--config"])
-        .arg(file.path())
-        .env_clear()
-        .envs(role.map(|role| ("POD_ROLE", role)))
-        .output()
-        .unwrap();
-    match output.status.success() {
-        true => Ok(()),
-        false => Err(String::from_utf8(output.stderr).unwrap()),
-    }
-}
+use crate::support::pod::{Pod, document};
 
 #[test]
 fn boot_refuses_a_missing_or_unknown_role_and_names_the_known_ones() {
+    let pod = Pod::new("a");
+    let system = json!({ "init": "", "systemctl": "", "journalctl": "", "units": [] });
+    for name in ["main", "worker"] {
+        let document = document(name, json!({ "systemd": system }));
+        pod.write(&format!("documents/{name}.json"), &document.to_string());
+    }
     for (role, cause) in [
         (None, "POD_ROLE is not set"),
         (Some(""), "POD_ROLE is not set"),
         (Some("workr"), r#""workr", an unknown role"#),
         (Some("main\n"), r#""main\n", an unknown role"#),
     ] {
-        let error = node("boot", &config(), role).unwrap_err();
-        assert!(error.contains(cause), "{error}");
+        let mut command = pod.command("node", &[("--documents", "documents")]);
+        command.arg("boot").env_clear();
+        let output = command
+            .envs(role.map(|role| ("POD_ROLE", role)))
+            .output()
+            .unwrap();
+        let error = String::from_utf8(output.stderr).unwrap();
+        assert!(!output.status.success() && error.contains(cause), "{error}");
         assert!(error.ends_with("one of: main, worker\n"), "{error}");
-    }
-}
-
-#[test]
-fn validate_names_what_is_wrong_with_the_document() {
-    assert_eq!(node("validate", &config(), None), Ok(()));
-    let pod = json!({ "units": [], "ports": [{ "port": 65536, "protocol": "TCP" }] });
-    for (key, value, cause) in [
-        ("init", json!("/missing/init"), "/missing/init"),
-        ("pods", json!({}), "has no `main`"),
-        ("pods", json!({ "main": pod }), "65536"),
-        ("extra", json!(1), "unknown field `extra`"),
-    ] {
-        let mut config = config();
-        config[key] = value;
-        let error = node("validate", &config, None).unwrap_err();
-        assert!(error.contains(cause), "{error}");
     }
 }

@@ -52,8 +52,11 @@ fn forwards_signals_and_ends_as_the_service_does() {
 fn names_a_program_that_does_not_start() {
     let pod = Pod::new("a");
     pod.describe("", &[]);
-    let service = pod.read("service.json").unwrap();
-    pod.write("service.json", &service.replace("/bin/sh", "/no/program"));
+    let service = pod.read("documents/app.json").unwrap();
+    pod.write(
+        "documents/app.json",
+        &service.replace("/bin/sh", "/no/program"),
+    );
     let mut supervisor = pod.supervise(&[]);
     assert_eq!(supervisor.exit_code(), Some(1));
     supervisor.says("cannot start /no/program");
@@ -101,7 +104,7 @@ fn is_ready_only_when_the_service_listens_for_other_pods() {
 
 fn companion(pod: &Pod, script: &str) -> Process {
     pod.describe(SERVICE, &[("jwt", true)]);
-    let volumes = [("--config", "service.json"), ("--secrets", "secrets")];
+    let volumes = [("--documents", "documents"), ("--secrets", "secrets")];
     let mut command = pod.command("companion", &volumes);
     command.args(["/bin/sh", "-c", script]);
     Process::start(command.current_dir(pod.path("")))

@@ -25,9 +25,5 @@ in
       pkgs.openldap
       config.systemd.package
     ];
-    contents = lib.mapAttrsToList (name: file: {
-      path = "/etc/${name}";
-      inherit (file) text;
-    }) (lib.filterAttrs (name: _: lib.hasPrefix "openbao-agent-" name) config.environment.etc);
   };
 }

@@ -8,7 +8,6 @@
   ...
 }:
 let
-  inherit (config.fediversity) k8s;
   inherit (config) debian;
   link = path: symlink: { inherit path symlink; };
   json = path: value: {
@@ -103,7 +102,7 @@ let
         Env = [ "PATH=/usr/bin" ];
       };
       contents =
-        lib.filter (entry: entry.path != "/pod-roles.json") image.settings.contents
+        image.settings.contents
         ++ [
           (link "/usr" "${debianRoot}/usr")
           (link "/lib" "usr/lib")
@@ -111,14 +110,6 @@ let
           (link "/bin/sh" "../usr/bin/sh")
           (link "/etc/systemd/system/default.target" "/usr/lib/systemd/system/multi-user.target")
           (json "/etc/users-groups.json" users)
-          (json "/pod-roles.json" (
-            k8s.nodeBoot
-            // {
-              init = "/init";
-              systemctl = "/usr/bin/systemctl";
-              journalctl = "/usr/bin/journalctl";
-            }
-          ))
           {
             path = "/init";
             text = init;
@@ -139,5 +130,12 @@ in
       contents = listOption "Further entries of the image.";
     };
   };
-  config.debian.unitPrefixes = [ "probe-" ];
+  config = {
+    debian.unitPrefixes = [ "probe-" ];
+    fediversity.k8s.nodeBoot = {
+      init = "/init";
+      systemctl = "/usr/bin/systemctl";
+      journalctl = "/usr/bin/journalctl";
+    };
+  };
 }

@@ -158,9 +158,9 @@ def test_the_service_starts_only_with_all_its_secrets(api: Api) -> None:
         equal(pod.sh("ls /var/lib", "service"), "")
 
     described = api.pods()[0].exec(
-        "cat", "/etc/pod-roles/service.json", container="service"
+        "cat", "/pod-roles/api.json", container="service"
     )
-    service = json.loads(described)
+    service = json.loads(described)["kind"]["service"]
 
     def unsupervised(spec: Json) -> None:
         spec["containers"][0]["command"] = service["argv"]

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use pod_spec::names;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use ureq::Agent;
@@ -20,7 +21,7 @@ struct Access {
     #[arg(long)]
     server: Option<String>,
     /// The directory of `token` and `ca.crt`
-    #[arg(long, default_value = "/run/kubernetes")]
+    #[arg(long, default_value = names::KUBERNETES)]
     identity: PathBuf,
     #[arg(long)]
     namespace: String,
@@ -59,7 +60,7 @@ impl Api {
         Ok(Self {
             agent: config.build().new_agent(),
             server,
-            token: access.identity.join("token"),
+            token: access.identity.join(names::TOKEN),
         })
     }
 
@@ -71,7 +72,9 @@ impl Api {
     }
 
     fn get<T: DeserializeOwned>(&self, path: &str, query: &[(&str, &str)]) -> Result<T> {
-        let response = (self.agent.get(format!("{}{path}", self.server)))
+        let response = self
+            .agent
+            .get(format!("{}{path}", self.server))
             .query_pairs(query.iter().copied())
             .header("Authorization", self.authorization()?)
             .call()?;
@@ -81,7 +84,9 @@ impl Api {
 
     /// Replaces an object, unless someone else has changed it since it was read.
     fn update(&self, path: &str, object: &Value) -> Result<bool> {
-        let response = (self.agent.put(format!("{}{path}", self.server)))
+        let response = self
+            .agent
+            .put(format!("{}{path}", self.server))
             .header("Authorization", self.authorization()?)
             .content_type("application/json")
             .send(object.to_string());

@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(long, value_parser = not_blank)]
     port: String,
     /// Where `seeds` and `self` go
-    #[arg(long, default_value = "/run/peers")]
+    #[arg(long, default_value = pod_spec::names::PEERS)]
     directory: PathBuf,
 }
 
@@ -90,9 +90,15 @@ impl Pod {
         if is_finished || self.metadata.deletion_timestamp.is_some() || address.is_empty() {
             return Ok(None);
         }
-        let address: IpAddr = (address.parse()).with_context(|| format!("address {address}"))?;
+        let address: IpAddr = address
+            .parse()
+            .with_context(|| format!("address {address}"))?;
         let number = port.parse().ok().or_else(|| {
-            let mut ports = (self.spec.containers.iter()).flat_map(|container| &container.ports);
+            let mut ports = self
+                .spec
+                .containers
+                .iter()
+                .flat_map(|container| &container.ports);
             let named = ports.find(|named| named.name.as_deref() == Some(port))?;
             Some(named.container_port)
         });
@@ -106,7 +112,7 @@ impl Pod {
 pub fn run(args: Args) -> Result<ExitCode> {
     let mut init = Init::new()?;
     let api = Api::new(&args.access)?;
-    let own_name = variable("POD_NAME")?;
+    let own_name = variable(pod_spec::names::POD_NAME_VARIABLE)?;
     let mut status = Status::default();
     while !init.stopping() {
         let mut problems = Vec::new();
@@ -139,7 +145,7 @@ fn refresh(api: &Api, args: &Args, own_name: &str, skipped: &mut Vec<String>) ->
     }
     // A replica that read an empty list would found a cluster of its own.
     ensure!(!seeds.is_empty(), "no replica has an address");
-    let lines = String::from_iter(seeds.iter().map(|seed| format!("{seed}\n")));
+    let lines: String = seeds.iter().map(|seed| format!("{seed}\n")).collect();
     if replace(&args.directory.join("seeds"), lines.as_bytes(), 0o444)? {
         say(format_args!("seeds: {}", lines.trim().replace('\n', " ")));
     }

@@ -37,7 +37,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let lease = Lease {
         api: Api::new(&args.access)?,
         path: format!("/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases/{name}"),
-        pod: variable("POD_NAME")?,
+        pod: variable(pod_spec::names::POD_NAME_VARIABLE)?,
     };
     let mut status = Status::default();
     // An earlier container of this pod can have taken it.
@@ -68,7 +68,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
 /// Measures all waits itself, so the clocks of the machines need not agree.
 fn take_turn(init: &mut Init, lease: &Lease, args: &Args) {
     let patience = Duration::from_secs(args.patience_seconds);
-    // Without the API server, chance keeps the replicas apart. The old value can expire.
+    // The old secret can expire, so the pod restarts even if the API server is away. It then
+    // waits for a random time, which makes it unlikely that two replicas restart together.
     let chance = RandomState::new().hash_one(&lease.pod) as f64 / u64::MAX as f64;
     let blind_patience = patience.mul_f64(0.1 + 0.4 * chance);
     let mut last_answer = Instant::now();

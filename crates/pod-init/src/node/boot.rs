@@ -10,18 +10,22 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use pod_spec::names::{MAIN, MARKS, POD_VARIABLE, STATE_LOCK};
+use pod_spec::{Document, SystemdPod};
 use rustix::mount::{MountFlags, MountPropagationFlags, mount_change, mount_remount};
 
-use super::config::{Config, MAIN};
-use super::{GAVE_UP, MARKS, STOPPING, journal, systemd};
+use super::{journal, systemd};
 
-const LOCK: &str = "/var/lib/.pod-roles.lock";
+/// The preStop hook writes this file, to tell a boot that waits for the volume to give up.
+const STOPPING: &str = "/run/pod-roles/stopping";
+/// The answer of such a boot.
+const GAVE_UP: &str = "/run/pod-roles/gave-up";
 const POLL: Duration = Duration::from_millis(200);
 /// The time for the cluster's proxies to stop sending connections to a pod that terminates.
 const DRAIN: Duration = Duration::from_secs(5);
 
-pub fn boot(config: &Config, config_path: &Path) -> Result<()> {
-    let (role, _) = config.own_pod()?;
+pub fn boot(document: &Document, system: &SystemdPod) -> Result<()> {
+    let role = &document.pod;
     ensure!(
         process::id() == 1,
         "systemd must be process 1: run this as the container's command, without shareProcessNamespace"
@@ -31,8 +35,8 @@ pub fn boot(config: &Config, config_path: &Path) -> Result<()> {
     let mut lock = None;
     if role == MAIN {
         let stopping = || Path::new(STOPPING).exists();
-        lock = wait_for_lock(Path::new(LOCK), stopping)
-            .with_context(|| format!("cannot lock {LOCK}"))?;
+        lock = wait_for_lock(Path::new(STATE_LOCK), stopping)
+            .with_context(|| format!("cannot lock {STATE_LOCK}"))?;
         if lock.is_none() {
             // To end before the hook does would count as a failure of the hook.
             fs::write(GAVE_UP, "")?;
@@ -40,20 +44,19 @@ pub fn boot(config: &Config, config_path: &Path) -> Result<()> {
             return Ok(());
         }
     }
-    journal::start(config_path, lock).context("cannot start the reader of the journal")?;
+    journal::start(lock).context("cannot start the reader of the journal")?;
 
     // `ConditionEnvironment=` sees only what systemd is told here, not the container's variables.
-    let error = Command::new(&config.init)
-        .arg(format!("systemd.setenv=POD_ROLE={role}"))
+    let error = Command::new(&system.init)
+        .arg(format!("systemd.setenv={POD_VARIABLE}={role}"))
         .env("container", "oci")
         .exec();
-    Err(error).with_context(|| format!("cannot run {}", config.init.display()))
+    Err(error).with_context(|| format!("cannot run {}", system.init.display()))
 }
 
 /// The stop signal is lost unless systemd is there to take it.
-pub fn pre_stop(config: &Config) -> Result<()> {
-    let (_, pod) = config.own_pod()?;
-    if !pod.ports.is_empty() {
+pub fn pre_stop(document: &Document) -> Result<()> {
+    if !document.ports.is_empty() {
         sleep(DRAIN);
     }
     while !systemd::has_started() && !Path::new(GAVE_UP).exists() {
@@ -127,46 +130,5 @@ fn wait_for_lock(path: &Path, give_up: impl Fn() -> bool) -> io::Result<Option<F
 }
 
 #[cfg(test)]
-mod tests {
-    use std::cell::{Cell, RefCell};
-    use std::os::unix::fs::symlink;
-
-    use super::*;
-
-    #[test]
-    fn the_lock_passes_on_only_when_its_holder_lets_go() {
-        let volume = tempfile::tempdir().unwrap();
-        let path = volume.path().join("lock");
-        let holder = RefCell::new(wait_for_lock(&path, || false).unwrap());
-        let polls = Cell::new(0);
-        let third_poll = || polls.replace(polls.get() + 1) % 3 == 2;
-
-        assert!(wait_for_lock(&path, third_poll).unwrap().is_none());
-
-        let release = || {
-            if third_poll() {
-                holder.take();
-            }
-            false
-        };
-        assert!(wait_for_lock(&path, release).unwrap().is_some());
-        assert!(holder.borrow().is_none());
-    }
-
-    #[test]
-    fn emptying_follows_no_link_and_spares_other_devices() {
-        let (run, outside) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-        let (run, kept) = (run.path(), outside.path().join("kept"));
-        fs::write(&kept, "").unwrap();
-        fs::create_dir_all(run.join("systemd/units")).unwrap();
-        fs::write(run.join("systemd/private"), "").unwrap();
-        symlink(outside.path(), run.join("current-system")).unwrap();
-        let device = run.metadata().unwrap().dev();
-
-        empty(run, device + 1).unwrap();
-        assert_eq!(run.read_dir().unwrap().count(), 2);
-        empty(run, device).unwrap();
-        assert_eq!(run.read_dir().unwrap().count(), 0);
-        assert!(kept.exists());
-    }
-}
+#[path = "../../../../tests/internal/pod-init/boot.rs"]
+mod tests;

@@ -142,4 +142,5 @@ fn is_settled(unit: &Unit, now: Duration) -> bool {
 }
 
 #[cfg(test)]
+#[path = "../../../../tests/internal/pod-init/health.rs"]
 mod tests;

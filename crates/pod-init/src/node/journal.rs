@@ -12,24 +12,23 @@ use std::thread::sleep;
 use std::time::Duration;
 use std::{env, io};
 
-use super::MARKS;
-use super::config::Config;
+use pod_spec::SystemdPod;
+use pod_spec::names::MARKS;
 
 const JOURNALS: [&str; 2] = ["/run/log/journal", "/var/log/journal"];
 const PAUSE: Duration = Duration::from_millis(500);
 
-pub fn start(config_path: &Path, lock: Option<File>) -> io::Result<()> {
+pub fn start(lock: Option<File>) -> io::Result<()> {
     Command::new(env::current_exe()?)
         .arg0("@pod-init")
-        .args(["node", "journal", "--config"])
-        .arg(config_path)
+        .args(["node", "journal"])
         .stdin(lock.map_or_else(Stdio::null, Stdio::from))
         .spawn()
         .map(drop)
 }
 
-pub fn follow(config: &Config) -> ! {
-    let mut journalctl = Command::new(&config.journalctl);
+pub fn follow(system: &SystemdPod) -> ! {
+    let mut journalctl = Command::new(&system.journalctl);
     journalctl
         .arg0("@journalctl")
         .args(["--follow", "--no-tail", "--merge", "--all", "--quiet"])
@@ -52,19 +51,5 @@ fn has_journal(root: &Path) -> bool {
 }
 
 #[cfg(test)]
-mod tests {
-    use std::fs;
-
-    use super::*;
-
-    #[test]
-    fn the_reader_waits_for_a_journal_file() {
-        let log = tempfile::tempdir().unwrap();
-        let root = log.path().join("journal");
-        assert!(!has_journal(&root));
-        fs::create_dir_all(root.join("machine")).unwrap();
-        assert!(!has_journal(&root));
-        fs::write(root.join("machine/system.journal"), "").unwrap();
-        assert!(has_journal(&root));
-    }
-}
+#[path = "../../../../tests/internal/pod-init/journal.rs"]
+mod tests;

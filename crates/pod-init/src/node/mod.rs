@@ -1,31 +1,22 @@
-//! What runs in a pod of the node's image.
+//! What runs in a pod that boots NixOS.
 
 mod boot;
-mod config;
 mod health;
 mod journal;
 mod probe;
 mod systemd;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use config::Config;
+use anyhow::{Result, bail};
+use pod_spec::Kind;
 
-/// Boot makes this directory anew. The activation script and the preStop hook leave marks in it.
-const MARKS: &str = "/run/pod-roles";
-/// The last snippet of the activation script writes this file if no snippet failed.
-const ACTIVATED: &str = "/run/pod-roles/activated";
-/// Tells a boot that waits for the volume to give up.
-const STOPPING: &str = "/run/pod-roles/stopping";
-/// The answer of such a boot.
-const GAVE_UP: &str = "/run/pod-roles/gave-up";
+use crate::document::Documents;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The description of the node's pods
-    #[arg(long, global = true, default_value = "/pod-roles.json")]
-    config: PathBuf,
+    #[command(flatten)]
+    documents: Documents,
     #[command(subcommand)]
     command: Command,
 }
@@ -40,22 +31,22 @@ enum Command {
     Alive,
     /// Return when the container can take its stop signal
     PreStop,
-    /// Fail unless the description is valid and its programs exist
-    Validate,
     /// Copy the journal to stdout, and keep stdin open, until the container ends
     #[command(hide = true)]
     Journal,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let config = Config::read(&args.config)?;
+pub fn run(args: Args) -> Result<ExitCode> {
+    let document = args.documents.own()?;
+    let Kind::Systemd(system) = &document.kind else {
+        bail!("the pod `{}` has no systemd", document.pod);
+    };
     match args.command {
-        Command::Boot => boot::boot(&config, &args.config),
-        Command::Ready => probe::ready(&config),
-        Command::Alive => probe::alive(&config),
-        Command::PreStop => boot::pre_stop(&config),
-        Command::Validate => config.validate(),
-        Command::Journal => journal::follow(&config),
+        Command::Boot => boot::boot(&document, system),
+        Command::Ready => probe::ready(&document, system),
+        Command::Alive => probe::alive(&document, system),
+        Command::PreStop => boot::pre_stop(&document),
+        Command::Journal => journal::follow(system),
     }?;
     Ok(ExitCode::SUCCESS)
 }

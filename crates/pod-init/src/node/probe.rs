@@ -3,41 +3,46 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use pod_spec::names::{ACTIVATED, POD_VARIABLE};
+use pod_spec::{Document, SystemdPod};
 use rustix::time::{ClockId, clock_gettime};
 
-use super::config::Config;
 use super::health::{Trouble, Watched};
-use super::{ACTIVATED, systemd};
+use super::systemd;
 use crate::ports;
 
-pub fn ready(config: &Config) -> Result<()> {
+pub fn ready(document: &Document, system: &SystemdPod) -> Result<()> {
     ensure!(systemd::has_started(), "systemd has not started yet");
-    report(troubles(config)?)?;
-    ports::ensure_bound(&config.own_pod()?.1.ports)
+    report(troubles(document, system)?)?;
+    ports::ensure_bound(&document.ports)
 }
 
-pub fn alive(config: &Config) -> Result<()> {
+pub fn alive(document: &Document, system: &SystemdPod) -> Result<()> {
     if !systemd::has_started() {
         return Ok(());
     }
-    report(troubles(config)?.into_iter().filter(|t| t.is_final))
+    report(
+        troubles(document, system)?
+            .into_iter()
+            .filter(|t| t.is_final),
+    )
 }
 
-fn troubles(config: &Config) -> Result<Vec<Trouble>> {
-    let (role, pod) = config.own_pod()?;
+fn troubles(document: &Document, system: &SystemdPod) -> Result<Vec<Trouble>> {
+    let role = &document.pod;
     ensure!(
         Path::new(ACTIVATED).exists(),
         "the activation script has failed; the start of the pod's log names the snippet"
     );
     ensure!(
-        systemd::has_role(config, role)?,
-        "systemd lacks POD_ROLE={role}, so it skips the pod's units"
+        systemd::has_role(system, role)?,
+        "systemd lacks {POD_VARIABLE}={role}, so it skips the pod's units"
     );
     let watched = Watched {
-        own: &pod.units,
-        exempt: &config.exempt,
+        own: &system.units,
+        exempt: &document.exempt,
     };
-    let shown = systemd::show(config, watched.patterns())?;
+    let shown = systemd::show(system, watched.patterns())?;
     let now = clock_gettime(ClockId::Monotonic).try_into()?;
     Ok(watched.troubles(&systemd::Unit::parse_all(&shown), now))
 }

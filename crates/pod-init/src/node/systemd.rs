@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-
-use super::config::Config;
+use pod_spec::SystemdPod;
+use pod_spec::names::POD_VARIABLE;
 
 /// The properties by which a unit names the units that start it.
 const WANTERS: [&str; 4] = ["WantedBy", "RequiredBy", "BoundBy", "UpheldBy"];
@@ -60,20 +60,21 @@ pub fn has_started() -> bool {
     Path::new("/run/systemd/private").exists()
 }
 
-pub fn has_role(config: &Config, role: &str) -> Result<bool> {
-    let variables = systemctl(config, ["show-environment".into()])?;
-    Ok((variables.lines()).any(|line| line.strip_prefix("POD_ROLE=") == Some(role)))
+pub fn has_role(system: &SystemdPod, role: &str) -> Result<bool> {
+    let variables = systemctl(system, ["show-environment".into()])?;
+    let wanted = format!("{POD_VARIABLE}={role}");
+    Ok(variables.lines().any(|line| line == wanted))
 }
 
 /// The loaded units that match one of the patterns, for [`Unit::parse_all`].
-pub fn show(config: &Config, patterns: impl Iterator<Item = String>) -> Result<String> {
+pub fn show(system: &SystemdPod, patterns: impl Iterator<Item = String>) -> Result<String> {
     let properties = [&PROPERTIES[..], &WANTERS].concat().join(",");
     let command = ["show", "--property", &properties, "--"].map(String::from);
-    systemctl(config, command.into_iter().chain(patterns))
+    systemctl(system, command.into_iter().chain(patterns))
 }
 
-fn systemctl(config: &Config, arguments: impl IntoIterator<Item = String>) -> Result<String> {
-    let output = Command::new(&config.systemctl).args(arguments).output();
+fn systemctl(system: &SystemdPod, arguments: impl IntoIterator<Item = String>) -> Result<String> {
+    let output = Command::new(&system.systemctl).args(arguments).output();
     let output = output.context("cannot run systemctl")?;
     let error = String::from_utf8_lossy(&output.stderr);
     ensure!(

@@ -8,21 +8,22 @@ use std::process::{Command, Stdio};
 use std::thread;
 
 use anyhow::{Result, ensure};
+use pod_spec::{OpenBaoAgent, names};
 use serde_json::{Value, json};
 
 use super::leases::Leases;
 use super::request::Request;
-use super::{Args, Config, agent_log};
+use super::{Args, agent_log};
 use crate::files::replace;
 use crate::init::Init;
 
 pub struct Agent<'a> {
-    config: &'a Config,
+    config: &'a OpenBaoAgent,
     state: &'a Path,
 }
 
 impl<'a> Agent<'a> {
-    pub fn prepare(args: &'a Args, config: &'a Config, requests: &[Request]) -> Result<Self> {
+    pub fn prepare(args: &'a Args, config: &'a OpenBaoAgent, requests: &[Request]) -> Result<Self> {
         let state = &args.state;
         let agent = Self { config, state };
         let sinks = args.token_file.iter();
@@ -35,9 +36,9 @@ impl<'a> Agent<'a> {
                     "type": "kubernetes",
                     "mount_path": format!("auth/{}", config.auth_path),
                     "max_backoff": "30s",
-                    "config": { "role": config.auth_role, "token_path": args.identity },
+                    "config": { "role": config.auth_role, "token_path": args.identity.join(names::TOKEN) },
                 }],
-                "sinks": Vec::from_iter(sinks),
+                "sinks": sinks.collect::<Vec<_>>(),
             },
             "template_config": {
                 "static_secret_render_interval": format!("{}s", config.refresh_seconds),

@@ -1,8 +1,8 @@
 //! One request to OpenBao, and the secrets that come from its answer.
 //!
-//! The agent asks only while the request's gate file says so. An issued value closes the
-//! gate: the file then holds a [`Keep`]. So a restarted agent issues nothing anew, and no template
-//! waits on a lease, whose renewals it would get from the agent's cache.
+//! Each request has a gate file, and the agent sends the request only while that file says `ask`.
+//! When OpenBao issues a value, such as a certificate, we close the gate: the file then says how
+//! long the value stays good (a [`Keep`]). So an agent that restarts has no new value issued.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -11,11 +11,11 @@ use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use pod_spec::{Secret, SecretValue};
 use serde_json::Value;
 
 use super::answer::{Answer, Keep, check_seconds};
 use super::leases::Leases;
-use super::{Form, Secret};
 use crate::files::replace;
 use crate::log::{Status, say};
 
@@ -27,7 +27,7 @@ const URL_SYNTAX: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'?').add(b'#').
 pub struct Request<'a> {
     path: &'a str,
     parameters: &'a BTreeMap<String, String>,
-    secrets: Vec<(&'a str, &'a Form, Status)>,
+    secrets: Vec<(&'a str, &'a SecretValue, Status)>,
     directory: PathBuf,
     /// When the agent wrote the answer that was last published.
     published: Option<SystemTime>,
@@ -40,7 +40,7 @@ impl<'a> Request<'a> {
     pub fn prepare_all(secrets: &'a BTreeMap<String, Secret>, state: &Path) -> Result<Vec<Self>> {
         let mut requests = BTreeMap::new();
         for (name, secret) in secrets {
-            let (path, parameters) = (secret.path.trim_matches('/'), &secret.parameters);
+            let (path, parameters) = (secret.path.trim_matches('/'), secret.value.parameters());
             let request = requests.entry((path, parameters)).or_insert_with(|| Self {
                 path,
                 parameters,
@@ -50,7 +50,9 @@ impl<'a> Request<'a> {
                 lease_checked: Instant::now(),
                 lease_status: Status::default(),
             });
-            (request.secrets).push((name, &secret.form, Status::default()));
+            request
+                .secrets
+                .push((name, &secret.value, Status::default()));
         }
         for request in requests.values() {
             let made = fs::create_dir_all(&request.directory);
@@ -85,7 +87,7 @@ impl<'a> Request<'a> {
         let mut definitions = String::new();
         let mut rendered = Vec::new();
         for (name, form, _) in &self.secrets {
-            if let Form::Template { template } = form {
+            if let SecretValue::Template { template, .. } = form {
                 let label = quoted(&format!("secret {name}"));
                 // The dot keeps a brace at the end of the user's text from joining ours.
                 definitions.extend(["{{ define ", &label, " }}", template, ".{{ end }}"]);
@@ -104,8 +106,14 @@ impl<'a> Request<'a> {
             true => quoted(&utf8_percent_encode(self.path, URL_SYNTAX).to_string()),
             false => quoted(self.path),
         };
-        let parameters = (self.parameters.iter()).map(|(key, value)| format!("{key}={value}"));
-        let parameters = Vec::from_iter(parameters.map(|pair| quoted(&pair))).join(" ");
+        let parameters = self
+            .parameters
+            .iter()
+            .map(|(key, value)| format!("{key}={value}"));
+        let parameters = parameters
+            .map(|pair| quoted(&pair))
+            .collect::<Vec<_>>()
+            .join(" ");
         let gate = quoted(&self.gate_file().to_string_lossy());
         [
             &definitions,

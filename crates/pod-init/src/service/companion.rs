@@ -14,7 +14,7 @@ use crate::log::say;
 pub struct Args {
     #[command(flatten)]
     paths: Paths,
-    #[arg(default_value = "/bin/companion")]
+    #[arg(default_value = pod_spec::names::COMPANION)]
     program: PathBuf,
     #[arg(allow_hyphen_values = true)]
     arguments: Vec<String>,

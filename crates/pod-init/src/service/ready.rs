@@ -3,8 +3,9 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use pod_spec::{Port, Protocol};
 
-use crate::ports::{Port, Protocol, ensure_bound};
+use crate::ports::ensure_bound;
 use crate::turn::{Step, Turn};
 
 #[derive(clap::Args)]
@@ -27,9 +28,11 @@ pub fn run(Args { turn, tcp, udp }: Args) -> Result<ExitCode> {
     );
     ensure!(turn.running().exists(), "the service waits for its secrets");
     for (protocol, numbers) in [(Protocol::Tcp, tcp), (Protocol::Udp, udp)] {
-        ensure_bound(&Vec::from_iter(
-            numbers.into_iter().map(|port| Port { port, protocol }),
-        ))?;
+        let ports: Vec<_> = numbers
+            .into_iter()
+            .map(|port| Port { port, protocol })
+            .collect();
+        ensure_bound(&ports)?;
     }
     turn.end(Step::Restarted);
     Ok(ExitCode::SUCCESS)

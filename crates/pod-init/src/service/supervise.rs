@@ -4,10 +4,11 @@ use std::fs;
 use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use pod_spec::{Kind, ServicePod};
 use rustix::process::Signal;
 
-use super::{Paths, Service};
+use super::{Paths, secrets};
 use crate::init::{Init, TICK};
 use crate::log::say;
 use crate::turn::{Step, Turn};
@@ -38,24 +39,29 @@ pub fn run(args: Args) -> Result<ExitCode> {
     turn.advance(Step::Granted, Step::Restarted);
     turn.advance(Step::Withdrawn, Step::Restarted);
 
-    let Some(service) = paths.wait_for_secrets(&mut init)? else {
+    let Some(document) = paths.wait_for_secrets(&mut init)? else {
         return Ok(ExitCode::SUCCESS);
     };
+    let Kind::Service(service) = &document.kind else {
+        bail!("the pod `{}` runs no modular service", document.pod);
+    };
     // Read before the service can, so that no new value slips in between.
-    let watched = (service.secrets.iter()).filter(|(_, secret)| secret.restart);
+    let watched = secrets(&document).filter(|(_, secret)| secret.restart);
     let watched = watched.map(|(name, _)| {
         let value = fs::read(paths.secrets.join(name));
         Ok((name, value.with_context(|| format!("secret {name}"))?))
     });
     let watched = watched.collect::<Result<Vec<_>>>()?;
-    start(&mut init, &service)?;
+    start(&mut init, service)?;
     let running = turn.running();
     fs::write(&running, "").with_context(|| format!("cannot write {}", running.display()))?;
 
     let changed = || {
         let is_new =
             |name, old: &Vec<u8>| fs::read(paths.secrets.join(name)).is_ok_and(|new| new != *old);
-        (watched.iter()).find_map(|(name, old)| is_new(name, old).then_some(name))
+        watched
+            .iter()
+            .find_map(|(name, old)| is_new(name, old).then_some(name))
     };
     let name = match serve_until(&mut init, changed) {
         Ok(name) => name,
@@ -82,7 +88,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn start(init: &mut Init, service: &Service) -> Result<()> {
+fn start(init: &mut Init, service: &ServicePod) -> Result<()> {
     for directory in &service.directories {
         let made = fs::create_dir_all(directory);
         made.with_context(|| format!("cannot make {}", directory.display()))?;
@@ -90,7 +96,10 @@ fn start(init: &mut Init, service: &Service) -> Result<()> {
     let directory = &service.working_directory;
     let entered = std::env::set_current_dir(directory);
     entered.with_context(|| format!("cannot enter {}", directory.display()))?;
-    let (program, arguments) = (service.argv.split_first()).context("process.argv is empty")?;
+    let (program, arguments) = service
+        .argv
+        .split_first()
+        .context("process.argv is empty")?;
     init.spawn(Command::new(program).args(arguments)).map(drop)
 }
 

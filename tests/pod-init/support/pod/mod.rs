@@ -115,7 +115,15 @@ impl Pod {
             program,
             root,
         };
-        for volume in ["secrets", "supervisor", "openbao", "peers", "kubernetes"] {
+        for volume in [
+            "secrets",
+            "supervisor",
+            "openbao",
+            "peers",
+            "kubernetes",
+            "documents",
+            "identity",
+        ] {
             fs::create_dir(pod.path(volume)).unwrap();
         }
         pod.write("kubernetes/ca.crt", "");
@@ -144,21 +152,38 @@ impl Pod {
 
     /// Describes a service that is a shell script. `secrets` tells by name whether each restarts it.
     pub fn describe(&self, script: &str, secrets: &[(&str, bool)]) {
-        let secrets =
-            (secrets.iter()).map(|(name, restart)| (*name, json!({ "restart": restart })));
+        let secrets = secrets.iter().map(|(name, restart)| {
+            (
+                *name,
+                json!({ "path": "kv/data/a", "field": "a", "restart": restart }),
+            )
+        });
         let service = json!({
             "argv": ["/bin/sh", "-c", script],
             "directories": [self.path("work/deep")],
             "workingDirectory": self.path("work"),
-            "secrets": Value::from_iter(secrets),
         });
-        self.write("service.json", &service.to_string());
+        let agent = agent(json!({}), &secrets.collect());
+        self.write_document(
+            "documents",
+            json!({ "service": service }),
+            json!({ "openbao": agent }),
+        );
+    }
+
+    pub fn write_document(&self, directory: &str, kind: Value, agents: Value) {
+        let mut document = document("app", kind);
+        document["agents"] = agents;
+        self.write(&format!("{directory}/app.json"), &document.to_string());
     }
 
     /// `pod-init VERB`, with the flags that lead to this pod's volumes.
     pub fn command(&self, verb: &str, volumes: &[(&str, &str)]) -> Command {
         let mut command = Command::new(&self.program);
-        command.arg(verb).env("POD_NAME", &self.name);
+        command
+            .arg(verb)
+            .env("POD_NAME", &self.name)
+            .env("POD_ROLE", "app");
         for (flag, volume) in volumes {
             command.arg(flag).arg(self.path(volume));
         }
@@ -167,7 +192,7 @@ impl Pod {
 
     pub fn supervise(&self, flags: &[&str]) -> Process {
         let volumes = [
-            ("--config", "service.json"),
+            ("--documents", "documents"),
             ("--secrets", "secrets"),
             ("--state", "supervisor"),
         ];
@@ -193,6 +218,34 @@ impl Pod {
                 .args(flags),
         )
     }
+}
+
+/// The document of a pod with no ports and no secrets.
+pub fn document(pod: &str, kind: Value) -> Value {
+    json!({ "pod": pod, "ports": [], "exempt": [], "agents": {}, "kind": kind })
+}
+
+/// An agent with these settings. `secrets` are as an operator writes them, without the defaults.
+pub fn agent(settings: Value, secrets: &Value) -> Value {
+    let over = |mut defaults: Value, given: &Value| {
+        defaults
+            .as_object_mut()
+            .unwrap()
+            .extend(given.as_object().unwrap().clone());
+        defaults
+    };
+    let secrets = secrets.as_object().unwrap().iter().map(|(name, secret)| {
+        let defaults = match secret.get("template") {
+            Some(_) => json!({ "restart": false, "parameters": {} }),
+            None => json!({ "restart": false, "encoding": null, "variable": null }),
+        };
+        (name, over(defaults, secret))
+    });
+    let defaults = json!({
+        "program": "", "address": "", "caCertificate": null, "authPath": "k8s", "authRole": "",
+        "refreshSeconds": 1, "secrets": secrets.collect::<Value>(),
+    });
+    over(defaults, &settings)
 }
 
 /// A service that says when it runs, and that it got SIGTERM.
