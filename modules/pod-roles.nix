@@ -40,8 +40,11 @@ in
   imports = [
     ./options/k8s.nix
     ./options/metrics.nix
+    ./options/network.nix
     ./options/openbao.nix
     ./options/pod-roles.nix
+    ./options/pods.nix
+    ./options/storage.nix
   ];
 
   options.system.build.podRoles = lib.mkOption {

@@ -7,7 +7,7 @@
 }@node:
 let
   facts = import ./facts.nix { inherit config lib; };
-  inherit (config.fediversity) k8s;
+  settings = import ./settings.nix { inherit options lib; };
 
   filesOfUnit = lib.zipAttrs (
     lib.concatMap (
@@ -28,38 +28,17 @@ facts
       "127.0.0.2" = lib.remove facts.name config.networking.hosts."127.0.0.2" or [ ];
     }
   );
-  k8s = {
-    inherit (k8s)
-      namespace
-      clusterDomain
-      registry
-      imagePullSecrets
-      storage
-      resources
-      served
-      ;
-    openbao = {
-      inherit (k8s.openbao)
-        address
-        caCertificate
-        authPath
-        audience
-        nodePolicy
-        ;
-    };
-  };
+  k8s = settings.values;
+  pods = lib.mapAttrs (_: pod: {
+    inherit (pod) imageOf hasState;
+    secretFiles = lib.attrNames pod.secretFiles;
+    native = pod.native.document or null;
+  }) config.system.build.podRoles.pods or { };
   systemdServices = lib.mapAttrs (
     name: service: service // { files = filesOfUnit.${name} or [ ]; }
   ) facts.systemdServices;
   definitions = import ./describe-units.nix node;
-  files = lib.unique (filesOf {
-    inherit (options.fediversity) podRoles;
-    inherit (options.fediversity.k8s)
-      namespace
-      registry
-      resources
-      served
-      ;
-    inherit (options.networking) hostName;
-  });
+  files = lib.unique (
+    filesOf options.fediversity.podRoles ++ settings.files ++ options.networking.hostName.files
+  );
 }

@@ -1,50 +1,73 @@
 # The one place where options become pods. The result has an entry for `main` and for each role.
 #
-# A pod's `kind` says how it runs its programs: "systemd" boots NixOS, and "service" runs the
-# process of one modular service. `imageOf` names the pod whose image it runs.
+# A pod's `kind` says how it runs its programs: "systemd" boots NixOS, "native" runs each unit as a
+# container, and "service" runs the process of one modular service.
 { config, lib }:
 let
-  inherit (config.fediversity) podRoles;
+  inherit (config.fediversity) k8s podRoles;
   inherit (config.networking) hostName;
   names = import ./names.nix;
   facts = import ./facts.nix { inherit config lib; };
   placement = import ./placement.nix facts;
 
+  runtimeOf = name: lib.defaultTo k8s.runtime (k8s.pods.${name}.runtime or null);
   # Only a node that no role splits can have units in no list.
   unlisted = lib.filter (unit: !placement.isClassified unit) (lib.attrNames facts.systemdServices);
 
   main = {
-    name = names.MAIN;
     objectName = hostName;
-    kind = "systemd";
-    imageOf = names.MAIN;
+    kind = runtimeOf names.MAIN;
     units = podRoles.mainUnits ++ podRoles.sharedUnits ++ unlisted;
     # The main pod turns ready whether or not its served ports are bound.
     awaitedPorts = [ ];
     secrets = { };
+    # Whether it mounts the claim `<node>` at /var/lib.
+    hasState = true;
   };
 
   role =
     name: request:
     {
-      inherit name;
       inherit (request) secrets;
       objectName = "${hostName}-${name}";
       awaitedPorts = lib.attrValues request.ports;
+      hasState = false;
     }
     // (
       if request.service == null then
         {
-          kind = "systemd";
-          imageOf = names.MAIN;
+          kind = runtimeOf name;
           units = podRoles.units.${name} or [ ] ++ podRoles.sharedUnits;
         }
       else
         {
           kind = "service";
-          imageOf = name;
+          units = [ ];
           inherit (request) service companion;
         }
     );
+
+  pods = lib.mapAttrs role podRoles.roles // {
+    ${names.MAIN} = main;
+  };
+
+  # The pods that boot systemd share one image, which has the name of the first of them.
+  firstToBoot = lib.findFirst (name: pods.${name}.kind == "systemd") null (
+    [ names.MAIN ] ++ lib.attrNames pods
+  );
+  podsOfSecretFile = lib.mapAttrs (import ./secret-file-pods.nix {
+    inherit config lib pods;
+  }) k8s.secretFiles;
+
+  complete =
+    name: pod:
+    pod
+    // {
+      inherit name;
+      # The pod whose image this one runs.
+      imageOf = if pod.kind == "systemd" then firstToBoot else name;
+      volumes = lib.filterAttrs (_: volume: lib.elem name volume.pods) k8s.volumes;
+      secretFiles = lib.filterAttrs (path: _: lib.elem name podsOfSecretFile.${path}) k8s.secretFiles;
+    };
 in
-lib.mapAttrs role podRoles.roles // { ${main.name} = main; }
+lib.mapAttrs complete pods

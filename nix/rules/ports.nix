@@ -12,7 +12,7 @@ let
   # A pod receives on eth0. iptables ends a pattern with `+`, and nftables with `*`.
   isPods = interface: match "eth0|(|e|et|eth|eth0)[+*]" interface != null;
   contains =
-    { port, protocol }:
+    { port, protocol, ... }:
     open:
     builtins.elem port open."allowed${protocol}Ports"
     || any (range: range.from <= port && port <= range.to) open."allowed${protocol}PortRanges";

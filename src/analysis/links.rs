@@ -198,7 +198,7 @@ impl Split<'_> {
                     .as_ref()
                     .is_some_and(|metrics| metrics.port == port)
         });
-        let main = has(&self.node.k8s.served.ports).then_some(MAIN);
+        let main = has(&self.node.k8s.served.main_ports()).then_some(MAIN);
         let pods: BTreeSet<_> = roles.map(|(name, _)| name.as_str()).chain(main).collect();
         pods.first()
             .copied()

@@ -50,7 +50,7 @@ fn node_objects(plan: &Plan) -> Vec<Object> {
         workload::volume_claim(plan),
         network::node_policy(plan),
     ];
-    objects.extend(network::serve(plan, MAIN, &plan.k8s.served.ports));
+    objects.extend(network::serve(plan, MAIN, &plan.k8s.served.main_ports()));
     objects.push(workload::main_deployment(plan));
     objects
 }

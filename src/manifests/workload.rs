@@ -23,7 +23,7 @@ use crate::plan::{Plan, Role, Runs};
 
 pub fn main_deployment(plan: &Plan) -> Object {
     let mut spec = node_pod::spec(plan, MAIN);
-    spec.containers[0].ports = container_ports(&plan.k8s.served.ports, None);
+    spec.containers[0].ports = container_ports(&plan.k8s.served.main_ports(), None);
     let strategy = DeploymentStrategy {
         type_: Some("Recreate".into()),
         rolling_update: None,

@@ -5,11 +5,14 @@
 
 mod firewall;
 mod gaps;
+mod network;
 mod openbao;
 mod placement;
+mod pods;
 mod refusal;
 mod request;
 mod settings;
+mod storage;
 pub mod units;
 
 use std::collections::BTreeMap;
@@ -19,14 +22,15 @@ use serde::Deserialize;
 
 pub use firewall::*;
 pub use gaps::*;
+pub use network::*;
 pub use openbao::*;
 pub use placement::*;
+pub use pod_spec::names::MAIN;
+pub use pods::*;
 pub use refusal::*;
 pub use request::*;
 pub use settings::*;
-
-/// The name of the main pod, where the name of a role can stand.
-pub const MAIN: &str = "main";
+pub use storage::*;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -45,6 +49,8 @@ pub struct Node {
     pub services: BTreeMap<String, ServiceImage>,
     pub acknowledged: Vec<Acknowledgement>,
     pub k8s: Settings,
+    /// By `main` or role. Only the evaluation of a node that runs as pods gives them.
+    pub pods: BTreeMap<String, EvaluatedPod>,
 
     /// `systemd.services`, by name.
     pub systemd_services: BTreeMap<String, SystemdService>,

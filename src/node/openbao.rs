@@ -3,13 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct OpenBao {
     pub address: Option<String>,
     /// PEM text of the authority that signed the server's certificate.
     pub ca_certificate: Option<String>,
     pub auth_path: String,
     pub audience: String,
+    pub refresh_seconds: u32,
     /// What the pods of the node's image may do: capabilities by path.
     pub node_policy: std::collections::BTreeMap<String, Vec<String>>,
 }
@@ -21,6 +22,7 @@ impl Default for OpenBao {
             ca_certificate: None,
             auth_path: "kubernetes".into(),
             audience: "openbao".into(),
+            refresh_seconds: 60,
             node_policy: std::collections::BTreeMap::new(),
         }
     }

@@ -1,21 +1,31 @@
-//! The settings of the method, `fediversity.k8s`. The defaults repeat `modules/options/k8s.nix`.
+//! The settings of the method, `fediversity.k8s`, as `nix/settings.nix` gives them.
+//!
+//! A field that no type here knows is refused, so an option cannot be dropped in silence. The
+//! defaults repeat those of `modules/options`: they serve `--no-eval`, and older descriptions.
 
 use std::collections::BTreeMap;
 
+use pod_spec::native::Level;
 use serde::{Deserialize, Serialize};
 
-use super::{OpenBao, Port};
+use super::{OpenBao, SecretFile, Served, Storage, Volume};
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Settings {
     pub namespace: String,
     pub cluster_domain: String,
     pub registry: String,
     pub image_pull_secrets: Vec<String>,
+    pub runtime: Runtime,
+    pub pod_security: Level,
     pub storage: Storage,
+    pub volumes: BTreeMap<String, Volume>,
+    /// By path.
+    pub secret_files: BTreeMap<String, SecretFile>,
     /// By pod: `main`, or the name of a role.
     pub resources: BTreeMap<String, Resources>,
+    pub pods: BTreeMap<String, PodSettings>,
     pub served: Served,
     pub openbao: OpenBao,
 }
@@ -27,48 +37,44 @@ impl Default for Settings {
             cluster_domain: "cluster.local".into(),
             registry: "localhost".into(),
             image_pull_secrets: Vec::new(),
+            runtime: Runtime::Systemd,
+            pod_security: Level::Baseline,
             storage: Storage::default(),
+            volumes: BTreeMap::new(),
+            secret_files: BTreeMap::new(),
             resources: BTreeMap::new(),
+            pods: BTreeMap::new(),
             served: Served::default(),
             openbao: OpenBao::default(),
         }
     }
 }
 
-#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Storage {
-    pub size: String,
-    pub class_name: Option<String>,
-}
-
-impl Default for Storage {
-    fn default() -> Self {
-        Self {
-            size: "10Gi".into(),
-            class_name: None,
-        }
+impl Settings {
+    /// How `main`, or a role with no service, runs its units.
+    pub fn runtime_of(&self, pod: &str) -> Runtime {
+        let own = self.pods.get(pod).and_then(|settings| settings.runtime);
+        own.unwrap_or(self.runtime)
     }
 }
 
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Runtime {
+    Systemd,
+    Native,
+}
+
+/// One entry of `fediversity.k8s.pods`.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct PodSettings {
+    pub runtime: Option<Runtime>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Resources {
     pub requests: BTreeMap<String, String>,
     pub limits: BTreeMap<String, String>,
-}
-
-/// The ports of the main pod, and who may reach them and the ports of the roles.
-#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
-#[serde(default)]
-pub struct Served {
-    pub ports: BTreeMap<String, Port>,
-    pub sources: Sources,
-}
-
-#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
-#[serde(default)]
-pub struct Sources {
-    pub cidrs: Vec<String>,
-    pub namespaces: Vec<String>,
 }

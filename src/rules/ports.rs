@@ -11,7 +11,7 @@ pub(super) fn check(check: &mut Check) {
         reachable(check, name, role);
     }
     check.require(Code::ClosedPort, MAIN, &SERVED);
-    for (name, &port) in &check.node.k8s.served.ports {
+    for (name, &port) in &check.node.k8s.served.main_ports() {
         is_open(check, MAIN, port, &[&SERVED[..], &[name]].concat());
     }
 }

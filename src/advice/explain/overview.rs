@@ -96,7 +96,7 @@ impl Overview {
             Vec::from_iter(names.map(|name| name.to_string()))
         };
         let main = RoleRequest {
-            ports: node.k8s.served.ports.clone(),
+            ports: node.k8s.served.main_ports(),
             ..RoleRequest::default()
         };
         let roles = node.roles.iter().map(|(name, role)| (name.as_str(), role));
