@@ -2,7 +2,12 @@
 #
 # A pod's `kind` says how it runs its programs: "systemd" boots NixOS, "native" runs each unit as a
 # container, and "service" runs the process of one modular service.
-{ config, lib }:
+{
+  config,
+  options,
+  lib,
+  pkgs,
+}@node:
 let
   inherit (config.fediversity) k8s podRoles;
   inherit (config.networking) hostName;
@@ -22,7 +27,7 @@ let
     awaitedPorts = [ ];
     secrets = { };
     # Whether it mounts the claim `<node>` at /var/lib.
-    hasState = true;
+    hasState = main.kind != "native" || completed.${names.MAIN}.native.keepsState;
   };
 
   role =
@@ -47,13 +52,16 @@ let
         }
     );
 
-  pods = lib.mapAttrs role podRoles.roles // {
-    ${names.MAIN} = main;
-  };
+  # A native main pod that has no unit of its own would have nothing to do.
+  hasMain =
+    main.kind != "native"
+    || podRoles.roles == { }
+    || lib.any (unit: facts.systemdServices.${unit}.enable or false) (podRoles.mainUnits ++ unlisted);
+  pods = lib.mapAttrs role podRoles.roles // lib.optionalAttrs hasMain { ${names.MAIN} = main; };
 
   # The pods that boot systemd share one image, which has the name of the first of them.
   firstToBoot = lib.findFirst (name: pods.${name}.kind == "systemd") null (
-    [ names.MAIN ] ++ lib.attrNames pods
+    lib.optional hasMain names.MAIN ++ lib.attrNames pods
   );
   podsOfSecretFile = lib.mapAttrs (import ./secret-file-pods.nix {
     inherit config lib pods;
@@ -68,6 +76,9 @@ let
       imageOf = if pod.kind == "systemd" then firstToBoot else name;
       volumes = lib.filterAttrs (_: volume: lib.elem name volume.pods) k8s.volumes;
       secretFiles = lib.filterAttrs (path: _: lib.elem name podsOfSecretFile.${path}) k8s.secretFiles;
-    };
+    }
+    // lib.optionalAttrs (pod.kind == "native") { native = nativeOf completed.${name}; };
+  nativeOf = import ./native node;
+  completed = lib.mapAttrs complete pods;
 in
-lib.mapAttrs complete pods
+completed

@@ -1,6 +1,7 @@
 # What a node gives under `system.build.podRoles`.
 {
   config,
+  options,
   lib,
   pkgs,
   ...
@@ -8,14 +9,23 @@
 let
   inherit (config.fediversity) k8s;
   outputs = config.system.build.podRoles;
-  pods = import ../../nix/pods.nix { inherit config lib; };
+  pods = import ../../nix/pods.nix {
+    inherit
+      config
+      options
+      lib
+      pkgs
+      ;
+  };
 
-  # The toplevel comes first, so that no image of a refused node evaluates.
+  # No image of a refused node evaluates. The node's image gets that from its toplevel.
+  checked = lib.asserts.checkAssertWarn config.assertions config.warnings lib.id;
   imageOf =
     pod:
     {
       systemd = k8s.nodeImage;
-      service = lib.seq config.system.build.toplevel.drvPath k8s.serviceImages.${pod.name};
+      native = checked k8s.nativeImages.${pod.name};
+      service = checked k8s.serviceImages.${pod.name};
     }
     .${pod.kind};
   imageOwners = lib.filterAttrs (name: pod: pod.imageOf == name) pods;

@@ -11,6 +11,9 @@ pub const POD_INIT: &str = "/bin/pod-init";
 pub const COMPANION: &str = "/bin/companion";
 /// The directory of an image that holds `<pod>.json` for each pod that runs the image.
 pub const DOCUMENTS: &str = "/pod-roles";
+/// Opens the text of a service whose command is in a unit file that a package ships, until the
+/// builder of the image has read that file.
+pub const UNREAD_COMMAND: &str = "[Service]\nExecStart=/bin/false\n";
 
 /// Where the main pod mounts its volume.
 pub const STATE: &str = "/var/lib";

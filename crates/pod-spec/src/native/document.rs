@@ -13,6 +13,9 @@ pub struct NativePod {
     pub level: Level,
     /// The pod's services, their timers, sockets and paths, and the targets, by full name.
     pub units: BTreeMap<String, UnitFile>,
+    /// For a unit that a package may ship, those packages. The builder of the image reads them.
+    #[serde(default)]
+    pub shipped: BTreeMap<String, Vec<PathBuf>>,
     /// The users of the image's `/etc/passwd`, those of `DynamicUser=` too.
     pub users: BTreeMap<String, User>,
     /// The number of each group of the image's `/etc/group`.

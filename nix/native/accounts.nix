@@ -1,0 +1,145 @@
+# The users and groups of a pod: all that the node declares, and those of its own `DynamicUser=`.
+{
+  config,
+  lib,
+  units,
+  readers,
+  ...
+}:
+let
+  stable = import ../stable-ids.nix { inherit config lib; };
+
+  byName = entries: lib.listToAttrs (map (entry: lib.nameValuePair entry.name entry) entries);
+  declaredUsers = byName (lib.filter (user: user.enable) (lib.attrValues config.users.users));
+  declaredGroups = byName (lib.attrValues config.users.groups);
+
+  # The path of a shell leads through the system's profile, which an image does not have.
+  shellOf =
+    { shell, ... }:
+    if !lib.isDerivation shell then
+      toString shell
+    else if shell.shellPath or "" == "/bin/nologin" then
+      noLogin
+    else
+      "/bin/sh";
+  noLogin = "/run/current-system/sw/bin/nologin";
+
+  isName = name: name != null && builtins.match "[0-9]+" name == null;
+  # Nix cannot tell whether the unit that a package ships has `DynamicUser=`.
+  mayBeDynamic = service: service.isDynamic || !service.settings ? ExecStart;
+  dynamicName = service: if service.user == "root" then service.prefix else service.user;
+  dynamicUsersOf =
+    services:
+    lib.filter (name: isName name && !declaredUsers ? ${name}) (
+      map dynamicName (lib.filter mayBeDynamic services)
+    );
+  dynamicGroupsOf =
+    services:
+    dynamicUsersOf services
+    ++ lib.filter isName (lib.catAttrs "group" (lib.filter (it: it.isDynamic) services));
+  socketGroupsOf = services: lib.remove null (lib.catAttrs "socketGroup" services);
+
+  uidsWith = dynamic: lib.genAttrs dynamic stable.ofName // stable.users;
+  gidsWith = added: lib.genAttrs added stable.ofName // stable.groups;
+
+  clashesIn =
+    kind: field: ids:
+    let
+      isHashed = name: ids.${name} == stable.ofName name;
+      clash =
+        id: sharers:
+        let
+          name = lib.findFirst isHashed null sharers;
+        in
+        lib.optional (lib.length sharers > 1 && name != null) {
+          subject = name;
+          message = "the ${kind}s ${
+            lib.concatMapStringsSep " and " (it: "`${it}`") sharers
+          } would both get the ${field} ${id}";
+          remedy = "set `users.${kind}s.${lib.strings.escapeNixIdentifier name}.${field}`";
+          option = [
+            "users"
+            "${kind}s"
+            name
+          ];
+        };
+    in
+    lib.concatLists (
+      lib.mapAttrsToList clash (lib.groupBy (name: toString ids.${name}) (lib.attrNames ids))
+    );
+  allDynamicGroups = dynamicGroupsOf units.services;
+  problems =
+    clashesIn "user" "uid" (uidsWith (dynamicUsersOf units.services))
+    ++ clashesIn "group" "gid" (
+      gidsWith (allDynamicGroups ++ lib.catAttrs "name" (socketGroupsOf units.services))
+    );
+in
+services:
+let
+  socketGroups = socketGroupsOf services;
+  namedGroups = lib.concatMap (it: [ it.group ] ++ it.supplementaryGroups) services;
+  uids = uidsWith (dynamicUsersOf services);
+  groups = gidsWith (
+    dynamicGroupsOf services
+    ++ lib.intersectLists namedGroups allDynamicGroups
+    ++ lib.catAttrs "name" socketGroups
+  );
+
+  # A container that is not root gets its groups from /etc/group alone, so those of
+  # `SupplementaryGroups=` go there too.
+  extraGroupsOf =
+    name: group:
+    let
+      own = lib.filter (service: service.user == name) services;
+      joined =
+        lib.attrNames (lib.filterAttrs (_: it: lib.elem name it.members) declaredGroups)
+        ++ lib.concatMap (service: service.supplementaryGroups) own;
+      all = [ group ] ++ joined ++ lib.catAttrs "group" own;
+      admits = it: lib.elem name it.users || lib.intersectLists it.groups all != [ ];
+    in
+    lib.uniqueStrings (
+      lib.filter (it: groups ? ${it}) joined ++ lib.catAttrs "name" (lib.filter admits socketGroups)
+    );
+
+  needsHome =
+    user:
+    let
+      needing = readers.runningAs user.name ++ readers.naming user.home;
+    in
+    user.createHome && (needing == [ ] && user.isSystemUser || readers.isIn services needing);
+
+  users = lib.mapAttrs (
+    name: uid:
+    let
+      user = declaredUsers.${name} or null;
+      group = user.group or name;
+    in
+    {
+      inherit uid group;
+      extraGroups = extraGroupsOf name group;
+      home = user.home or "/";
+      homeMode = if user != null && needsHome user then user.homeMode else null;
+      shell = if user == null then noLogin else shellOf user;
+    }
+  ) uids;
+in
+{
+  inherit users groups problems;
+  homesOf = service: lib.optional (users ? ${service.user}) users.${service.user}.home;
+
+  passwd = lib.concatLines (
+    lib.mapAttrsToList (
+      name: user:
+      "${name}:x:${toString user.uid}:${toString groups.${user.group}}::${user.home}:${user.shell}"
+    ) users
+  );
+  group = lib.concatLines (
+    lib.mapAttrsToList (
+      name: gid:
+      let
+        members = lib.filterAttrs (_: user: lib.elem name user.extraGroups) users;
+      in
+      "${name}:x:${toString gid}:${lib.concatStringsSep "," (lib.attrNames members)}"
+    ) groups
+  );
+}
