@@ -89,6 +89,14 @@ let
     }
   ) (lib.filterAttrs (_: entry: entry.enable) config.environment.etc);
 
+  # The configuration of the SSH client includes a file of systemd, for hosts that are local VMs.
+  withoutSystemd =
+    text:
+    let
+      line = "Include ${config.systemd.package}/lib/systemd/ssh_config.d/20-systemd-ssh-proxy.conf";
+    in
+    unitText.forgetting config.systemd.package (lib.replaceStrings [ line ] [ "" ] text);
+
   contentOf =
     accounts:
     { entry, ... }:
@@ -109,7 +117,7 @@ let
     in
     # Such a source only repeats the text.
     if entry.text != null && entry.source.text or null == entry.text then
-      access // { inherit (entry) text; }
+      access // { text = withoutSystemd entry.text; }
     else if isCopy && lib.hasPrefix "${builtins.storeDir}/" source then
       access // { copy = source; }
     else

@@ -128,16 +128,8 @@ let
         command: lib.hasPrefix "systemd-" command && command != "systemd-notify"
       ) service.commands;
       replaced = lib.replaceStrings (lib.attrNames replacements) (lib.attrValues replacements) text;
-      derivation = plain systemd.package.drvPath or "";
-      context = builtins.getContext replaced;
-      otherOutputs = lib.remove "out" context.${derivation}.outputs;
     in
-    if
-      context ? ${derivation} && otherOutputs == [ ] && builtins.split package replaced == [ replaced ]
-    then
-      builtins.appendContext (plain replaced) (removeAttrs context [ derivation ])
-    else
-      replaced;
+    unitText.forgetting systemd.package replaced;
 
   # A package in `systemd.packages` may ship a unit that the node only amends. Evaluation cannot look
   # into a package, so the builder of the image puts that file before the node's text.
@@ -179,13 +171,12 @@ let
 
   programDirectoriesOf =
     service:
-    lib.filter
-      (
-        path:
-        builtins.match "${builtins.storeDir}/[^/]*/bin" path != null
-        && dirOf path != plain "${systemd.package}"
-      )
-      (map (path: if baseNameOf (dirOf path) == "bin" then dirOf path else path) service.pathsOfPrograms);
+    let
+      directoryOf = path: builtins.match "(${builtins.storeDir}/[^/]*/bin)(/.*)?" path;
+      isOfUse =
+        path: !lib.hasPrefix (plain "${systemd.package}") path && !lib.hasInfix "-unit-script-" path;
+    in
+    lib.filter isOfUse (map lib.head (lib.remove null (map directoryOf service.pathsOfPrograms)));
 
   textOf =
     it:

@@ -9,6 +9,19 @@ in
 {
   inherit plain words;
 
+  # The text, which no longer depends on the package unless it names a file in it.
+  forgetting =
+    package: text:
+    let
+      derivation = plain package.drvPath or "";
+      context = builtins.getContext text;
+      isNamed = lib.length (builtins.split (lib.escapeRegex (plain "${package}")) text) > 1;
+    in
+    if context.${derivation}.outputs or [ ] == [ "out" ] && !isNamed then
+      builtins.appendContext (plain text) (removeAttrs context [ derivation ])
+    else
+      text;
+
   # For each key, its values in order. An empty value drops those before it, as in systemd.
   settingsOf =
     text:

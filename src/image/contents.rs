@@ -17,7 +17,7 @@ pub struct Contents(BTreeMap<PathBuf, Entry>);
 
 enum Entry {
     Directory(Access),
-    File(Access, String),
+    File(Access, Vec<u8>),
     Symlink(PathBuf),
 }
 
@@ -29,6 +29,8 @@ struct Given {
     #[serde(default)]
     directory: bool,
     text: Option<String>,
+    /// A file on this machine whose bytes the entry gets.
+    copy: Option<PathBuf>,
     symlink: Option<PathBuf>,
     mode: Option<String>,
     #[serde(default)]
@@ -55,13 +57,20 @@ impl Given {
                 gid: self.gid,
             })
         };
-        Ok(match (self.directory, &self.text, &self.symlink) {
-            (true, None, None) => Entry::Directory(access("0755")?),
-            (false, Some(text), None) => Entry::File(access("0644")?, text.clone()),
-            (false, None, Some(target)) if *target != PathBuf::new() => {
+        let Self {
+            text,
+            copy,
+            symlink,
+            ..
+        } = self;
+        Ok(match (self.directory, text, copy, symlink) {
+            (true, None, None, None) => Entry::Directory(access("0755")?),
+            (false, Some(text), None, None) => Entry::File(access("0644")?, text.clone().into()),
+            (false, None, Some(source), None) => Entry::File(access("0644")?, fs::read(source)?),
+            (false, None, None, Some(target)) if *target != PathBuf::new() => {
                 Entry::Symlink(target.clone())
             }
-            _ => bail!("give it exactly one of `directory`, `text` and `symlink`"),
+            _ => bail!("give it exactly one of `directory`, `text`, `copy` and `symlink`"),
         })
     }
 }
@@ -112,7 +121,7 @@ impl Contents {
             let bytes = match entry {
                 _ if !path.starts_with(directory) => continue,
                 Entry::Directory(_) => continue,
-                Entry::File(_, text) => text.clone().into_bytes(),
+                Entry::File(_, bytes) => bytes.clone(),
                 Entry::Symlink(target) => fs::read(target).with_context(|| cannot_add(path))?,
             };
             files.push((path.as_path(), bytes));
@@ -124,7 +133,7 @@ impl Contents {
         self.0.iter().try_for_each(|(path, entry)| {
             match entry {
                 Entry::Directory(access) => tarball.directory(path, *access),
-                Entry::File(access, text) => tarball.bytes(path, *access, text.as_bytes()),
+                Entry::File(access, bytes) => tarball.bytes(path, *access, bytes),
                 Entry::Symlink(target) => tarball.symlink(path, target),
             }
             .with_context(|| cannot_add(path))
