@@ -4,6 +4,7 @@
 mod chore;
 mod footprint;
 mod links;
+pub mod pods;
 mod split;
 
 pub use chore::{Chore, once_only};

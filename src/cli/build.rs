@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::input::NodeArgs;
 use super::{Status, print};
 use crate::image::{self, ExistingTag};
-use crate::node::MAIN;
 use crate::plan::Plan;
 
 #[derive(clap::Args)]
@@ -59,19 +58,20 @@ pub fn run(args: Args) -> Result<Status> {
         existing = ExistingTag::Replace;
     }
     let plan = Plan::new(&reading.node, args.tag.as_deref().unwrap_or_default());
-    let all: Vec<_> = std::iter::once(MAIN)
-        .chain(plan.roles.keys().map(String::as_str))
-        .collect();
-    let wanted = match args.roles.as_slice() {
-        [] => all.clone(),
-        roles => roles.iter().map(String::as_str).collect(),
-    };
+    let all: Vec<_> = plan.pods.iter().map(|pod| pod.name).collect();
+    if let Some(role) = args.roles.iter().find(|role| !all.contains(&role.as_str())) {
+        bail!("the node has no role `{role}`; it has {}", all.join(", "));
+    }
     // By reference, since the roles that run the node's image share one.
-    let mut images = BTreeMap::<&str, &Path>::new();
-    for pod in wanted {
-        let derivation = (reading.images.get(pod))
-            .with_context(|| format!("the node has no role `{pod}`; it has {}", all.join(", ")))?;
-        images.insert(plan.image_of(pod), derivation);
+    let mut images = BTreeMap::<String, &Path>::new();
+    for pod in &plan.pods {
+        if args.roles.is_empty() || args.roles.iter().any(|role| role == pod.name) {
+            let derivation = reading
+                .images
+                .get(pod.name)
+                .context("Nix did not tell an image")?;
+            images.insert(pod.image(), derivation);
+        }
     }
 
     let derivations: Vec<_> = images.values().copied().collect();
@@ -87,7 +87,7 @@ pub fn run(args: Args) -> Result<Status> {
             .get(derivation)
             .context("Nix did not tell an image's output")?;
         if args.push {
-            image::push(layout, reference, existing, &args.push_arg)?;
+            image::push(layout, &reference, existing, &args.push_arg)?;
         }
         print(&format!("{}\n", layout.display()))?;
     }

@@ -8,10 +8,10 @@ use anyhow::Result;
 
 use super::input::NodeArgs;
 use super::{Status, print, print_to_stderr};
+use crate::analysis::pods::{Pod, PodKind};
 use crate::finding::Severity;
 use crate::generate::{self, NodeSource, Output};
-use crate::node::MAIN;
-use crate::plan::{Plan, Runs};
+use crate::plan::Plan;
 use crate::read::eval::Target;
 use crate::rules;
 
@@ -86,25 +86,16 @@ pub fn run(args: Args) -> Result<Status> {
 
 /// What runs in which pod, a line for each Deployment.
 fn pods(plan: &Plan) -> String {
-    let names =
-        |units: &BTreeSet<String>| Vec::from_iter(units.iter().map(String::as_str)).join(", ");
-    let is_split = plan
-        .roles
-        .values()
-        .any(|role| matches!(role.runs, Runs::Node { .. }));
-    let main = match (is_split, plan.main_units.is_empty()) {
-        (false, _) => "every unit that no role runs".into(),
-        (true, true) => "no units of its own".into(),
-        (true, false) => names(&plan.main_units),
+    let names = |units: BTreeSet<&str>| units.into_iter().collect::<Vec<_>>().join(", ");
+    let is_split = plan.node.is_split();
+    let runs = |pod: &Pod| match pod.kind {
+        PodKind::Service(service) => format!("the service {service}"),
+        _ if !is_split => "every unit that no role runs".into(),
+        _ if pod.listed_units().is_empty() => "no units of its own".into(),
+        _ => names(pod.listed_units()),
     };
-    let mut rows = vec![(plan.object_name(MAIN), 1, main)];
-    for (name, role) in &plan.roles {
-        let runs = match &role.runs {
-            Runs::Node { units } => names(units),
-            Runs::Service(service) => format!("the service {}", service.service),
-        };
-        rows.push((plan.object_name(name), role.replicas, runs));
-    }
+    let row = |pod: &Pod| (pod.object_name(), pod.request.replicas, runs(pod));
+    let rows: Vec<_> = plan.pods.iter().map(row).collect();
 
     let width = rows
         .iter()
@@ -114,10 +105,10 @@ fn pods(plan: &Plan) -> String {
     for (name, replicas, runs) in rows {
         writeln!(table, "{name:width$}  {replicas:<4}  {runs}").expect("a string grows");
     }
-    if is_split && !plan.shared_units.is_empty() {
+    if is_split && !plan.node.shared_units.is_empty() {
         table += &format!(
             "Every pod of the node's image also runs {}.\n",
-            names(&plan.shared_units)
+            names(plan.node.shared_units.iter().map(String::as_str).collect())
         );
     }
     table

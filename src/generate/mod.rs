@@ -13,8 +13,8 @@ use anyhow::Result;
 pub use directory::Output;
 pub use images::NodeSource;
 
+use crate::analysis::pods::Pod;
 use crate::manifests;
-use crate::node::MAIN;
 use crate::plan::Plan;
 
 /// Contents by path below the output.
@@ -27,9 +27,11 @@ pub fn files(
     source: &NodeSource,
     output: &Path,
 ) -> Result<Files> {
-    let pods = std::iter::once(MAIN).chain(plan.roles.keys().map(String::as_str));
-    let tags = pods
-        .map(|pod| (pod, tags.get(pod).or(tags.get(MAIN)).map(String::as_str)))
+    let tag_of = |pod: &Pod| tags.get(pod.image_of).map(String::as_str);
+    let tags = plan
+        .pods
+        .iter()
+        .map(|pod| (pod.name, tag_of(pod)))
         .collect();
     let mut files = images::files(source, output, &tags)?;
     let rendered = manifests::render(plan).into_iter();

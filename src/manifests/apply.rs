@@ -1,7 +1,7 @@
 //! The command that applies the manifests, and deletes what an earlier plan of the node left.
 
-use super::object::node_selector;
-use crate::plan::Plan;
+use super::object::{node_selector, selector_text};
+use crate::node::Node;
 
 /// Every kind that we render, except the volume claim. kubectl's default list has the claim, and
 /// lacks half of these.
@@ -17,10 +17,9 @@ const PRUNED: [&str; 9] = [
     "rbac.authorization.k8s.io/v1/RoleBinding",
 ];
 
-pub fn script(plan: &Plan) -> String {
-    let labels = node_selector(plan).into_iter();
-    let selector = Vec::from_iter(labels.map(|(key, value)| format!("{key}={value}"))).join(",");
-    let (namespace, selector) = (quoted(&plan.k8s.namespace), quoted(&selector));
+pub fn script(node: &Node) -> String {
+    let namespace = quoted(&node.k8s.namespace);
+    let selector = quoted(&selector_text(&node_selector(node)));
     let kinds = PRUNED.join(" \\\n  --prune-allowlist ");
     format!(
         r#"#!/bin/sh

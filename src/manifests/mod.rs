@@ -1,15 +1,17 @@
 //! The Kubernetes objects of a plan.
 
+mod agent;
 mod apply;
+mod container;
 mod network;
-mod node_pod;
 mod object;
 mod openbao;
 mod peers;
+mod restarts;
 mod service_pod;
-#[cfg(test)]
-mod service_pod_tests;
 mod sidecar;
+mod storage;
+mod systemd_pod;
 mod workload;
 mod yaml;
 
@@ -17,58 +19,60 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
-use crate::node::MAIN;
-use crate::plan::{Plan, Role, Runs};
+use crate::analysis::pods::Pod;
+use crate::plan::Plan;
 use object::Object;
+
+/// The file of the main pod's objects, and of those that belong to the whole node.
+const NODE_FILE: &str = "node.yaml";
 
 /// The files that `generate` writes for the cluster, by path below its output.
 pub fn render(plan: &Plan) -> BTreeMap<String, String> {
-    let roles = (plan.roles.iter())
-        .map(|(name, role)| (format!("role-{name}.yaml"), role_objects(plan, name, role)));
-    let mut manifests: BTreeMap<_, _> = [("node.yaml".to_owned(), node_objects(plan))]
-        .into_iter()
-        .chain(roles)
-        .map(|(file, objects)| (file, yaml::stream(objects.iter().map(Object::value))))
-        .collect();
+    let objects = objects(plan);
     let kustomization = json!({
         "apiVersion": "kustomize.config.k8s.io/v1beta1",
         "kind": "Kustomization",
-        "resources": Vec::from_iter(manifests.keys()),
+        "resources": objects.keys().collect::<Vec<_>>(),
     });
-    manifests.insert("kustomization.yaml".into(), yaml::stream([&kustomization]));
-
-    (manifests.into_iter())
-        .map(|(file, text)| (format!("manifests/{file}"), text))
-        .chain([("apply.sh".to_owned(), apply::script(plan))])
-        .chain(openbao::files(plan))
-        .collect()
+    let mut files = openbao::files(plan);
+    for (file, objects) in objects {
+        files.insert(format!("manifests/{file}"), yaml::stream(&objects));
+    }
+    files.insert(
+        "manifests/kustomization.yaml".into(),
+        yaml::stream([&kustomization]),
+    );
+    files.insert("apply.sh".into(), apply::script(plan.node));
+    files
 }
 
-fn node_objects(plan: &Plan) -> Vec<Object> {
-    let mut objects = vec![
-        workload::service_account(plan, MAIN),
-        workload::volume_claim(plan),
-        network::node_policy(plan),
-    ];
-    objects.extend(network::serve(plan, MAIN, &plan.k8s.served.main_ports()));
-    objects.push(workload::main_deployment(plan));
-    objects
+/// All objects, by the name of their file.
+pub fn objects(plan: &Plan) -> BTreeMap<String, Vec<Object>> {
+    let mut of_node = storage::claims(plan);
+    of_node.push(network::node_policy(plan.node));
+    let mut files = BTreeMap::from([(NODE_FILE.to_owned(), of_node)]);
+    for pod in &plan.pods {
+        let file = if pod.is_main() {
+            NODE_FILE.into()
+        } else {
+            format!("role-{}.yaml", pod.name)
+        };
+        files.entry(file).or_default().extend(objects_of(pod));
+    }
+    files
 }
 
-fn role_objects(plan: &Plan, name: &str, role: &Role) -> Vec<Object> {
-    let mut objects = vec![workload::service_account(plan, name)];
-    objects.extend(peers::objects(plan, name, role));
-    if let Runs::Service(service) = &role.runs {
-        objects.extend(service_pod::objects(plan, name, service));
-    }
-    objects.extend(network::serve(plan, name, &role.ports));
-    if let Some(metrics) = &role.metrics {
-        objects.extend(network::metrics(plan, name, metrics));
-    }
-    objects.push(workload::role_deployment(plan, name, role));
-    objects.push(workload::disruption_budget(plan, name));
+fn objects_of(pod: &Pod) -> Vec<Object> {
+    let mut objects = vec![workload::service_account(pod)];
+    objects.extend(peers::objects(pod));
+    objects.extend(restarts::objects(pod));
+    objects.extend(network::serve(pod));
+    objects.extend(network::metrics(pod));
+    objects.push(workload::deployment(pod));
+    objects.extend(workload::disruption_budget(pod));
     objects
 }
 
 #[cfg(test)]
+#[path = "../../tests/internal/manifests/mod.rs"]
 mod tests;

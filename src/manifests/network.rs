@@ -11,44 +11,65 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::object::{
-    Labels, Object, labels, matching, metadata, node_selector, non_empty, selector,
+    Labels, Object, labels, matching, metadata, node_metadata, node_selector, non_empty, object,
+    selector, selector_of,
 };
-use crate::node::{MAIN, Metrics, Port};
-use crate::plan::Plan;
+use crate::analysis::pods::Pod;
+use crate::node::{MAIN, Node, Port, Sources};
 
 /// Closes all pods of the node to everything but each other. The other policies open ports.
-pub fn node_policy(plan: &Plan) -> Object {
-    let metadata = metadata(plan, MAIN, plan.node.clone());
-    let own = node_selector(plan);
-    policy(metadata, own.clone(), vec![pods(own)], [])
+pub fn node_policy(node: &Node) -> Object {
+    let own = node_selector(node);
+    policy(
+        node_metadata(node, node.name.clone()),
+        own.clone(),
+        vec![rule(vec![pods(own)], [])],
+    )
 }
 
-/// The Service of `main` or of a role, and the policy that admits the node's sources to its ports.
-pub fn serve(plan: &Plan, pod: &str, ports: &BTreeMap<String, Port>) -> Vec<Object> {
+/// The pod's Service, and the policy that admits each port's sources.
+pub fn serve(pod: &Pod) -> Vec<Object> {
+    let ports = pod.ports();
     if ports.is_empty() {
         return Vec::new();
     }
-    let mut objects = vec![Object::new(&Service {
-        metadata: metadata(plan, pod, plan.object_name(pod)),
+    let mut objects = vec![object(&Service {
+        metadata: metadata(pod, pod.object_name()),
         spec: Some(ServiceSpec {
-            selector: Some(selector(plan, pod)),
+            selector: Some(selector(pod)),
             ports: non_empty(ports.iter().map(|(name, &port)| service_port(name, port))),
             ..Default::default()
         }),
         ..Default::default()
     })];
+
+    let served = &pod.node.k8s.served;
+    let mut ports_of = BTreeMap::<&Sources, Vec<Port>>::new();
+    for (name, &port) in ports {
+        let sources = if pod.is_main() {
+            served.sources_of(name)
+        } else {
+            &served.sources
+        };
+        ports_of.entry(sources).or_default().push(port);
+    }
     // A rule with no source would admit everyone.
-    if let Some(sources) = sources(plan) {
-        let metadata = metadata(plan, pod, format!("{}-{pod}", plan.node));
-        let ports = ports.values().copied();
-        objects.push(policy(metadata, selector(plan, pod), sources, ports));
+    let rules = ports_of
+        .into_iter()
+        .filter_map(|(from, ports)| Some(rule(peers(from)?, ports)));
+    if let Some(rules) = non_empty(rules) {
+        let metadata = metadata(pod, format!("{}-{}", pod.node.name, pod.name));
+        objects.push(policy(metadata, selector(pod), rules));
     }
     objects
 }
 
 /// A headless Service whose name resolves to each replica, and the main pod's way to them.
-pub fn metrics(plan: &Plan, role: &str, metrics: &Metrics) -> [Object; 2] {
-    let metadata = metadata(plan, role, format!("{}-metrics", plan.object_name(role)));
+pub fn metrics(pod: &Pod) -> Vec<Object> {
+    let Some(metrics) = &pod.request.metrics else {
+        return Vec::new();
+    };
+    let metadata = metadata(pod, format!("{}-metrics", pod.object_name()));
     let port = Port::tcp(metrics.port);
     let service = Service {
         metadata: metadata.clone(),
@@ -56,15 +77,17 @@ pub fn metrics(plan: &Plan, role: &str, metrics: &Metrics) -> [Object; 2] {
             cluster_ip: Some("None".into()),
             // The metrics of a replica matter most while it is not ready.
             publish_not_ready_addresses: Some(true),
-            selector: Some(selector(plan, role)),
+            selector: Some(selector(pod)),
             ports: Some(vec![service_port("metrics", port)]),
             ..Default::default()
         }),
         ..Default::default()
     };
-    let main = vec![pods(selector(plan, MAIN))];
-    let policy = policy(metadata, selector(plan, role), main, [port]);
-    [Object::new(&service), policy]
+    let main = vec![pods(selector_of(pod.node, MAIN))];
+    vec![
+        object(&service),
+        policy(metadata, selector(pod), vec![rule(main, [port])]),
+    ]
 }
 
 fn service_port(name: &str, Port { port, protocol }: Port) -> ServicePort {
@@ -77,8 +100,7 @@ fn service_port(name: &str, Port { port, protocol }: Port) -> ServicePort {
     }
 }
 
-fn sources(plan: &Plan) -> Option<Vec<NetworkPolicyPeer>> {
-    let sources = &plan.k8s.served.sources;
+fn peers(sources: &Sources) -> Option<Vec<NetworkPolicyPeer>> {
     let ranges = sources.cidrs.iter().map(|cidr| NetworkPolicyPeer {
         ip_block: Some(IPBlock {
             cidr: cidr.clone(),
@@ -100,27 +122,30 @@ fn pods(labels: Labels) -> NetworkPolicyPeer {
     }
 }
 
-/// Admits `from` to the pods with the labels `to`: at `ports`, or at all ports if there is none.
-fn policy(
-    metadata: ObjectMeta,
-    to: Labels,
+/// Admits `from` at `ports`, or at all ports if there is none.
+fn rule(
     from: Vec<NetworkPolicyPeer>,
     ports: impl IntoIterator<Item = Port>,
-) -> Object {
+) -> NetworkPolicyIngressRule {
     let ports = ports.into_iter().map(|port| NetworkPolicyPort {
         port: Some(IntOrString::Int(port.port.into())),
         protocol: Some(port.protocol.as_str().into()),
         ..Default::default()
     });
-    Object::new(&NetworkPolicy {
+    NetworkPolicyIngressRule {
+        from: Some(from),
+        ports: non_empty(ports),
+    }
+}
+
+/// Applies the rules to the pods with the labels `to`.
+fn policy(metadata: ObjectMeta, to: Labels, rules: Vec<NetworkPolicyIngressRule>) -> Object {
+    object(&NetworkPolicy {
         metadata,
         spec: Some(NetworkPolicySpec {
             pod_selector: Some(matching(to)),
             policy_types: Some(vec!["Ingress".into()]),
-            ingress: Some(vec![NetworkPolicyIngressRule {
-                from: Some(from),
-                ports: non_empty(ports),
-            }]),
+            ingress: Some(rules),
             ..Default::default()
         }),
     })

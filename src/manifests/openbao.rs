@@ -6,8 +6,9 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::apply::quoted;
-use crate::node::MAIN;
-use crate::plan::{Plan, Runs, SecretValue, Service};
+use crate::analysis::pods::{Pod, PodKind};
+use crate::node::Node;
+use crate::plan::Plan;
 
 /// What the agent needs to keep its login and its leases. The policy `default` allows more.
 const HOUSEKEEPING: [(&str, &str); 4] = [
@@ -34,27 +35,26 @@ impl<'a> Policy<'a> {
         rule
     }
 
-    fn of_service(service: &'a Service) -> Self {
+    fn of_secrets(pod: &'a Pod) -> Self {
         let mut policy = Self::default();
-        for secret in service.secrets.values() {
+        for secret in pod.secrets().values() {
             let path = literal(secret.path.trim_matches('/'));
-            match &secret.value {
-                SecretValue::Template { parameters, .. } if !parameters.is_empty() => {
-                    let allowed = &mut policy.allow(path, "update").allowed_parameters;
-                    for (key, value) in parameters {
-                        // The agent trims what it sends.
-                        allowed.entry(key.trim()).or_default().insert(value.trim());
-                    }
-                }
-                _ => _ = policy.allow(path, "read"),
+            if secret.parameters.is_empty() {
+                policy.allow(path, "read");
+                continue;
+            }
+            let allowed = &mut policy.allow(path, "update").allowed_parameters;
+            for (key, value) in &secret.parameters {
+                // The agent trims what it sends.
+                allowed.entry(key.trim()).or_default().insert(value.trim());
             }
         }
         policy
     }
 
-    fn of_node(plan: &'a Plan) -> Self {
+    fn of_node(node: &'a Node) -> Self {
         let mut policy = Self::default();
-        for (path, capabilities) in &plan.k8s.openbao.node_policy {
+        for (path, capabilities) in &node.k8s.openbao.node_policy {
             for capability in capabilities {
                 policy.allow(path, capability);
             }
@@ -73,22 +73,25 @@ fn literal(path: &str) -> String {
 
 /// The files below `openbao/`. A node that has no server needs none.
 pub fn files(plan: &Plan) -> BTreeMap<String, String> {
-    let (namespace, openbao) = (&plan.k8s.namespace, &plan.k8s.openbao);
+    let (namespace, openbao) = (&plan.node.k8s.namespace, &plan.node.k8s.openbao);
     if openbao.address.is_none() {
         return BTreeMap::new();
     }
-    let mut node_pods = vec![MAIN];
-    let mut identities = Vec::new();
-    for (name, role) in &plan.roles {
-        match &role.runs {
-            Runs::Node { .. } => node_pods.push(name),
-            Runs::Service(service) if service.secrets.is_empty() => {}
-            Runs::Service(service) => {
-                identities.push((vec![name.as_str()], Policy::of_service(service)));
-            }
-        }
+    // An identity has a name, the ServiceAccounts that may log in as it, and a policy.
+    let of_node = plan
+        .pods
+        .iter()
+        .filter(|pod| !matches!(pod.kind, PodKind::Service(_)));
+    let of_node: Vec<_> = of_node.map(Pod::object_name).collect();
+    let mut identities = vec![(plan.node.name.clone(), of_node, Policy::of_node(plan.node))];
+    identities.retain(|(_, accounts, _)| !accounts.is_empty());
+    for pod in plan.pods.iter().filter(|pod| !pod.secrets().is_empty()) {
+        identities.push((
+            pod.object_name(),
+            vec![pod.object_name()],
+            Policy::of_secrets(pod),
+        ));
     }
-    identities.insert(0, (node_pods, Policy::of_node(plan)));
 
     let mut files = BTreeMap::new();
     let mut script = String::from(
@@ -98,13 +101,12 @@ set -eu
 cd -- "$(dirname -- "$0")"
 "#,
     );
-    for (pods, mut policy) in identities {
-        // `modules/k8s/secrets-config.nix` logs in under this name.
-        let name = format!("{namespace}.{}", plan.object_name(pods[0]));
+    for (name, accounts, mut policy) in identities {
+        // `nix/agent.nix` logs in under this name.
+        let name = format!("{namespace}.{name}");
         for (path, capability) in HOUSEKEEPING {
             policy.allow(path, capability);
         }
-        let accounts = Vec::from_iter(pods.iter().map(|pod| plan.object_name(pod)));
         let role = json!({
             "bound_service_account_names": accounts,
             "bound_service_account_namespaces": [namespace],

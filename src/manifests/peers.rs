@@ -2,24 +2,29 @@
 
 use k8s_openapi::api::core::v1::{Container, PodSpec};
 use k8s_openapi::api::rbac::v1::PolicyRule;
+use pod_spec::names::PEERS;
 
-use super::object::{Object, memory_volume, mount, selector};
-use super::sidecar::{self, pod_field, probe, read_only};
+use super::container::{memory_volume, mount, pod_field, probe, read_only, restricted};
+use super::object::{Object, selector, selector_text};
+use super::sidecar;
+use crate::analysis::pods::Pod;
 use crate::node::PortRef;
-use crate::plan::{Plan, Role};
 
-pub fn attach(plan: &Plan, name: &str, role: &Role, spec: &mut PodSpec) {
-    let Some(peers) = &role.peers else { return };
+pub fn attach(pod: &Pod, spec: &mut PodSpec) {
+    let Some(peers) = &pod.request.peers else {
+        return;
+    };
     for container in &mut spec.containers {
         let mounts = container.volume_mounts.get_or_insert_default();
-        mounts.push(read_only("peers", "/run/peers"));
+        mounts.push(read_only("peers", PEERS));
         let env = container.env.get_or_insert_default();
         env.push(pod_field("POD_IP", "status.podIP"));
     }
-    (spec.volumes.get_or_insert_default()).push(memory_volume("peers"));
+    spec.volumes
+        .get_or_insert_default()
+        .push(memory_volume("peers"));
 
-    let labels = selector(plan, name).into_iter();
-    let labels = Vec::from_iter(labels.map(|(key, value)| format!("{key}={value}"))).join(",");
+    let labels = selector_text(&selector(pod));
     let port = match &peers.port {
         PortRef::Number(number) => number.to_string(),
         PortRef::Name(name) => name.clone(),
@@ -29,18 +34,22 @@ pub fn attach(plan: &Plan, name: &str, role: &Role, spec: &mut PodSpec) {
         &format!("--selector={labels}"),
         &format!("--port={port}"),
     ];
-    let files = ["exists", "/run/peers/self", "/run/peers/seeds"];
+    let files = [
+        "exists",
+        &format!("{PEERS}/self"),
+        &format!("{PEERS}/seeds"),
+    ];
     let container = Container {
-        volume_mounts: Some(vec![mount("peers", "/run/peers")]),
+        volume_mounts: Some(vec![mount("peers", PEERS)]),
         // The containers start only when this passes, so they always find both files.
         startup_probe: Some(probe(&files, 2, 150)),
-        ..sidecar::container("peers", role, &arguments)
+        ..restricted("peers", pod, &arguments)
     };
-    sidecar::add_with_api(plan, spec, container);
+    sidecar::add_with_api(pod, spec, container);
 }
 
-pub fn objects(plan: &Plan, name: &str, role: &Role) -> Vec<Object> {
-    if role.peers.is_none() {
+pub fn objects(pod: &Pod) -> Vec<Object> {
+    if pod.request.peers.is_none() {
         return Vec::new();
     }
     let list_pods = PolicyRule {
@@ -49,5 +58,5 @@ pub fn objects(plan: &Plan, name: &str, role: &Role) -> Vec<Object> {
         verbs: vec!["list".into()],
         ..Default::default()
     };
-    sidecar::grant(plan, name, "peers", list_pods)
+    sidecar::grant(pod, "peers", vec![list_pods])
 }

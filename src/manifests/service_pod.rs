@@ -3,77 +3,51 @@
 //! Its containers share no process namespace: through `/proc`, the service could read the tokens
 //! of the sidecars.
 
-use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::{
-    Container, EmptyDirVolumeSource, Lifecycle, LifecycleHandler, PodSecurityContext, PodSpec,
-    SleepAction, Sysctl, Volume, VolumeMount,
+    Container, Lifecycle, LifecycleHandler, PodSecurityContext, PodSpec, SleepAction, VolumeMount,
 };
-use k8s_openapi::api::rbac::v1::PolicyRule;
+use pod_spec::names::{SERVICE_ID, STATE};
 
-use super::object::{Object, memory_volume, metadata, mount};
-use super::sidecar::{self, USER, container, probe, projected, read_only, token};
-use crate::plan::{Plan, Role, Service};
+use super::agent;
+use super::container::{disk_volume, low_ports, memory_volume, mount, probe, restricted};
+use super::restarts::{self, TURN_VOLUME, drain_seconds, turn_mount};
+use crate::analysis::pods::Pod;
 
-/// The time that the cluster gets to learn that a pod joined or left its Service.
-const DRAIN_SECONDS: i64 = 5;
 /// The time from SIGTERM to SIGKILL.
 const STOP_SECONDS: i64 = 30;
+/// It covers the time to drain, and then to stop.
+const GRACE_SECONDS: i64 = 35;
 
-pub fn spec(plan: &Plan, name: &str, role: &Role, service: &Service) -> PodSpec {
-    let scratch = Volume {
-        name: "state".into(),
-        empty_dir: Some(EmptyDirVolumeSource::default()),
-        ..Default::default()
-    };
-    let mut volumes = vec![scratch, memory_volume("supervisor")];
-    let mut shared = vec![mount("state", "/var/lib")];
+pub fn spec(pod: &Pod) -> PodSpec {
     let mut spec = PodSpec {
-        security_context: Some(security_context(role)),
-        termination_grace_period_seconds: Some(DRAIN_SECONDS + STOP_SECONDS),
+        security_context: Some(security_context(pod)),
+        termination_grace_period_seconds: Some(GRACE_SECONDS),
+        volumes: Some(vec![disk_volume("state"), memory_volume(TURN_VOLUME)]),
         ..Default::default()
     };
+    let mut shared = vec![mount("state", STATE)];
+    shared.extend(agent::attach(pod, &mut spec));
+    restarts::attach(pod, &mut spec);
 
-    if !service.secrets.is_empty() {
-        let audience = plan.k8s.openbao.audience.clone();
-        volumes.push(projected("identity", vec![token(Some(audience))]));
-        volumes.extend(["openbao", "secrets"].map(memory_volume));
-        shared.push(read_only("secrets", "/run/secrets"));
-        let mut openbao = container("openbao", role, &["secrets"]);
-        openbao.volume_mounts = Some(vec![
-            read_only("identity", "/run/pod-identity"),
-            mount("openbao", "/run/openbao"),
-            mount("secrets", "/run/secrets"),
-        ]);
-        sidecar::add(&mut spec, openbao);
-    }
-    spec.volumes = Some(volumes);
-    if let Some(lease) = lease_name(plan, name, service) {
-        let settle = format!("--settle-seconds={}", drain_seconds(role));
-        let arguments = ["restarts", &format!("--lease={lease}"), &settle];
-        let mut restarts = container("restarts", role, &arguments);
-        restarts.volume_mounts = Some(vec![supervisor_mount()]);
-        sidecar::add_with_api(plan, &mut spec, restarts);
-    }
-
-    spec.containers.push(supervisor(role, shared.clone()));
-    if service.companion {
-        let mut companion = container("companion", role, &["companion"]);
+    spec.containers.push(supervisor(pod, shared.clone()));
+    if pod.request.companion {
+        let mut companion = restricted("companion", pod, &["companion"]);
         companion.volume_mounts = Some(shared);
         spec.containers.push(companion);
     }
     spec
 }
 
-fn supervisor(role: &Role, mut mounts: Vec<VolumeMount>) -> Container {
-    let seconds = drain_seconds(role);
+fn supervisor(pod: &Pod, mut mounts: Vec<VolumeMount>) -> Container {
+    let seconds = drain_seconds(pod);
     let drain = format!("--drain-seconds={seconds}");
     let stop = format!("--stop-seconds={STOP_SECONDS}");
     let mut ready = vec!["ready".to_owned()];
-    ready.extend(
-        (role.ports.values())
-            .map(|port| format!("--{}={}", port.protocol.as_str().to_lowercase(), port.port)),
-    );
-    mounts.push(supervisor_mount());
+    for port in pod.ports().values() {
+        let protocol = port.protocol.as_str().to_lowercase();
+        ready.push(format!("--{protocol}={}", port.port));
+    }
+    mounts.push(turn_mount());
     Container {
         volume_mounts: Some(mounts),
         // The supervisor counts on one failure to take the pod out of its Service.
@@ -85,57 +59,16 @@ fn supervisor(role: &Role, mut mounts: Vec<VolumeMount>) -> Container {
             }),
             ..Default::default()
         }),
-        ..container("service", role, &["supervise", &drain, &stop])
+        ..restricted("service", pod, &["supervise", &drain, &stop])
     }
 }
 
-fn supervisor_mount() -> VolumeMount {
-    mount("supervisor", "/run/supervisor")
-}
-
-fn drain_seconds(role: &Role) -> i64 {
-    if role.ports.is_empty() {
-        0
-    } else {
-        DRAIN_SECONDS
-    }
-}
-
-fn security_context(role: &Role) -> PodSecurityContext {
-    let ports = role.ports.values().map(|port| port.port);
-    let mut ports = ports.chain(role.metrics.iter().map(|metrics| metrics.port));
-    let low_ports = Sysctl {
-        name: "net.ipv4.ip_unprivileged_port_start".into(),
-        value: "0".into(),
-    };
+fn security_context(pod: &Pod) -> PodSecurityContext {
+    let ports = pod.ports().values().map(|port| port.port);
+    let mut ports = ports.chain(pod.request.metrics.iter().map(|metrics| metrics.port));
     PodSecurityContext {
-        fs_group: Some(USER),
-        sysctls: ports.any(|port| port < 1024).then(|| vec![low_ports]),
+        fs_group: Some(SERVICE_ID.into()),
+        sysctls: ports.any(|port| port < 1024).then(|| vec![low_ports()]),
         ..Default::default()
     }
-}
-
-/// The Lease by which the replicas take turns, if a secret can restart them.
-fn lease_name(plan: &Plan, name: &str, service: &Service) -> Option<String> {
-    let restarts = service.secrets.values().any(|secret| secret.restart);
-    restarts.then(|| format!("{}-restart", plan.object_name(name)))
-}
-
-pub fn objects(plan: &Plan, name: &str, service: &Service) -> Vec<Object> {
-    let Some(lease) = lease_name(plan, name, service) else {
-        return Vec::new();
-    };
-    let hold_lease = PolicyRule {
-        api_groups: Some(vec!["coordination.k8s.io".into()]),
-        resources: Some(vec!["leases".into()]),
-        resource_names: Some(vec![lease.clone()]),
-        verbs: vec!["get".into(), "update".into()],
-        non_resource_urls: None,
-    };
-    let mut objects = sidecar::grant(plan, name, "restarts", hold_lease);
-    objects.push(Object::new(&Lease {
-        metadata: metadata(plan, name, lease),
-        spec: None,
-    }));
-    objects
 }

@@ -10,7 +10,7 @@ const KEYWORDS: [&str; 12] = [
 /// A document for each value.
 pub fn stream<'a>(documents: impl IntoIterator<Item = &'a Value>) -> String {
     let documents = documents.into_iter().map(|value| lines(value).join("\n"));
-    Vec::from_iter(documents).join("\n---\n") + "\n"
+    documents.collect::<Vec<_>>().join("\n---\n") + "\n"
 }
 
 fn lines(value: &Value) -> Vec<String> {
@@ -48,7 +48,9 @@ fn is_block(value: &Value) -> bool {
 
 fn string(text: &str) -> String {
     let is_plain = text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '/')
-        && (text.chars()).all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c))
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c))
         && !KEYWORDS.iter().any(|word| word.eq_ignore_ascii_case(text));
     if is_plain {
         return text.to_owned();

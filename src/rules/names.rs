@@ -59,7 +59,11 @@ pub(super) fn check(check: &mut Check) {
         role_name(check, name, role);
         port_names(check, &role.ports, &pod_roles(&["roles", name, "ports"]));
     }
-    port_names(check, &node.k8s.served.main_ports(), &k8s(&["served", "ports"]));
+    port_names(
+        check,
+        &node.k8s.served.main_ports(),
+        &k8s(&["served", "ports"]),
+    );
 
     for name in node.k8s.resources.keys() {
         if name != MAIN && !node.roles.contains_key(name) {

@@ -1,15 +1,15 @@
 //! The pod that boots the node's image, as the main pod or as a role.
 
 use k8s_openapi::api::core::v1::{
-    AppArmorProfile, Capabilities, Container, ExecAction, Lifecycle, LifecycleHandler,
-    PersistentVolumeClaimVolumeSource, PodSpec, SeccompProfile, SecurityContext, Volume,
-    VolumeMount,
+    AppArmorProfile, Capabilities, Container, ExecAction, Lifecycle, LifecycleHandler, PodSpec,
+    SecurityContext, Volume, VolumeMount,
 };
+use pod_spec::names::{POD_VARIABLE, STATE};
 
-use super::object::{env, memory_volume, mount};
-use super::sidecar::{pod_init, probe, projected, read_only, token};
-use crate::node::MAIN;
-use crate::plan::Plan;
+use super::agent;
+use super::container::{default_seccomp, env, memory_volume, mount, pod_init, probe};
+use super::storage::claim_volume;
+use crate::analysis::pods::Pod;
 
 /// Longer than the 90 s that systemd gives a unit to stop.
 const GRACE_SECONDS: i64 = 120;
@@ -39,27 +39,37 @@ const CAPABILITIES: [&str; 17] = [
     "SYS_PTRACE",
 ];
 
-pub fn spec(plan: &Plan, pod: &str) -> PodSpec {
-    let is_main = pod == MAIN;
+pub fn spec(pod: &Pod) -> PodSpec {
+    let state = || {
+        (
+            claim_volume("state", pod.node.name.clone()),
+            mount("state", STATE),
+        )
+    };
     let (volumes, mounts) = [
         Some((memory_volume("run"), mount("run", "/run"))),
         // The runtime's own has 64 MiB, too little for a database.
         Some((memory_volume("shm"), mount("shm", "/dev/shm"))),
-        is_main.then(|| state(plan)),
-        plan.k8s.openbao.address.is_some().then(|| identity(plan)),
+        pod.has_state.then(state),
+        pod.node
+            .k8s
+            .openbao
+            .address
+            .is_some()
+            .then(|| identity(pod)),
     ]
     .into_iter()
     .flatten()
     .unzip();
     let container = Container {
         name: "node".into(),
-        image: Some(plan.image.clone()),
-        env: Some(vec![env("POD_ROLE", pod)]),
+        image: Some(pod.image()),
+        env: Some(vec![env(POD_VARIABLE, pod.name)]),
         security_context: Some(security_context()),
         volume_mounts: Some(mounts),
         readiness_probe: Some(probe(&["node", "ready"], 5, 2)),
         // A restart of the main pod would take all its units down for the sake of one.
-        liveness_probe: (!is_main).then(|| probe(&["node", "alive"], 10, 3)),
+        liveness_probe: (!pod.is_main()).then(|| probe(&["node", "alive"], 10, 3)),
         lifecycle: Some(Lifecycle {
             pre_stop: Some(LifecycleHandler {
                 exec: Some(ExecAction {
@@ -73,7 +83,6 @@ pub fn spec(plan: &Plan, pod: &str) -> PodSpec {
         ..Default::default()
     };
     PodSpec {
-        hostname: is_main.then(|| plan.node.clone()),
         containers: vec![container],
         volumes: Some(volumes),
         termination_grace_period_seconds: Some(GRACE_SECONDS),
@@ -88,10 +97,7 @@ fn security_context() -> SecurityContext {
             add: Some(CAPABILITIES.map(String::from).into()),
             drop: Some(vec!["ALL".into()]),
         }),
-        seccomp_profile: Some(SeccompProfile {
-            type_: "RuntimeDefault".into(),
-            localhost_profile: None,
-        }),
+        seccomp_profile: Some(default_seccomp()),
         // The runtime's profile forbids mounts, even with `SYS_ADMIN`.
         app_armor_profile: Some(AppArmorProfile {
             type_: "Unconfined".into(),
@@ -101,22 +107,9 @@ fn security_context() -> SecurityContext {
     }
 }
 
-fn state(plan: &Plan) -> (Volume, VolumeMount) {
-    let volume = Volume {
-        name: "state".into(),
-        persistent_volume_claim: Some(PersistentVolumeClaimVolumeSource {
-            claim_name: plan.node.clone(),
-            read_only: None,
-        }),
-        ..Default::default()
-    };
-    (volume, mount("state", "/var/lib"))
-}
-
 /// The token with which root in the pod, and no other user, logs in to OpenBao.
-fn identity(plan: &Plan) -> (Volume, VolumeMount) {
-    let audience = plan.k8s.openbao.audience.clone();
-    let mut volume = projected("identity", vec![token(Some(audience))]);
+fn identity(pod: &Pod) -> (Volume, VolumeMount) {
+    let (mut volume, mount) = agent::identity(pod);
     volume.projected.get_or_insert_default().default_mode = Some(0o400);
-    (volume, read_only("identity", "/run/pod-identity"))
+    (volume, mount)
 }

@@ -1,20 +1,23 @@
-use serde_json::Value;
+mod service_pod;
 
-use super::*;
+use serde_json::{Value, json};
 
-pub fn plan(mut node: Value) -> Plan {
+use super::{apply, container, object, openbao, render, yaml};
+use crate::plan::Plan;
+
+pub fn plan(mut node: Value) -> Plan<'static> {
     node["name"] = json!("shop");
-    Plan::new(&serde_json::from_value(node).unwrap(), "tag")
+    Plan::new(Box::leak(serde_json::from_value(node).unwrap()), "tag")
 }
 
 fn objects(plan: &Plan) -> Vec<Value> {
-    let roles = (plan.roles.iter()).flat_map(|(name, role)| role_objects(plan, name, role));
-    let all = node_objects(plan).into_iter().chain(roles);
-    all.map(|object| object.value().clone()).collect()
+    super::objects(plan).into_values().flatten().collect()
 }
 
 pub fn find(plan: &Plan, kind: &str, name: &str) -> Option<Value> {
-    (objects(plan).into_iter()).find(|o| o["kind"] == kind && o["metadata"]["name"] == name)
+    objects(plan)
+        .into_iter()
+        .find(|o| o["kind"] == kind && o["metadata"]["name"] == name)
 }
 
 pub fn pod(plan: &Plan, name: &str) -> Value {
@@ -100,7 +103,7 @@ fn a_metrics_port_that_is_served_is_declared_once() {
 }
 
 /// A plan that has an object of each kind.
-fn with_sidecars() -> Plan {
+fn with_sidecars() -> Plan<'static> {
     let secret = json!({ "path": "kv/data/a", "field": "a", "restart": true });
     plan(json!({
         "roles": { "ldap": {
@@ -116,7 +119,7 @@ fn with_sidecars() -> Plan {
 #[test]
 fn the_apply_command_prunes_every_kind_but_the_claim() {
     let plan = with_sidecars();
-    let script = apply::script(&plan);
+    let script = apply::script(plan.node);
     for object in objects(&plan) {
         let text = |field: &str| object[field].as_str().unwrap();
         let is_pruned = script.contains(&format!("{}/{} ", text("apiVersion"), text("kind")));
@@ -125,7 +128,7 @@ fn the_apply_command_prunes_every_kind_but_the_claim() {
             text("kind") != "PersistentVolumeClaim",
             "{object}"
         );
-        for (key, value) in object::node_selector(&plan) {
+        for (key, value) in object::node_selector(plan.node) {
             assert_eq!(object["metadata"]["labels"][key], value);
         }
     }
@@ -154,7 +157,7 @@ fn the_kubelet_finds_no_reference_in_a_container() {
         })
     };
     let mut escaped = serde_json::from_value(container("$(A) $$ ${B}")).unwrap();
-    workload::escape_references(&mut escaped);
+    container::escape_references(&mut escaped);
     assert_eq!(json!(escaped), container("$$(A) $$$$ $${B}"));
 }
 

@@ -1,10 +1,9 @@
 use serde_json::{Value, json};
 
-use super::openbao;
-use super::tests::{find, plan, pod};
+use super::{find, openbao, plan, pod};
 use crate::plan::Plan;
 
-fn with_role(role: Value) -> Plan {
+fn with_role(role: Value) -> Plan<'static> {
     plan(json!({
         "roles": { "app": role, "worker": { "peers": { "port": 7946 } } },
         "k8s": { "openbao": {
@@ -14,7 +13,7 @@ fn with_role(role: Value) -> Plan {
     }))
 }
 
-fn with_everything() -> Plan {
+fn with_everything() -> Plan<'static> {
     let certificate = json!({
         "path": "/pki/issue/internal",
         "parameters": { "common_name": "shop-app\n" },

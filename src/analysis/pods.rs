@@ -1,0 +1,117 @@
+//! The pods of a node. Everything that is said or rendered about a pod starts from a [`Pod`].
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use pod_spec::NativePod;
+
+use crate::node::{MAIN, Node, Port, RoleRequest, SecretRequest};
+
+/// The main pod, or the replicas of one role: one Deployment.
+#[derive(Clone)]
+pub struct Pod<'a> {
+    pub node: &'a Node,
+    /// `main`, or the name of the role.
+    pub name: &'a str,
+    pub kind: PodKind<'a>,
+    /// Its replicas, ports and secrets. The main pod has one replica, and the served ports.
+    pub request: RoleRequest,
+    /// The pod whose image it runs.
+    pub image_of: &'a str,
+    pub tag: &'a str,
+    /// Whether it mounts the node's claim at `/var/lib`.
+    pub has_state: bool,
+}
+
+/// How a pod runs its programs.
+#[derive(Clone, Copy)]
+pub enum PodKind<'a> {
+    /// It boots NixOS.
+    Systemd,
+    /// Each of its units is a container.
+    Native(&'a NativePod),
+    /// It runs the process of the modular service of this name.
+    Service(&'a str),
+}
+
+impl<'a> Pod<'a> {
+    /// The main pod first, and then the roles by name.
+    pub fn all(node: &'a Node) -> Vec<Self> {
+        let main = RoleRequest {
+            ports: node.k8s.served.main_ports(),
+            ..RoleRequest::default()
+        };
+        // Evaluation leaves out a native main pod that would have nothing to run.
+        let has_main = node.pods.is_empty() || node.pods.contains_key(MAIN);
+        let main = has_main.then(|| Self::new(node, MAIN, main, None));
+        let roles = node.roles.iter();
+        let roles =
+            roles.map(|(name, it)| Self::new(node, name, it.clone(), it.service.as_deref()));
+        main.into_iter().chain(roles).collect()
+    }
+
+    fn new(node: &'a Node, name: &'a str, request: RoleRequest, service: Option<&'a str>) -> Self {
+        // The source text alone tells of no native pod, and then the defaults below hold.
+        let evaluated = node.pods.get(name);
+        let kind = match (service, evaluated.and_then(|pod| pod.native.as_ref())) {
+            (Some(service), _) => PodKind::Service(service),
+            (None, Some(native)) => PodKind::Native(native),
+            (None, None) => PodKind::Systemd,
+        };
+        let image_of = match (evaluated, kind) {
+            (Some(pod), _) => &pod.image_of,
+            (None, PodKind::Systemd) => MAIN,
+            (None, _) => name,
+        };
+        Self {
+            node,
+            name,
+            kind,
+            request,
+            image_of,
+            tag: node.tags.get(image_of).map_or("", String::as_str),
+            has_state: evaluated.map_or(name == MAIN, |pod| pod.has_state),
+        }
+    }
+
+    /// The main pod stands for the machine: it has its host name, and never runs twice at once.
+    pub fn is_main(&self) -> bool {
+        self.name == MAIN
+    }
+
+    /// The name of its Deployment, ServiceAccount and Service.
+    pub fn object_name(&self) -> String {
+        object_name(self.node, self.name)
+    }
+
+    /// The reference of its image.
+    pub fn image(&self) -> String {
+        let repository = object_name(self.node, self.image_of);
+        format!("{}/{repository}:{}", self.node.k8s.registry, self.tag)
+    }
+
+    /// The names of `systemd.services` that its own list has.
+    pub fn listed_units(&self) -> BTreeSet<&'a str> {
+        let list = match self.name {
+            MAIN => Some(&self.node.main_units),
+            role => self.node.units.get(role),
+        };
+        list.into_iter().flatten().map(String::as_str).collect()
+    }
+
+    pub fn ports(&self) -> &BTreeMap<String, Port> {
+        &self.request.ports
+    }
+
+    /// Its secrets from OpenBao, by the name of their file.
+    pub fn secrets(&self) -> &BTreeMap<String, SecretRequest> {
+        &self.request.secrets
+    }
+}
+
+/// The name of the Deployment, ServiceAccount and Service of `main` or of a role.
+pub fn object_name(node: &Node, pod: &str) -> String {
+    match pod {
+        MAIN => node.name.clone(),
+        role => format!("{}-{role}", node.name),
+    }
+}

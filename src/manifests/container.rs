@@ -1,0 +1,172 @@
+//! The small parts of a pod: its containers, their variables and probes, and its volumes.
+
+use k8s_openapi::api::core::v1::{
+    Capabilities, Container, EmptyDirVolumeSource, EnvVar, EnvVarSource, ExecAction,
+    ObjectFieldSelector, Probe, ProjectedVolumeSource, ResourceRequirements, SeccompProfile,
+    SecurityContext, ServiceAccountTokenProjection, Sysctl, Volume, VolumeMount, VolumeProjection,
+};
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use pod_spec::names::{POD_INIT, SERVICE_ID, TOKEN};
+
+use crate::analysis::pods::Pod;
+
+pub fn pod_init(arguments: &[impl AsRef<str>]) -> Option<Vec<String>> {
+    let words = std::iter::once(POD_INIT).chain(arguments.iter().map(AsRef::as_ref));
+    Some(words.map(String::from).collect())
+}
+
+/// A container that runs `pod-init` from the pod's image, and that Pod Security calls "restricted".
+pub fn restricted(name: &str, pod: &Pod, arguments: &[impl AsRef<str>]) -> Container {
+    let requests = [("cpu", "10m"), ("memory", "32Mi")];
+    let requests = requests.map(|(name, amount)| (name.into(), Quantity(amount.into())));
+    Container {
+        name: name.into(),
+        image: Some(pod.image()),
+        command: pod_init(arguments),
+        // An autoscaler that goes by utilisation needs a request of each container.
+        resources: Some(ResourceRequirements {
+            requests: Some(requests.into()),
+            ..Default::default()
+        }),
+        security_context: Some(SecurityContext {
+            allow_privilege_escalation: Some(false),
+            capabilities: Some(Capabilities {
+                add: None,
+                drop: Some(vec!["ALL".into()]),
+            }),
+            run_as_non_root: Some(true),
+            run_as_user: Some(SERVICE_ID.into()),
+            run_as_group: Some(SERVICE_ID.into()),
+            seccomp_profile: Some(default_seccomp()),
+            ..Default::default()
+        }),
+        termination_message_policy: Some("FallbackToLogsOnError".into()),
+        ..Default::default()
+    }
+}
+
+pub fn default_seccomp() -> SeccompProfile {
+    SeccompProfile {
+        type_: "RuntimeDefault".into(),
+        localhost_profile: None,
+    }
+}
+
+/// Lets any user of the pod bind a port below 1024. Every level of Pod Security allows it.
+pub fn low_ports() -> Sysctl {
+    Sysctl {
+        name: "net.ipv4.ip_unprivileged_port_start".into(),
+        value: "0".into(),
+    }
+}
+
+pub fn probe(arguments: &[impl AsRef<str>], period_seconds: i32, failures: i32) -> Probe {
+    Probe {
+        exec: Some(ExecAction {
+            command: pod_init(arguments),
+        }),
+        period_seconds: Some(period_seconds),
+        timeout_seconds: Some(10),
+        failure_threshold: Some(failures),
+        ..Default::default()
+    }
+}
+
+pub fn env(name: &str, value: &str) -> EnvVar {
+    EnvVar {
+        name: name.into(),
+        value: Some(value.into()),
+        ..Default::default()
+    }
+}
+
+pub fn pod_field(variable: &str, field: &str) -> EnvVar {
+    EnvVar {
+        name: variable.into(),
+        value: None,
+        value_from: Some(EnvVarSource {
+            field_ref: Some(ObjectFieldSelector {
+                field_path: field.into(),
+                api_version: None,
+            }),
+            ..Default::default()
+        }),
+    }
+}
+
+/// In these fields the kubelet replaces `$(NAME)` by a variable, and `$$` by `$`.
+pub fn escape_references(container: &mut Container) {
+    let probes = [
+        &mut container.startup_probe,
+        &mut container.readiness_probe,
+        &mut container.liveness_probe,
+    ];
+    let probes = probes
+        .into_iter()
+        .flatten()
+        .filter_map(|probe| probe.exec.as_mut());
+    let words = [&mut container.command, &mut container.args]
+        .into_iter()
+        .chain(probes.map(|exec| &mut exec.command));
+    let values = container
+        .env
+        .iter_mut()
+        .flatten()
+        .filter_map(|env| env.value.as_mut());
+    for text in words.flatten().flatten().chain(values) {
+        *text = text.replace('$', "$$");
+    }
+}
+
+pub fn mount(volume: &str, path: &str) -> VolumeMount {
+    VolumeMount {
+        name: volume.into(),
+        mount_path: path.into(),
+        ..Default::default()
+    }
+}
+
+pub fn read_only(volume: &str, path: &str) -> VolumeMount {
+    VolumeMount {
+        read_only: Some(true),
+        ..mount(volume, path)
+    }
+}
+
+/// An empty directory on the disk of the pod's host.
+pub fn disk_volume(name: &str) -> Volume {
+    Volume {
+        name: name.into(),
+        empty_dir: Some(EmptyDirVolumeSource::default()),
+        ..Default::default()
+    }
+}
+
+pub fn memory_volume(name: &str) -> Volume {
+    let mut volume = disk_volume(name);
+    volume.empty_dir.get_or_insert_default().medium = Some("Memory".into());
+    volume
+}
+
+pub fn projected(name: &str, sources: Vec<VolumeProjection>) -> Volume {
+    Volume {
+        name: name.into(),
+        projected: Some(ProjectedVolumeSource {
+            sources: Some(sources),
+            default_mode: None,
+        }),
+        ..Default::default()
+    }
+}
+
+/// A token of the pod's ServiceAccount. With no audience, it is for the API server.
+pub fn token(audience: Option<String>) -> VolumeProjection {
+    VolumeProjection {
+        service_account_token: Some(ServiceAccountTokenProjection {
+            audience,
+            expiration_seconds: Some(3600),
+            path: TOKEN.into(),
+        }),
+        ..Default::default()
+    }
+}

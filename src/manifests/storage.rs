@@ -1,0 +1,61 @@
+//! Volume claims. They hold the node's data, so nothing that we write ever deletes one.
+
+use k8s_openapi::api::core::v1::{
+    PersistentVolumeClaim, PersistentVolumeClaimSpec, PersistentVolumeClaimVolumeSource, Volume,
+    VolumeResourceRequirements,
+};
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+
+use super::object::{Object, labels, node_metadata, object};
+use crate::node::{Node, Storage};
+use crate::plan::Plan;
+
+pub fn claims(plan: &Plan) -> Vec<Object> {
+    let node = plan.node;
+    let mut claims = Vec::new();
+    if plan.pods.iter().any(|pod| pod.has_state) {
+        claims.push(claim(
+            node,
+            node.name.clone(),
+            &node.k8s.storage,
+            "ReadWriteOnce",
+        ));
+    }
+    claims
+}
+
+fn claim(node: &Node, name: String, storage: &Storage, access: &str) -> Object {
+    let mut metadata = node_metadata(node, name);
+    metadata.annotations.get_or_insert_default().extend(labels([
+        (
+            "argocd.argoproj.io/sync-options",
+            "Prune=false,Delete=false",
+        ),
+        ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
+    ]));
+    object(&PersistentVolumeClaim {
+        metadata,
+        spec: Some(PersistentVolumeClaimSpec {
+            access_modes: Some(vec![access.into()]),
+            storage_class_name: storage.class_name.clone(),
+            resources: Some(VolumeResourceRequirements {
+                requests: Some([("storage".into(), Quantity(storage.size.clone()))].into()),
+                limits: None,
+            }),
+            ..Default::default()
+        }),
+        ..Default::default()
+    })
+}
+
+/// The volume of a pod that stands for a claim.
+pub fn claim_volume(name: &str, claim: String) -> Volume {
+    Volume {
+        name: name.into(),
+        persistent_volume_claim: Some(PersistentVolumeClaimVolumeSource {
+            claim_name: claim,
+            read_only: None,
+        }),
+        ..Default::default()
+    }
+}
