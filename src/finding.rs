@@ -1,10 +1,9 @@
 //! A mistake in a node, as a value. Failures of the tool itself are `anyhow` errors.
 
 use std::fmt;
-use std::ops::Range;
-use std::path::PathBuf;
 
 use clap::ValueEnum;
+pub use nix_source::Span;
 use serde::{Deserialize, Serialize};
 
 /// The stable name of a kind of finding. Each has a page in `docs/findings/`.
@@ -60,13 +59,6 @@ pub enum Severity {
     Undecided,
     /// It is shown, and never changes the verdict.
     Note,
-}
-
-/// Bytes of a source file.
-#[derive(Clone, Debug, Eq, PartialEq)]
-pub struct Span {
-    pub file: PathBuf,
-    pub bytes: Range<usize>,
 }
 
 /// A place in the node, as a rule can name it without reading any file.

@@ -93,6 +93,7 @@ fn lists_are_known(node: &Node) -> bool {
     let lists = ["units", "mainUnits", "sharedUnits"].map(|list| pod_roles(&[list]));
     let services = (node.roles.keys()).map(|role| pod_roles(&["roles", role, "service"]));
     node.gaps.covering(&pod_roles(&["roles"])).is_none()
+        && node.unread_list().is_none()
         && (lists.into_iter().chain(services)).all(|option| node.gaps.touching(&option).is_none())
 }
 

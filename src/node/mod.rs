@@ -4,7 +4,6 @@
 //! from the text of the modules, and lists what the text does not tell in [`Node::gaps`].
 
 mod firewall;
-mod gaps;
 mod network;
 mod openbao;
 mod placement;
@@ -21,8 +20,8 @@ use std::path::PathBuf;
 use serde::Deserialize;
 
 pub use firewall::*;
-pub use gaps::*;
 pub use network::*;
+pub use nix_source::{Gap, Gaps};
 pub use openbao::*;
 pub use placement::*;
 pub use pod_spec::names::MAIN;
@@ -96,6 +95,13 @@ impl Node {
             node.version
         );
         Ok(node)
+    }
+
+    /// An option beside the lists of units that was not read. It may be one more list.
+    pub fn unread_list(&self) -> Option<&Gap> {
+        let mut unread = self.gaps.unread.iter();
+        let (_, gap) = unread.find(|(path, _)| path.len() == 3 && path[1] == "podRoles")?;
+        Some(gap)
     }
 
     /// The built unit files if they were read, or else those of the evaluation if there was one.

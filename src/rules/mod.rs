@@ -10,6 +10,7 @@ mod names;
 mod ports;
 mod roles;
 mod secrets;
+mod unread;
 
 use crate::finding::{Code, Finding, Severity, Site};
 use crate::node::{Gap, Method, Node, Placements, Refusal, pod_roles};
@@ -30,7 +31,7 @@ pub fn check(node: &Node) -> Vec<Finding> {
             message.trim(),
         ));
     }
-    findings
+    unread::apply(node, findings)
 }
 
 /// The options that no rule needs, but a plan does, and that the source text does not settle.

@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+pub use nix_source::quote as nix_string;
 
 #[derive(Debug, PartialEq)]
 pub enum Target {
@@ -53,19 +54,6 @@ impl Target {
         }
         Ok(Self::File(file))
     }
-}
-
-/// `text` as a Nix string literal.
-pub fn nix_string(text: &str) -> String {
-    let mut literal = String::from('"');
-    for c in text.chars() {
-        match c {
-            '"' | '\\' | '$' => literal.extend(['\\', c]),
-            '\r' => literal.push_str("\\r"),
-            _ => literal.push(c),
-        }
-    }
-    literal + "\""
 }
 
 /// A path as a Nix string literal.

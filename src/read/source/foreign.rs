@@ -3,12 +3,7 @@
 use std::rc::Rc;
 
 use anyhow::Result;
-
-use super::definitions::{Definition, Definitions};
-use super::expr::{Id, Kind};
-use super::files::Files;
-use super::modules::MODULE_KEYS;
-use crate::node::Gap;
+use nix_source::{Definition, Definitions, Files, Gap, Id, MODULE_KEYS};
 
 /// The options that the reader merges itself.
 const READ: [&str; 13] = [
@@ -42,7 +37,8 @@ pub fn first(files: &Files, group: &str, given: Definitions) -> Result<Option<Rc
             _ => format!("{group}.{name}"),
         };
         let rests = || {
-            (READ.into_iter().chain(HARMLESS.lines()))
+            READ.into_iter()
+                .chain(HARMLESS.lines())
                 .filter_map(|known| known.strip_prefix(&option))
         };
         let found = if rests().any(str::is_empty) && !name.contains('.') {
@@ -83,10 +79,10 @@ fn unusual_mount(files: &Files, given: Definitions) -> Result<Option<Rc<Gap>>> {
     for (name, definitions) in &mounts.named {
         let options = mounts.get(name).children(files)?;
         let plain = |(option, given): (&String, &Vec<Definition>)| match option.as_str() {
-            "fsType" => (given
+            "fsType" => given
                 .iter()
-                .map(|definition| files.string(definition.value)))
-            .all(|kind| kind.is_some_and(|kind| LOCAL_FILE_SYSTEMS.contains(&kind.as_str()))),
+                .map(|definition| files.string(definition.value))
+                .all(|kind| kind.is_some_and(|kind| LOCAL_FILE_SYSTEMS.contains(&kind.as_str()))),
             other => ["device", "label", "neededForBoot", "options"].contains(&other),
         };
         if options.unseen.is_some() || !options.named.iter().all(plain) {
@@ -99,9 +95,11 @@ fn unusual_mount(files: &Files, given: Definitions) -> Result<Option<Rc<Gap>>> {
 
 /// Extends `services` to `services.mastodon.enable`.
 fn full_name(files: &Files, mut option: String, mut value: Id) -> String {
-    while let Kind::Set(set) = files.kind(value)
-        && let Some((name, member)) =
-            (set.named.get_key_value("enable")).or(set.named.first_key_value())
+    while let Some(set) = files.members(value)
+        && let Some((name, member)) = set
+            .named
+            .get_key_value("enable")
+            .or(set.named.first_key_value())
         && option.matches('.').count() < 2
     {
         (option, value) = (format!("{option}.{name}"), member.value);

@@ -1,38 +1,25 @@
-//! The text of a node's modules: what is literal in it, and where things stand.
+//! Reads a node from the text of its modules, and finds where things stand in that text.
 //!
-//! `parse` turns a file into expressions, and two views read them. `literal` tells what an
-//! expression certainly is; `definitions`, `merge` and `reading` build the node from that. `flow`
-//! tells what may reach an expression; `locate` and `unit_reads` use that.
+//! The crate `nix-source` knows Nix and the module system. This module knows our options.
 
-mod definitions;
-mod edit;
-mod expr;
-mod files;
-mod flow;
 mod foreign;
-mod literal;
-mod locate;
-mod merge;
-mod modules;
-mod parse;
 mod reading;
 mod services;
-mod types;
 mod unit_reads;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+pub use nix_source::{Addition, Edits, Rewrite, definition, shown};
+use nix_source::{EditRules, Files, Id, Locator, Modules};
 
-pub use self::edit::{Addition, Edits, Rewrite, definition};
-use self::expr::Id;
-use self::files::Files;
-pub use self::files::shown;
-use self::locate::Locator;
-use self::modules::Modules;
 use crate::finding::{Finding, Site, Span};
 use crate::node::{Method, Node};
+
+const K8S_POD: &str = "pod-roles/k8s-pod";
+/// The keys of our own modules, which the reader knows without reading them.
+const OWN_MODULES: [&str; 2] = ["pod-roles/pod-roles", K8S_POD];
 
 /// The parsed modules of a node.
 #[derive(Default)]
@@ -52,14 +39,17 @@ impl Sources {
         let mut sources = Self::empty();
         let root = sources.files.open(entry)?.root;
         sources.entry = Some(entry.into());
-        sources.modules = Modules::collect(&sources.files, &[root])?;
+        sources.modules = Modules::collect(&sources.files, &[root], &OWN_MODULES)?;
         sources.add_roots([&[root], &sources.modules.bodies[..]].concat());
         Ok(sources)
     }
 
     /// The same modules, as their files are now.
     pub fn reloaded(&self) -> Result<Self> {
-        let mut sources = (self.entry.as_deref()).map_or_else(|| Ok(Self::empty()), Self::load)?;
+        let mut sources = self
+            .entry
+            .as_deref()
+            .map_or_else(|| Ok(Self::empty()), Self::load)?;
         let paths = self
             .roots
             .iter()
@@ -95,7 +85,7 @@ impl Sources {
     pub fn node(&self, method: Method) -> Result<Node> {
         self.files.refill();
         let mut node = reading::read(&self.files, &self.modules)?.node;
-        let in_pod = self.modules.imports_k8s_pod;
+        let in_pod = self.modules.skipped.iter().any(|key| key == K8S_POD);
         node.method = if in_pod { Method::K8s } else { method };
         Ok(node)
     }
@@ -112,7 +102,7 @@ impl Sources {
             self.files.refill();
             let reading = reading::read(&self.files, &self.modules);
             let winners = reading.map(|reading| reading.lists).unwrap_or_default();
-            Locator::new(self.roots.clone(), winners)
+            Locator::new(self.roots.clone(), "fediversity", winners)
         });
         let files = &self.files;
         files.refill();
@@ -133,12 +123,16 @@ impl Sources {
     /// The files as they are with the names added. Nothing is written.
     pub fn edit<'a>(&self, additions: &'a [Addition<'a>]) -> Result<Edits<'a>> {
         self.files.refill();
+        let rules = EditRules {
+            option_length: ["fediversity", "podRoles", "units"].len(),
+            all_are_modules: self.entry.is_some(),
+        };
         if self.entry.is_some() {
-            return edit::edit(&self.files, &self.modules, true, additions);
+            return nix_source::edit(&self.files, &self.modules, &rules, additions);
         }
         // Evaluation also names files that are no modules. Then all lines are left to the operator.
-        let modules = Modules::collect(&self.files, &self.roots).unwrap_or_default();
-        edit::edit(&self.files, &modules, false, additions)
+        let modules = Modules::collect(&self.files, &self.roots, &OWN_MODULES).unwrap_or_default();
+        nix_source::edit(&self.files, &modules, &rules, additions)
     }
 
     /// The text that the spans of `file` index.
@@ -148,4 +142,5 @@ impl Sources {
 }
 
 #[cfg(test)]
+#[path = "../../../tests/internal/source/mod.rs"]
 mod tests;

@@ -1,26 +1,37 @@
 //! Puts the literal options of the modules together as a [`Node`].
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
+use include_dir::{Dir, include_dir};
+use nix_source::{Definitions, Files, Id, Merged, Merger, Modules, OtherNames, Type};
 use serde_json::{Value, json};
 
-use super::expr::Id;
-use super::files::Files;
-use super::merge::{Merged, Merger};
-use super::modules::Modules;
-use super::types::OPTIONS;
 use super::{foreign, services};
 use crate::node::Node;
 
-pub struct Reading {
+/// The types of the options that are read without Nix. A new option needs no entry.
+static OPTIONS: LazyLock<BTreeMap<String, Type>> = LazyLock::new(|| {
+    serde_json::from_str(include_str!("option-types.json")).expect("option-types.json has types")
+});
+
+/// Whether `name` occurs in the modules that declare our options.
+fn may_be_declared(name: &str) -> bool {
+    static MODULES: Dir = include_dir!("$CARGO_MANIFEST_DIR/modules/options");
+    let mut texts = MODULES.files().filter_map(|file| file.contents_utf8());
+    texts.any(|text| nix_source::has_token(text, name))
+}
+
+pub struct SourceNode {
     pub node: Node,
     /// For each list, the values of the definitions that count.
     pub lists: HashMap<Vec<String>, Vec<Id>>,
 }
 
-pub fn read(files: &Files, modules: &Modules) -> Result<Reading> {
+pub fn read(files: &Files, modules: &Modules) -> Result<SourceNode> {
     let mut config = modules.config.clone();
+    let our_names = doubt_declarations(files, modules, &mut config);
     let fediversity = config.clone().below(files, &["fediversity"])?;
     let mut ours = fediversity.clone();
     ours.unseen = None;
@@ -34,9 +45,13 @@ pub fn read(files: &Files, modules: &Modules) -> Result<Reading> {
         nixos.add_unseen(gap.clone(), false);
     }
 
-    let mut merger = Merger::new(files, !modules.extends_options);
+    let mut merger = Merger::new(files);
     let mut value = |option: &str, default: Value| -> Result<Value> {
         let path: Vec<_> = option.split('.').collect();
+        merger.other_names = match path[0] {
+            "fediversity" => our_names,
+            _ => OtherNames::Ignored,
+        };
         let source = match option {
             "networking.firewall" | "networking.hosts" => &nixos,
             _ => &config,
@@ -62,5 +77,28 @@ pub fn read(files: &Files, modules: &Modules) -> Result<Reading> {
     services::read_modular(&mut merger, modular, &mut node)?;
     node.gaps = merger.gaps;
     let lists = merger.lists;
-    Ok(Reading { node, lists })
+    Ok(SourceNode { node, lists })
+}
+
+/// A module's `options` can add to the type of an option that we read, and so change all its
+/// values. Returns how to treat a name under `fediversity` that the types lack.
+fn doubt_declarations(files: &Files, modules: &Modules, config: &mut Definitions) -> OtherNames {
+    let mut our_names = OtherNames::Checked(may_be_declared);
+    for &options in &modules.declarations {
+        let may_have = |path: &[&str]| !files.lacks(options, path);
+        let extends_ours =
+            may_have(&["fediversity", "podRoles"]) || may_have(&["fediversity", "k8s"]);
+        if extends_ours {
+            our_names = OtherNames::Unread;
+        }
+        if extends_ours
+            || ["systemd", "system", "networking"]
+                .iter()
+                .any(|&group| may_have(&[group]))
+        {
+            let reason = "these `options` may extend options that the rules read".into();
+            config.add_unseen(files.gap(options, reason), false);
+        }
+    }
+    our_names
 }

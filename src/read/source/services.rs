@@ -5,11 +5,8 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Result;
+use nix_source::{Children, Definitions, Files, Merged, Merger, Type, below};
 
-use super::definitions::{Children, Definitions};
-use super::files::Files;
-use super::merge::{Merged, Merger, below};
-use super::types::Type;
 use crate::node::{Gap, Node, SystemdService, is_platform_unit, template_of};
 
 /// The options of a unit that give it a command, or say that a package does.
@@ -45,7 +42,7 @@ fn sure_entries(
 
 fn defining_files(files: &Files, entry: &Definitions) -> Vec<PathBuf> {
     let paths = entry.sure().map(|d| files.file(d.key).path.clone());
-    BTreeSet::from_iter(paths).into_iter().collect()
+    paths.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 fn systemd_services() -> Vec<String> {
@@ -86,7 +83,10 @@ pub fn read_units(
 }
 
 fn is_commandless(files: &Files, options: &Children) -> Result<bool> {
-    if (COMMANDS.iter()).any(|&name| options.named.contains_key(name)) {
+    if COMMANDS
+        .iter()
+        .any(|&name| options.named.contains_key(name))
+    {
         return Ok(false);
     }
     let settings = options
@@ -104,10 +104,13 @@ pub fn read_modular(merger: &mut Merger, given: Definitions, node: &mut Node) ->
             merger.gap(&below(&path, &name), &gap);
             merger.gap(&systemd_services(), &gap);
         }
-        let unit = (node.systemd_services.entry(name.clone())).or_insert(SystemdService {
-            enable: true,
-            ..SystemdService::default()
-        });
+        let unit = node
+            .systemd_services
+            .entry(name.clone())
+            .or_insert(SystemdService {
+                enable: true,
+                ..SystemdService::default()
+            });
         unit.files.extend(files);
         unit.commandless = false;
         node.modular_services.insert(name.clone(), vec![name]);

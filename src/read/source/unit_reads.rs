@@ -1,48 +1,25 @@
 //! Finds the lists that read `config.systemd.services`.
 
-use std::collections::BTreeMap;
+use nix_source::{Files, Id, UnitRead, unit_reads};
 
-use super::expr::Id;
-use super::files::Files;
-use super::flow::{Attribute, Flow, reader};
 use crate::finding::{Code, Finding, Site};
+use crate::node::pod_roles;
 
 pub fn findings(files: &Files, roots: &[Id]) -> Vec<Finding> {
-    let mut flow = Flow::default();
-    let mut values = Vec::new();
-    for &root in roots {
-        values.extend(flow.configurations(files, root));
-    }
-    let mut options = flow.attributes(files, &values);
-    for name in ["fediversity", "podRoles"] {
-        let values = options.remove(name).map(|(_, values)| values);
-        options = flow.attributes(files, &values.unwrap_or_default());
-    }
-    let roles = options.get("units");
-    let roles = roles.map_or_else(BTreeMap::new, |(_, values)| flow.attributes(files, values));
-
-    let mut check = |list: &str, (key, values): &Attribute| {
-        let read = reader(&flow.deep(files, values))?;
-        Some(finding(files, list, *key, read))
-    };
-    let mut findings: Vec<_> = (roles.iter())
-        .filter_map(|(role, list)| check(&format!("units.{role}"), list))
-        .collect();
-    // What is left to find in `units` has no role with a literal name.
-    let lists = &["units", "mainUnits", "sharedUnits"][usize::from(!findings.is_empty())..];
-    findings.extend(
-        lists
-            .iter()
-            .filter_map(|&list| check(list, options.get(list)?)),
-    );
-    findings
+    let of_roles = unit_reads(files, roots, &pod_roles(&["units"]), |_| true);
+    // `units` as a whole is named only when no role with a literal name is.
+    let is_list = |name: &str| name.ends_with("Units") || name == "units" && of_roles.is_empty();
+    let others = unit_reads(files, roots, &pod_roles(&[]), is_list);
+    let of_roles = of_roles.into_iter().map(|read| finding("units.", read));
+    let others = others.into_iter().map(|read| finding("", read));
+    of_roles.chain(others).collect()
 }
 
-fn finding(files: &Files, list: &str, key: Id, read: Id) -> Finding {
-    let option = format!("fediversity.podRoles.{list}");
+fn finding(group: &str, UnitRead { name, key, read }: UnitRead) -> Finding {
+    let option = format!("fediversity.podRoles.{group}{name}");
     let message = format!("`{option}` reads `config.systemd.services`");
     Finding::error(Code::ListReadsUnits, option, message)
         .help("write the names out, or compute them from the options of the application: the units depend on the lists, and a list that follows the units hides a new or renamed one")
-        .label(Site::Span(files.span(read)), "this reads the units")
-        .label(Site::Span(files.span(key)), "for this list")
+        .label(Site::Span(read), "this reads the units")
+        .label(Site::Span(key), "for this list")
 }

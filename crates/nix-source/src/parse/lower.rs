@@ -9,8 +9,8 @@ use rowan::ast::AstNode;
 
 use super::bindings::{Bindings, Bound, child, name_of};
 use super::{Mistake, mistake, strings};
-use crate::read::source::expr::{Expr, Id, Kind, Member, Set};
-use crate::read::source::files::normalize;
+use crate::expr::{Expr, Id, Kind, Member, Set};
+use crate::path::normalize;
 
 /// The variables that Nix binds, but for those that start with `__`.
 const GLOBALS: &str = "abort baseNameOf break builtins derivation derivationStrict dirOf false \
@@ -242,7 +242,10 @@ impl Lowering<'_> {
         let mut scope = HashMap::new();
         for (ident, _) in &params {
             let range = ident.syntax().text_range();
-            if (scope.insert(ident.to_string(), self.reserve(range))).is_some() {
+            if scope
+                .insert(ident.to_string(), self.reserve(range))
+                .is_some()
+            {
                 return mistake(range.start(), format!("`{ident}` is already an argument"));
             }
         }

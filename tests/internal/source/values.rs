@@ -124,7 +124,9 @@ fn units_tell_whether_they_are_enabled_and_have_a_command() {
     )
     .node();
     let units = node.systemd_services.iter();
-    let units: Vec<_> = (units.map(|(name, it)| (&**name, it.enable, it.commandless))).collect();
+    let units: Vec<_> = units
+        .map(|(name, it)| (&**name, it.enable, it.commandless))
+        .collect();
     let expected = [
         ("modular", true, false),
         ("off", false, false),

@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::expr::{Id, Kind};
-use super::files::Files;
-use crate::node::Gap;
+use super::gaps::Gap;
+use crate::expr::{Id, Kind};
+use crate::files::Files;
 
 const PLAIN_PRIORITY: i64 = 100;
 /// From here on, a definition competes with the default of the option.
@@ -146,7 +146,7 @@ impl Definitions {
         Ok(())
     }
 
-    /// Takes the properties off the values.
+    /// Takes the properties off the values. A property is a call such as `mkIf` or `mkForce`.
     pub fn unwrapped(mut self, files: &Files) -> Self {
         let mut pending = std::mem::take(&mut self.seen);
         pending.reverse();
@@ -201,11 +201,13 @@ impl Definitions {
         self.unwrapped(files).entries(files)
     }
 
-    /// Splits settled definitions of a set with free names, where a further property has no meaning.
+    /// Splits by name, and takes off no property. This suits the settled definitions of a set
+    /// with free names.
     pub fn entries(mut self, files: &Files) -> Result<Children> {
         let mut named = BTreeMap::<_, Vec<_>>::new();
         for definition in std::mem::take(&mut self.seen) {
-            let members = (files.members(definition.value))
+            let members = files
+                .members(definition.value)
                 .filter(|set| definition.order.is_none() && !set.named.contains_key("_type"));
             let Some(members) = members else {
                 self.add_computed(files, &definition)?;
@@ -230,7 +232,8 @@ impl Definitions {
 
     /// The definitions at `path`, which passes only through groups of options.
     pub fn below(self, files: &Files, path: &[&str]) -> Result<Self> {
-        (path.iter()).try_fold(self, |group, name| Ok(group.children(files)?.get(name)))
+        path.iter()
+            .try_fold(self, |group, name| Ok(group.children(files)?.get(name)))
     }
 }
 
@@ -276,10 +279,10 @@ fn unwrap(files: &Files, outer: &Definition) -> Option<Vec<Definition>> {
             let (mut parts, unknown) = files.items(content);
             if let Some(unknown) = unknown {
                 // What is unknown of the list stands for the definitions in it.
-                files
-                    .type_of(unknown)
-                    .is_none()
-                    .then(|| parts.push(unknown))?;
+                if files.type_of(unknown).is_some() {
+                    return None;
+                }
+                parts.push(unknown);
             }
             return Some(
                 parts

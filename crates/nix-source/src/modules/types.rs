@@ -1,8 +1,7 @@
-//! The types of the options that the rules read.
+//! The types of options, which say how their definitions merge.
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::LazyLock;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -10,7 +9,7 @@ use serde_json::Value;
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Type {
-    /// No rule reads the value.
+    /// The option exists, and its value is not read.
     Ignored,
     Bool,
     Int(i64, i64),
@@ -27,22 +26,9 @@ pub enum Type {
     Group(BTreeMap<String, Type>),
     /// An option with no default.
     Required(Box<Type>),
-    /// An option that every node defines plainly, so that `mkDefault` has no effect on it.
+    /// An option that NixOS itself defines plainly, so that `mkDefault` has no effect on it.
     Defined(Box<Type>),
 }
-
-/// Whether `name` is a word in the modules that declare this project's options.
-pub fn may_be_declared(name: &str) -> bool {
-    static MODULES: include_dir::Dir =
-        include_dir::include_dir!("$CARGO_MANIFEST_DIR/modules/options");
-    let mut texts = MODULES.files().filter_map(|file| file.contents_utf8());
-    texts.any(|text| rnix::tokenize(text).any(|(_, token)| token == name))
-}
-
-/// The types of the options that are read without Nix. A new option needs no entry.
-pub static OPTIONS: LazyLock<BTreeMap<String, Type>> = LazyLock::new(|| {
-    serde_json::from_str(include_str!("option-types.json")).expect("option-types.json has types")
-});
 
 impl Type {
     /// Whether a string, a number or a Boolean is of this type.

@@ -4,23 +4,31 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Error, Result, anyhow, ensure};
 use elsa::FrozenVec;
 
-use super::expr::{Expr, Id, Kind};
-use super::parse::parse;
-use crate::finding::Span;
+use crate::expr::{Expr, Id, Kind};
+use crate::parse::parse;
+use crate::path::{resolve, shown};
 
 const MAX_MIB: u64 = 16;
 /// How deep the search for a value recurses before the value counts as unknown.
 const MAX_DEPTH: usize = 100;
 
+/// Bytes of a source file.
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub struct Span {
+    pub file: PathBuf,
+    pub bytes: Range<usize>,
+}
+
 pub struct File {
     pub path: PathBuf,
     pub text: String,
-    pub exprs: Vec<Expr>,
+    pub(crate) exprs: Vec<Expr>,
     pub root: Id,
 }
 
@@ -28,7 +36,8 @@ pub struct File {
 pub struct Files {
     parsed: FrozenVec<Box<File>>,
     by_path: RefCell<HashMap<PathBuf, Result<usize, String>>>,
-    /// Bindings can double a value at each line, so the steps are bounded by the size of the text.
+    /// How many steps a search may take. Each binding can double the size of a value, so a short
+    /// text could otherwise keep a search busy for ever. The allowance grows with each file.
     allowance: Cell<usize>,
     spent: Cell<usize>,
     depth: Cell<usize>,
@@ -79,7 +88,7 @@ impl Files {
         &self.parsed[id.file]
     }
 
-    pub fn kind(&self, id: Id) -> &Kind {
+    pub(crate) fn kind(&self, id: Id) -> &Kind {
         &self.file(id).exprs[id.index].kind
     }
 
@@ -100,7 +109,7 @@ impl Files {
     }
 
     /// The start of an expression's text, for a message.
-    pub fn excerpt(&self, id: Id) -> String {
+    pub(crate) fn excerpt(&self, id: Id) -> String {
         let text = &self.file(id).text[self.span(id).bytes];
         let line = text.chars().take_while(|c| !c.is_control());
         let start: String = line.take(50).collect();
@@ -109,69 +118,34 @@ impl Files {
     }
 
     /// `file:line:column`.
-    pub fn place(&self, id: Id) -> String {
+    pub(crate) fn place(&self, id: Id) -> String {
         let file = self.file(id);
         place(&file.path, &file.text[..self.span(id).bytes.start])
     }
 
-    pub fn error(&self, id: Id, message: impl Display) -> Error {
+    pub(crate) fn error(&self, id: Id, message: impl Display) -> Error {
         anyhow!("{}: {message}", self.place(id))
     }
 
-    /// Starts a new question, with all steps left.
+    /// Gives the next search the whole allowance of steps.
     pub fn refill(&self) {
         self.spent.set(0);
     }
 
     /// `None` once the steps are used up.
-    pub fn spend(&self, steps: usize) -> Option<()> {
+    pub(crate) fn spend(&self, steps: usize) -> Option<()> {
         self.spent.update(|spent| spent + steps);
         (self.spent.get() < 500_000 + self.allowance.get()).then_some(())
     }
 
     /// Runs one step of a recursive search. `None` if that is too deep or one too many.
-    pub fn descend<T>(&self, search: impl FnOnce() -> Option<T>) -> Option<T> {
+    pub(crate) fn descend<T>(&self, search: impl FnOnce() -> Option<T>) -> Option<T> {
         self.spend(1).filter(|()| self.depth.get() < MAX_DEPTH)?;
         self.depth.update(|depth| depth + 1);
         let found = search();
         self.depth.update(|depth| depth - 1);
         found
     }
-}
-
-/// Removes `.` and `..` as Nix does, without a look at the disk.
-pub fn normalize(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for component in path.components() {
-        if component == Component::ParentDir {
-            normal.pop();
-        } else {
-            normal.push(component);
-        }
-    }
-    normal
-}
-
-/// The file that Nix reads for `path`. Paths in a linked file start at the link's target.
-fn resolve(path: &Path) -> PathBuf {
-    let target = |path: PathBuf| match path.is_symlink() {
-        true => path.canonicalize().unwrap_or(path),
-        false => path,
-    };
-    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.into());
-    match target(normalize(&absolute)) {
-        directory if directory.is_dir() => target(directory.join("default.nix")),
-        file => file,
-    }
-}
-
-/// A path for a message: relative, if it is below the working directory.
-pub fn shown(path: &Path) -> String {
-    let here = std::env::current_dir()
-        .ok()
-        .filter(|here| here.parent().is_some());
-    let relative = here.and_then(|here| path.strip_prefix(here).ok());
-    relative.unwrap_or(path).display().to_string()
 }
 
 fn place(path: &Path, before: &str) -> String {

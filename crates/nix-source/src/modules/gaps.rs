@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::finding::Span;
+use crate::files::Span;
 
-/// Why an option, with everything below it, may hold more than the node shows.
+/// Why an option, with everything below it, may hold more than was read.
 #[derive(Clone, Debug)]
 pub struct Gap {
     /// Completes "…, because ", as in "`services.mastodon.enable` may define units".
@@ -12,11 +12,11 @@ pub struct Gap {
     pub at: Option<Span>,
 }
 
-/// Gaps by option path. An evaluated node has none.
+/// Gaps by option path. A configuration that was evaluated has none.
 #[derive(Clone, Debug, Default)]
 pub struct Gaps {
     values: BTreeMap<Vec<String>, Gap>,
-    /// The options of this project that the node sets, and that only evaluation reads.
+    /// The options that are set, and that only evaluation reads, because their types are not known.
     pub unread: BTreeMap<Vec<String>, Gap>,
 }
 
@@ -36,13 +36,6 @@ impl Gaps {
     pub fn covering(&self, option: &[&str]) -> Option<&Gap> {
         let path = owned(option);
         (0..=path.len()).find_map(|length| self.values.get(&path[..length]))
-    }
-
-    /// An unread option beside the lists of units. It may be one more list, as `machineUnits` is.
-    pub fn unread_list(&self) -> Option<&Gap> {
-        let mut unread = self.unread.iter();
-        let (_, gap) = unread.find(|(path, _)| path.len() == 3 && path[1] == "podRoles")?;
-        Some(gap)
     }
 
     /// A gap at `option`, above it or below it: its whole value is not known.

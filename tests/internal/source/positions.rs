@@ -82,6 +82,9 @@ fn an_item_is_in_the_definition_that_wins() {
     let entry = module(&format!("{{ imports = [ ./strong.nix ]; {} }}", list("")));
     let strong = module(&format!("{{ {} }}", list("lib.mkForce")));
     let tree = Tree::of(&[("n.nix", &entry), ("strong.nix", &strong)]);
-    let span = (tree.load().unwrap()).locate(&tree.node(), &List::Main.site("a"));
+    let span = tree
+        .load()
+        .unwrap()
+        .locate(&tree.node(), &List::Main.site("a"));
     assert!(span.unwrap().file.ends_with("strong.nix"));
 }

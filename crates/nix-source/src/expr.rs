@@ -91,7 +91,10 @@ impl Kind {
             | Self::Update(ids)
             | Self::Other(ids)
             | Self::With { sets: ids, .. } => ids.clone(),
-            Self::Set(set) => (set.named.values().chain(&set.computed))
+            Self::Set(set) => set
+                .named
+                .values()
+                .chain(&set.computed)
                 .flat_map(|member| [member.key, member.value])
                 .collect(),
             Self::Alias(id) | Self::Function { body: id, .. } => vec![*id],

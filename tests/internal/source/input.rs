@@ -174,7 +174,7 @@ proptest! {
             let at = at.index(text.len() - length);
             text.splice(at..at + length, new.chars());
         }
-        if let Err(error) = read(&String::from_iter(text)) {
+        if let Err(error) = read(&text.into_iter().collect::<String>()) {
             prop_assert!(error.to_string().contains("n.nix:"), "{error}");
         }
     }

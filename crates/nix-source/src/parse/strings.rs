@@ -61,7 +61,10 @@ fn pieces(raw: &[InterpolPart<ast::StrContent>]) -> Vec<Piece<'_>> {
             }
         };
         if pieces.is_empty() {
-            rest = (rest.trim_start_matches(' ').strip_prefix('\n')).unwrap_or(rest);
+            rest = rest
+                .trim_start_matches(' ')
+                .strip_prefix('\n')
+                .unwrap_or(rest);
         }
         while let Some((plain, escape)) = rest.split_once("''") {
             let mut characters = escape.chars();

@@ -4,12 +4,23 @@ use std::ops::Range;
 
 use rnix::{SyntaxKind, SyntaxNode, TextRange, TextSize};
 
-use crate::read::eval::nix_string;
-
 pub struct Layout<'a> {
     text: &'a str,
     tree: SyntaxNode,
     insertions: Vec<(usize, String)>,
+}
+
+/// `text` as a Nix string literal.
+pub fn quote(text: &str) -> String {
+    let mut literal = String::from('"');
+    for c in text.chars() {
+        match c {
+            '"' | '\\' | '$' => literal.extend(['\\', c]),
+            '\r' => literal.push_str("\\r"),
+            _ => literal.push(c),
+        }
+    }
+    literal + "\""
 }
 
 /// `path = [ names ];`, with one name a line if there are several. `step` indents them.
@@ -18,21 +29,18 @@ pub fn definition(path: &[&str], names: &[&str], step: &str) -> Vec<String> {
         let kinds: Vec<_> = rnix::tokenize(name).map(|(kind, _)| kind).collect();
         match kinds[..] {
             [SyntaxKind::TOKEN_IDENT] => name.to_string(),
-            _ => nix_string(name),
+            _ => quote(name),
         }
     };
     let path = path.iter().map(attribute).collect::<Vec<_>>().join(".");
     if let [name] = names {
-        return vec![format!("{path} = [ {} ];", nix_string(name))];
+        return vec![format!("{path} = [ {} ];", quote(name))];
     }
-    let names = names
-        .iter()
-        .map(|name| format!("{step}{}", nix_string(name)));
-    ([format!("{path} = [")]
-        .into_iter()
-        .chain(names)
-        .chain(["];".into()]))
-    .collect()
+    let names = names.iter().map(|name| format!("{step}{}", quote(name)));
+    let mut lines = vec![format!("{path} = [")];
+    lines.extend(names);
+    lines.push("];".into());
+    lines
 }
 
 impl<'a> Layout<'a> {
@@ -109,7 +117,7 @@ impl<'a> Layout<'a> {
     }
 
     pub fn extend_list(&mut self, bytes: Range<usize>, names: &[&str]) {
-        let lines = names.iter().map(|name| nix_string(name)).collect();
+        let lines = names.iter().map(|name| quote(name)).collect();
         self.append(&self.node(&bytes), lines);
     }
 
@@ -123,12 +131,15 @@ impl<'a> Layout<'a> {
         let lines = lines.collect();
         let shared_names = |entry: &SyntaxNode| {
             let names = entry.first_child().into_iter().flat_map(|it| it.children());
-            (names
+            names
                 .zip(path)
-                .take_while(|(name, ours)| name.text() == **ours))
-            .count()
+                .take_while(|(name, ours)| name.text() == **ours)
+                .count()
         };
-        let sibling = (set.children().max_by_key(shared_names)).filter(|it| shared_names(it) > 0);
+        let sibling = set
+            .children()
+            .max_by_key(shared_names)
+            .filter(|it| shared_names(it) > 0);
         let line_after = sibling.and_then(|entry| {
             let Range { start, end } = entry.text_range().into();
             let (rest, _) = self.text[end..].split_once('\n')?;

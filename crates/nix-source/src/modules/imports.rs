@@ -1,12 +1,14 @@
-//! The modules of a node: some files, and what their `imports` reach.
+//! The modules of a configuration: some files, and what their `imports` reach.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use anyhow::Result;
 
 use super::definitions::{Definition, Definitions, Presence};
-use super::expr::{Id, Kind};
-use super::files::{Files, shown};
+use crate::expr::{Id, Kind};
+use crate::files::Files;
+use crate::literal::Shape;
+use crate::path::shown;
 
 /// The attributes of a module that define no option.
 pub const MODULE_KEYS: [&str; 7] = [
@@ -25,14 +27,16 @@ pub struct Modules {
     pub config: Definitions,
     /// The set of each module, the entry first.
     pub bodies: Vec<Id>,
-    pub imports_k8s_pod: bool,
-    /// Whether a module may add to the options of this project.
-    pub extends_options: bool,
+    /// The `options` of each module that declares some.
+    pub declarations: Vec<Id>,
+    /// The keys of the modules that were imported and, as the caller asked, not read.
+    pub skipped: Vec<String>,
 }
 
 struct Collector<'a> {
     files: &'a Files,
     modules: Modules,
+    skip: &'a [&'a str],
     keys: HashSet<String>,
     /// For each module, the entries of its `imports` and the modules that they name.
     edges: HashMap<Id, Vec<(Id, Id)>>,
@@ -40,10 +44,12 @@ struct Collector<'a> {
 }
 
 impl Modules {
-    pub fn collect(files: &Files, roots: &[Id]) -> Result<Self> {
+    /// Reads the files with these roots and their imports, but no module whose `key` is in `skip`.
+    pub fn collect(files: &Files, roots: &[Id], skip: &[&str]) -> Result<Self> {
         let mut collector = Collector {
             files,
             modules: Self::default(),
+            skip,
             keys: HashSet::new(),
             edges: HashMap::new(),
             disabled: None,
@@ -122,7 +128,7 @@ impl Collector<'_> {
         let members = files.members(body).filter(|set| set.unnamed.is_empty());
         let Some(members) = members.map(|set| set.named) else {
             match files.type_of(body) {
-                None | Some("a set" | "a function" | "a string" | "a path") => {}
+                None | Some(Shape::Set | Shape::Function | Shape::Str | Shape::Path) => {}
                 Some(other) => return Err(files.error(body, format!("{other} is not a module"))),
             }
             self.unreadable(body);
@@ -130,9 +136,8 @@ impl Collector<'_> {
         };
         let get = |name: &str| members.get(name).map(|member| member.value);
         match get("key").and_then(|key| files.string(key)) {
-            // The reader knows the project's own modules without reading them.
-            Some(key) if key == "pod-roles/pod-roles" || key == "pod-roles/k8s-pod" => {
-                self.modules.imports_k8s_pod |= key == "pod-roles/k8s-pod";
+            Some(key) if self.skip.contains(&key.as_str()) => {
+                self.modules.skipped.push(key);
                 return Ok(Vec::new());
             }
             Some(key) if !self.keys.insert(key.clone()) => return Ok(Vec::new()),
@@ -149,9 +154,7 @@ impl Collector<'_> {
             return Err(files.error(member.key, message));
         }
         self.add(body, if explicit { get("config") } else { Some(body) });
-        if let Some(options) = get("options") {
-            self.declare(options);
-        }
+        self.modules.declarations.extend(get("options"));
         let disabled = get("disabledModules").filter(|&list| files.items(list) != (vec![], None));
         self.disabled = self.disabled.or(disabled);
         let mut imports = Vec::new();
@@ -160,34 +163,13 @@ impl Collector<'_> {
             imports.extend(items);
             if let Some(unknown) = unknown {
                 files.check_import(unknown)?;
-                if let Some(found) = files.type_of(unknown).filter(|&found| found != "a list") {
+                if let Some(found) = files.type_of(unknown).filter(|&found| found != Shape::List) {
                     return Err(files.error(unknown, format!("`imports` is {found}, not a list")));
                 }
                 self.unreadable(unknown);
             }
         }
         Ok(imports)
-    }
-
-    /// A declaration can add to the type of an option, and so change all its values.
-    fn declare(&mut self, options: Id) {
-        let lacks = |path: &[&str]| {
-            let mut set = options;
-            for name in path {
-                match self.files.member(set, name) {
-                    Some(Some(member)) => set = member,
-                    absent => return absent.is_some(),
-                }
-            }
-            false
-        };
-        let ours = lacks(&["fediversity", "podRoles"]) && lacks(&["fediversity", "k8s"]);
-        self.modules.extends_options |= !ours;
-        if !(ours && lacks(&["systemd"]) && lacks(&["system"]) && lacks(&["networking"])) {
-            let reason = "these `options` may extend options that the rules read".into();
-            let gap = self.files.gap(options, reason);
-            self.modules.config.add_unseen(gap, false);
-        }
     }
 
     fn refuse_cycles(&self, entry: Id) -> Result<()> {

@@ -7,10 +7,11 @@ use anyhow::{Error, Result};
 use serde_json::{Map, Value};
 
 use super::definitions::{Children, Definition, Definitions, Presence};
-use super::expr::Id;
-use super::files::Files;
+use super::gaps::{Gap, Gaps};
 use super::types::Type;
-use crate::node::{Gap, Gaps};
+use crate::expr::Id;
+use crate::files::Files;
+use crate::literal::Shape;
 
 pub enum Merged {
     /// The option keeps its default.
@@ -20,28 +21,40 @@ pub enum Merged {
     Known(Value),
 }
 
+/// What it means when a module sets a name that the types lack.
+#[derive(Clone, Copy)]
+pub enum OtherNames {
+    /// It has no bearing on the result.
+    Ignored,
+    /// It is an option that only evaluation reads, and goes into [`Gaps::unread`].
+    Unread,
+    /// It is unread too, unless it is one letter from a known option or this function says that
+    /// no declaration has it. Then it is refused as misspelt.
+    Checked(fn(&str) -> bool),
+}
+
 pub struct Merger<'a> {
     pub files: &'a Files,
     pub gaps: Gaps,
     /// For each list, the values of the definitions that count.
     pub lists: HashMap<Vec<String>, Vec<Id>>,
-    /// Whether a name that the types do not know is a mistake.
-    pub closed: bool,
+    pub other_names: OtherNames,
     /// How many gaps were recorded.
     doubts: usize,
 }
 
+/// The path of the option `name` below `path`.
 pub fn below(path: &[String], name: &str) -> Vec<String> {
     [path, &[name.to_owned()]].concat()
 }
 
 impl<'a> Merger<'a> {
-    pub fn new(files: &'a Files, closed: bool) -> Self {
+    pub fn new(files: &'a Files) -> Self {
         Self {
             files,
             gaps: Gaps::default(),
             lists: HashMap::new(),
-            closed,
+            other_names: OtherNames::Ignored,
             doubts: 0,
         }
     }
@@ -51,12 +64,13 @@ impl<'a> Merger<'a> {
         self.gaps.insert(path.to_vec(), gap.clone());
     }
 
+    /// Merges the definitions of the option at `path`.
     pub fn option(&mut self, path: &[String], of: &Type, given: Definitions) -> Result<Merged> {
         let merged = match of {
             Type::Ignored => Merged::Absent,
             Type::Defined(inner) => self.option(path, inner, given.without_weak(self.files))?,
             Type::Group(fields) => {
-                self.refuse_other_types(path, &given, &["a set"])?;
+                self.refuse_other_types(path, &given, &[Shape::Set])?;
                 self.fields(path, fields, given)?
             }
             _ => self.value(path, of, given.settled(self.files)?)?,
@@ -87,7 +101,7 @@ impl<'a> Merger<'a> {
                 }
             }
             Type::ListOf(inner) => {
-                self.refuse_other_types(path, &given, &["a list"])?;
+                self.refuse_other_types(path, &given, &[Shape::List])?;
                 self.list(path, inner, &given)
             }
             Type::AttrsOf(inner) => {
@@ -112,7 +126,7 @@ impl<'a> Merger<'a> {
 
     /// The entries of an option that is a set with free names.
     pub fn entries(&mut self, path: &[String], settled: Definitions) -> Result<Children> {
-        self.refuse_other_types(path, &settled, &["a set"])?;
+        self.refuse_other_types(path, &settled, &[Shape::Set])?;
         let children = settled.entries(self.files)?;
         if let Some(unseen) = &children.unseen {
             self.gap(path, &unseen.gap);
@@ -131,9 +145,7 @@ impl<'a> Merger<'a> {
         if let Some(unseen) = &children.unseen {
             self.gap(path, &unseen.gap);
         }
-        if path[0] == "fediversity" {
-            self.other_names(path, fields, &children)?;
-        }
+        self.check_names(path, fields, &children)?;
         let (mut values, mut unknown) = (Map::new(), None);
         for (name, of) in fields {
             let field = below(path, name);
@@ -164,9 +176,9 @@ impl<'a> Merger<'a> {
                 if self
                     .files
                     .type_of(unknown)
-                    .is_some_and(|found| found != "a list")
+                    .is_some_and(|found| found != Shape::List)
                 {
-                    return Err(self.mismatch(path, "a list", unknown));
+                    return Err(self.mismatch(path, Shape::List, unknown));
                 }
                 self.gap(path, &self.files.computed(unknown));
             }
@@ -189,7 +201,9 @@ impl<'a> Merger<'a> {
         for definition in given.sure() {
             let id = definition.value;
             let as_path = || files.path(id).filter(|_| matches!(of, Type::Path));
-            let value = (files.string(id).map(Value::from))
+            let value = files
+                .string(id)
+                .map(Value::from)
                 .or_else(|| files.int(id).map(Value::from))
                 .or_else(|| files.boolean(id).map(Value::from))
                 .or_else(|| files.is_null(id).then_some(Value::Null))
@@ -201,11 +215,13 @@ impl<'a> Merger<'a> {
                 }
                 (Some(value), _) => known = Some((definition, value)),
                 (None, _) => match (files.type_of(id), of) {
-                    (Some("a string"), Type::Int(..) | Type::Bool) => {
+                    (Some(Shape::Str), Type::Int(..) | Type::Bool) => {
                         return Err(self.mismatch(path, of, id));
                     }
-                    (None | Some("a string" | "an integer"), _)
-                    | (Some("a path" | "a set"), Type::Path) => doubt = Some(files.computed(id)),
+                    (None | Some(Shape::Str | Shape::Int), _)
+                    | (Some(Shape::Path | Shape::Set), Type::Path) => {
+                        doubt = Some(files.computed(id))
+                    }
                     _ => return Err(self.mismatch(path, of, id)),
                 },
             }
@@ -220,24 +236,26 @@ impl<'a> Merger<'a> {
     }
 
     pub fn refuse_non_modules(&self, path: &[String], given: &Definitions) -> Result<()> {
-        self.refuse_other_types(path, given, &["a set", "a function", "a path"])
+        self.refuse_other_types(path, given, &[Shape::Set, Shape::Function, Shape::Path])
     }
 
     fn refuse_other_types(
         &self,
         path: &[String],
         given: &Definitions,
-        allowed: &[&str],
+        allowed: &[Shape],
     ) -> Result<()> {
         let wrong = |found| !allowed.contains(&found);
-        match (given.sure()).find(|other| self.files.type_of(other.value).is_some_and(wrong)) {
+        match given
+            .sure()
+            .find(|other| self.files.type_of(other.value).is_some_and(wrong))
+        {
             Some(definition) => Err(self.mismatch(path, allowed[0], definition.value)),
             None => Ok(()),
         }
     }
 
-    /// A name that the types lack is misspelt, or is an option that only evaluation reads.
-    fn other_names(
+    fn check_names(
         &mut self,
         path: &[String],
         fields: &BTreeMap<String, Type>,
@@ -249,7 +267,12 @@ impl<'a> Merger<'a> {
             }
             let option = below(path, name);
             let is_near = |field: &String| strsim::osa_distance(name, field) <= 1;
-            if !self.closed || super::types::may_be_declared(name) && !fields.keys().any(is_near) {
+            let may_exist = match self.other_names {
+                OtherNames::Ignored => return Ok(()),
+                OtherNames::Unread => true,
+                OtherNames::Checked(declared) => declared(name) && !fields.keys().any(is_near),
+            };
+            if may_exist {
                 let reason = format!("only evaluation reads `{}`", option.join("."));
                 let gap = self.files.gap(given[0].key, reason);
                 self.gaps.unread.insert(option, Gap::clone(&gap));
@@ -272,7 +295,7 @@ impl<'a> Merger<'a> {
 
     fn mismatch(&self, path: &[String], wanted: impl std::fmt::Display, value: Id) -> Error {
         let (option, found) = (path.join("."), self.files.excerpt(value));
-        (self.files).error(
+        self.files.error(
             value,
             format!("`{option}` needs {wanted} here, not {found}"),
         )

@@ -1,12 +1,14 @@
 //! What an expression certainly is. No function is ever called; `None` means unknown.
 
 use std::collections::{BTreeMap, HashSet};
+use std::fmt;
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::expr::{Id, Kind, Member};
-use super::files::{Files, normalize, shown};
+use crate::expr::{Id, Kind, Member};
+use crate::files::Files;
+use crate::path::{normalize, shown};
 
 const MAX_HOPS: usize = 1000;
 
@@ -18,9 +20,39 @@ pub struct Members {
     pub unnamed: Vec<Member>,
 }
 
+/// The type of a Nix value.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shape {
+    Int,
+    Float,
+    Str,
+    Path,
+    Set,
+    List,
+    Function,
+    Bool,
+    Null,
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Int => "an integer",
+            Self::Float => "a float",
+            Self::Str => "a string",
+            Self::Path => "a path",
+            Self::Set => "a set",
+            Self::List => "a list",
+            Self::Function => "a function",
+            Self::Bool => "a Boolean",
+            Self::Null => "null",
+        })
+    }
+}
+
 impl Files {
     /// Follows variables, attributes of literal sets and `import`s as far as they go.
-    pub fn follow(&self, mut id: Id) -> Id {
+    pub(crate) fn follow(&self, mut id: Id) -> Id {
         for _ in 0..MAX_HOPS {
             match self.descend(|| self.step(id)) {
                 Some(next) => id = next,
@@ -66,12 +98,12 @@ impl Files {
         }
     }
 
-    pub fn is_import(&self, id: Id) -> bool {
+    pub(crate) fn is_import(&self, id: Id) -> bool {
         matches!(self.kind(id), Kind::Global(name) if name == "import")
     }
 
     /// Fails if [`Self::follow`] stopped at `id` because an `import` cannot work.
-    pub fn check_import(&self, id: Id) -> Result<()> {
+    pub(crate) fn check_import(&self, id: Id) -> Result<()> {
         let Some(path) = self.imported(id) else {
             return Ok(());
         };
@@ -96,6 +128,14 @@ impl Files {
         let members = self.members(set)?;
         let member = members.named.get(name).map(|member| member.value);
         (member.is_some() || members.unnamed.is_empty()).then_some(member)
+    }
+
+    /// Whether `set` certainly has nothing at `path`.
+    pub fn lacks(&self, set: Id, path: &[&str]) -> bool {
+        path.split_first().is_some_and(|(name, rest)| {
+            let member = self.member(set, name);
+            member.is_some_and(|member| member.is_none_or(|inner| self.lacks(inner, rest)))
+        })
     }
 
     pub fn members(&self, id: Id) -> Option<Members> {
@@ -125,7 +165,7 @@ impl Files {
     }
 
     /// The elements that a list certainly has, and its first part that is unknown.
-    pub fn items(&self, id: Id) -> (Vec<Id>, Option<Id>) {
+    pub(crate) fn items(&self, id: Id) -> (Vec<Id>, Option<Id>) {
         let (mut items, mut unknown) = (Vec::new(), None);
         let mut pending = vec![id];
         while let Some(part) = pending.pop() {
@@ -152,60 +192,60 @@ impl Files {
         })
     }
 
-    pub fn path(&self, id: Id) -> Option<PathBuf> {
+    pub(crate) fn path(&self, id: Id) -> Option<PathBuf> {
         self.descend(|| match self.kind(self.follow(id)) {
             Kind::Path(path) => Some(path.clone()),
-            Kind::Join(parts) => {
-                (parts[1..].iter()).try_fold(self.path(parts[0])?, |path, &part| {
+            Kind::Join(parts) => parts[1..]
+                .iter()
+                .try_fold(self.path(parts[0])?, |path, &part| {
                     let mut path = path.into_os_string();
                     path.push(self.string(part)?);
                     Some(normalize(path.as_ref()))
-                })
-            }
+                }),
             _ => None,
         })
     }
 
-    pub fn int(&self, id: Id) -> Option<i64> {
+    pub(crate) fn int(&self, id: Id) -> Option<i64> {
         match self.kind(self.follow(id)) {
             Kind::Int(number) => Some(*number),
             _ => None,
         }
     }
 
-    pub fn boolean(&self, id: Id) -> Option<bool> {
+    pub(crate) fn boolean(&self, id: Id) -> Option<bool> {
         match self.kind(self.follow(id)) {
             Kind::Global(name) => name.parse().ok(),
             _ => None,
         }
     }
 
-    pub fn is_null(&self, id: Id) -> bool {
+    pub(crate) fn is_null(&self, id: Id) -> bool {
         matches!(self.kind(self.follow(id)), Kind::Global(name) if name == "null")
     }
 
-    /// The type of a value, in words.
-    pub fn type_of(&self, id: Id) -> Option<&'static str> {
+    /// The type of a value, which is often known where the value is not.
+    pub(crate) fn type_of(&self, id: Id) -> Option<Shape> {
         Some(match self.kind(self.follow(id)) {
-            Kind::Int(_) => "an integer",
-            Kind::Float => "a float",
-            Kind::Str(_) => "a string",
-            Kind::Path(_) => "a path",
+            Kind::Int(_) => Shape::Int,
+            Kind::Float => Shape::Float,
+            Kind::Str(_) => Shape::Str,
+            Kind::Path(_) => Shape::Path,
             Kind::Join(parts) => match self.descend(|| self.type_of(parts[0]))? {
-                "a set" => return None,
+                Shape::Set => return None,
                 other => other,
             },
-            Kind::List(_) | Kind::Concat(_) => "a list",
+            Kind::List(_) | Kind::Concat(_) => Shape::List,
             // A set with `_type` is a property, such as `mkIf`, written out.
-            Kind::Set(set) if !set.named.contains_key("_type") => "a set",
-            Kind::Function { .. } => "a function",
-            _ if self.is_null(id) => "null",
-            _ => self.boolean(id).map(|_| "a Boolean")?,
+            Kind::Set(set) if !set.named.contains_key("_type") => Shape::Set,
+            Kind::Function { .. } => Shape::Function,
+            _ if self.is_null(id) => Shape::Null,
+            _ => self.boolean(id).map(|_| Shape::Bool)?,
         })
     }
 
     /// The name and the arguments of a call of a function of nixpkgs' `lib`.
-    pub fn lib_call(&self, id: Id) -> Option<(String, Vec<Id>)> {
+    pub(crate) fn lib_call(&self, id: Id) -> Option<(String, Vec<Id>)> {
         let Kind::Apply(function, arguments) = self.kind(id) else {
             return None;
         };
@@ -226,7 +266,8 @@ impl Files {
             Kind::Param {
                 name: Some(name), ..
             } => Some(format!(".{name}")),
-            Kind::Select { from, keys, .. } => (keys.iter())
+            Kind::Select { from, keys, .. } => keys
+                .iter()
                 .try_fold(self.argument_path(*from)?, |path, &key| {
                     Some(format!("{path}.{}", self.string(key)?))
                 }),
@@ -244,7 +285,7 @@ impl Files {
     }
 
     /// Whether an unknown value may come with a priority that beats a plain definition.
-    pub fn may_force(&self, id: Id) -> bool {
+    pub(crate) fn may_force(&self, id: Id) -> bool {
         let (mut pending, mut seen) = (vec![id], HashSet::new());
         while let Some(id) = pending.pop() {
             if !seen.insert(id) {

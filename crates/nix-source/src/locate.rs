@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::expr::{Id, Kind};
-use super::files::Files;
-use super::flow::{Flow, Value};
+use crate::expr::{Id, Kind};
+use crate::files::Files;
+use crate::flow::{Flow, Inflow};
 
 /// An option as some files define it. What lies below it is found when it is first asked for.
 #[derive(Default)]
 struct Place {
     key: Option<Id>,
-    values: Vec<Value>,
+    values: Vec<Inflow>,
     below: Option<BTreeMap<String, Place>>,
     strings: Option<Strings>,
 }
@@ -30,6 +30,8 @@ pub struct Locator {
     configurations: HashMap<Option<Id>, Place>,
     /// The outermost expressions of the files that define the node's options.
     roots: Vec<Id>,
+    /// The attribute by which a module inside another expression is recognised.
+    marker: &'static str,
     /// For a list, the definitions that count. They are searched before those that lost.
     winners: HashMap<Vec<String>, Vec<Id>>,
 }
@@ -42,9 +44,14 @@ struct Found<'a> {
 }
 
 impl Locator {
-    pub fn new(roots: Vec<Id>, winners: HashMap<Vec<String>, Vec<Id>>) -> Self {
+    pub fn new(
+        roots: Vec<Id>,
+        marker: &'static str,
+        winners: HashMap<Vec<String>, Vec<Id>>,
+    ) -> Self {
         Self {
             roots,
+            marker,
             winners,
             ..Self::default()
         }
@@ -61,7 +68,7 @@ impl Locator {
             };
             let values = roots
                 .iter()
-                .flat_map(|&root| flow.configurations(files, root));
+                .flat_map(|&root| flow.configurations(files, root, self.marker));
             Place {
                 values: values.collect(),
                 ..Place::default()
@@ -73,15 +80,20 @@ impl Locator {
             if !exact {
                 break;
             }
-            place = (place.below(files, flow).get_mut(name.as_ref())).expect("it was just seen");
+            place = place
+                .below(files, flow)
+                .get_mut(name.as_ref())
+                .expect("it was just seen");
         }
         Found { place, flow, exact }
     }
 
+    /// The name of the option at `path`, or of the nearest group above it that the text shows.
     pub fn option(&mut self, files: &Files, path: &[String]) -> Option<Id> {
         self.find(files, None, path).place.key
     }
 
+    /// The string `text` in the value of an option, or else the name of the option.
     pub fn item(&mut self, files: &Files, path: &[String], text: &str) -> Option<Id> {
         let winners = self.winners.remove(path).unwrap_or_default();
         let Found { place, flow, .. } = self.find(files, None, path);
@@ -136,10 +148,15 @@ impl Place {
 
     /// The string that is `text`, or else the interpolation that spells most of it.
     fn string(&mut self, files: &Files, flow: &mut Flow, text: &str) -> Option<Id> {
-        let strings = (self.strings)
+        let strings = self
+            .strings
             .get_or_insert_with(|| Strings::among(files, &flow.deep(files, &self.values)));
         strings.literal.get(text).copied().or_else(|| {
-            let fitting = (strings.patterns.iter().rev()).filter(|(_, pieces)| fits(pieces, text));
+            let fitting = strings
+                .patterns
+                .iter()
+                .rev()
+                .filter(|(_, pieces)| fits(pieces, text));
             let best = fitting.max_by_key(|(_, pieces)| pieces.concat().len());
             best.map(|&(id, _)| id)
         })
@@ -147,12 +164,11 @@ impl Place {
 }
 
 impl Strings {
-    fn among(files: &Files, values: &[Value]) -> Self {
+    fn among(files: &Files, values: &[Inflow]) -> Self {
         let mut strings = Self::default();
         for value in values {
-            match *value {
-                Value::Text(id) => strings.add(files, id),
-                _ => continue,
+            if let Inflow::Text(id) = *value {
+                strings.add(files, id);
             }
         }
         strings
@@ -180,15 +196,18 @@ impl Strings {
     }
 }
 
+/// Whether an interpolation with these literal pieces can give `text`.
 fn fits(pieces: &[String], text: &str) -> bool {
     let [first, middle @ .., last] = pieces else {
         return false;
     };
-    let inner = (text.strip_prefix(first)).and_then(|rest| rest.strip_suffix(last));
+    let inner = text
+        .strip_prefix(first)
+        .and_then(|rest| rest.strip_suffix(last));
     inner.is_some_and(|inner| {
-        (middle
+        middle
             .iter()
-            .try_fold(inner, |rest, piece| Some(rest.split_once(piece)?.1)))
-        .is_some()
+            .try_fold(inner, |rest, piece| Some(rest.split_once(piece)?.1))
+            .is_some()
     })
 }

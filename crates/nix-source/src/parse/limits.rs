@@ -150,7 +150,9 @@ fn check_token(kind: SyntaxKind, token: &str, at: usize, level: &Level) -> Resul
     match kind {
         TOKEN_ERROR if level.closer == Some(TOKEN_STRING_END) => unclosed(level),
         TOKEN_ERROR => character(0),
-        TOKEN_WHITESPACE => (token.find(|c| !" \t\r\n".contains(c))).map_or(Ok(()), character),
+        TOKEN_WHITESPACE => token
+            .find(|c| !" \t\r\n".contains(c))
+            .map_or(Ok(()), character),
         // Nix ends the comment there, and rnix would hide the code that follows.
         TOKEN_COMMENT if token.starts_with('#') => match token.trim_end().find('\r') {
             Some(offset) => mistake(at + offset, "a line ends in CR alone; use LF or CRLF"),

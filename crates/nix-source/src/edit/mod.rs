@@ -9,11 +9,19 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use self::layout::Layout;
-pub use self::layout::definition;
-use super::definitions::{Definition, Definitions};
-use super::expr::{Id, Kind};
-use super::files::Files;
-use super::modules::Modules;
+pub use self::layout::{definition, quote};
+use crate::expr::{Id, Kind};
+use crate::files::Files;
+use crate::modules::{Definition, Definitions, Modules};
+
+pub struct EditRules {
+    /// How many names the path of an option has. Those before the last are groups of options, and
+    /// further names are attributes of the option's value.
+    pub option_length: usize,
+    /// Whether each file is known to be a module. If not, a new list goes only into a set that
+    /// already has the first name of its path.
+    pub all_are_modules: bool,
+}
 
 /// Names for the list `option`.
 pub struct Addition<'a> {
@@ -46,22 +54,22 @@ enum Spot {
 struct Editor<'a> {
     files: &'a Files,
     modules: &'a Modules,
-    /// Whether the modules are known to be modules, so that one may get its first `fediversity`.
-    is_loaded: bool,
+    rules: &'a EditRules,
     /// For each file, by its root, the expressions that use each expression.
     users: HashMap<Id, HashMap<Id, Vec<Id>>>,
 }
 
+/// The files as they are with the names added. Nothing is written.
 pub fn edit<'a>(
     files: &Files,
     modules: &Modules,
-    is_loaded: bool,
+    rules: &EditRules,
     additions: &'a [Addition<'a>],
 ) -> Result<Edits<'a>> {
     let mut editor = Editor {
         files,
         modules,
-        is_loaded,
+        rules,
         users: HashMap::new(),
     };
     let mut edits = Edits::default();
@@ -82,7 +90,9 @@ pub fn edit<'a>(
     for ((_, spot), group) in groups {
         let (Spot::List(id) | Spot::Set(id, _)) = spot;
         let file = files.file(id);
-        let layout = (layouts.entry(file.root)).or_insert_with(|| Layout::new(&file.text));
+        let layout = layouts
+            .entry(file.root)
+            .or_insert_with(|| Layout::new(&file.text));
         let bytes = files.span(id).bytes;
         match spot {
             Spot::List(_) => layout.extend_list(bytes, &group[0].names),
@@ -111,8 +121,8 @@ impl Editor<'_> {
         let mut given = self.modules.config.clone();
         for (depth, name) in addition.option.iter().enumerate() {
             levels.push(given.clone().unwrapped(files));
-            // Below `fediversity.podRoles` stand options, which have priorities of their own.
-            let level = if depth > 2 {
+            // Priorities are settled at an option and inside its value, but not at a group.
+            let level = if depth >= self.rules.option_length {
                 given.settled(files)?
             } else {
                 given
@@ -125,10 +135,12 @@ impl Editor<'_> {
         }
         // A new plain definition would replace a weak one, and lose to a strong one.
         let is_ranked = |level: &Definitions| {
-            let defines_units = |it: &Definition| it.is_ranked() && it.may_count();
-            level.seen.iter().any(defines_units)
+            let competes = |it: &Definition| it.is_ranked() && it.may_count();
+            level.seen.iter().any(competes)
         };
-        if levels.get(3).is_some_and(is_ranked) || given.unseen.is_some_and(|it| it.forces) {
+        if levels.get(self.rules.option_length).is_some_and(is_ranked)
+            || given.unseen.is_some_and(|it| it.forces)
+        {
             return Ok(None);
         }
         let mut spots = Vec::new();
@@ -136,7 +148,7 @@ impl Editor<'_> {
             for definition in level.sure().filter(|it| !it.is_ranked()) {
                 let (set, rest) = (definition.value, &addition.option[depth..]);
                 if let Some(present) = self.room_for(set, rest)
-                    && (self.is_loaded || depth + present > 0)
+                    && (self.rules.all_are_modules || depth + present > 0)
                     && self.can_change(set, definition.key)
                 {
                     spots.push((depth + present, depth, set));
@@ -208,7 +220,10 @@ impl Editor<'_> {
                 || users.contains_key(user)
                 || **user == file.root
         };
-        let is_writable = (file.path.metadata()).is_ok_and(|it| !it.permissions().readonly());
+        let is_writable = file
+            .path
+            .metadata()
+            .is_ok_and(|it| !it.permissions().readonly());
         for _ in 0..file.exprs.len() {
             if id == key || id == file.root {
                 return is_writable;

@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
-use super::expr::{Id, Kind};
-use super::files::Files;
+use crate::expr::{Id, Kind};
+use crate::files::Files;
 
 /// The way from the argument of a module to its units.
 const WAY_TO_UNITS: [&str; 3] = ["config", "systemd", "services"];
@@ -25,8 +25,9 @@ struct Call {
     depth: usize,
 }
 
+/// One thing that may flow into an expression.
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
-pub enum Value {
+pub enum Inflow {
     /// This many steps along [`WAY_TO_UNITS`].
     Config(usize),
     /// Anything made from `config.systemd.services`, which this expression reads.
@@ -38,50 +39,52 @@ pub enum Value {
     Text(Id),
 }
 
-pub type Values = Rc<[Value]>;
+pub type Inflows = Rc<[Inflow]>;
 
 /// An attribute: its first name in the text, and what flows into it.
-pub type Attribute = (Id, Vec<Value>);
+pub type Attribute = (Id, Vec<Inflow>);
 
 #[derive(Default)]
 pub struct Flow {
     calls: Vec<Call>,
-    known: HashMap<(Id, Inside), Values>,
+    known: HashMap<(Id, Inside), Inflows>,
 }
 
-pub fn reader(values: &[Value]) -> Option<Id> {
+/// The first expression among `values` that reads the units.
+pub fn reader(values: &[Inflow]) -> Option<Id> {
     values.iter().find_map(|value| match value {
-        Value::Units(id) => Some(*id),
+        Inflow::Units(id) => Some(*id),
         _ => None,
     })
 }
 
-fn guarded(values: &[Value], by: Option<Id>) -> impl Iterator<Item = Value> {
+/// Marks the sets among `values` as present only under a condition that reads the units.
+fn guarded(values: &[Inflow], by: Option<Id>) -> impl Iterator<Item = Inflow> {
     values.iter().map(move |value| match *value {
-        Value::Set(id, inside, guard) => Value::Set(id, inside, guard.or(by)),
+        Inflow::Set(id, inside, guard) => Inflow::Set(id, inside, guard.or(by)),
         other => other,
     })
 }
 
 impl Flow {
-    /// The sets of a file that may be the configuration of a module.
-    pub fn configurations(&mut self, files: &Files, root: Id) -> Vec<Value> {
+    /// The sets of a file that may be the configuration of a module. A module inside another
+    /// expression, as in a flake, is recognised by having the attribute `marker`.
+    pub fn configurations(&mut self, files: &Files, root: Id, marker: &str) -> Vec<Inflow> {
         let mut body = root;
         while let Kind::Function { body: inner, .. } = files.kind(body) {
             body = *inner;
         }
         let mut sets = self.of(files, body, None).to_vec();
         sets.extend(self.select(files, &sets, Some("config"), root));
-        // A module inside another expression, as in a flake, is known by what it defines.
         for (index, expr) in files.file(root).exprs.iter().enumerate() {
-            if matches!(&expr.kind, Kind::Set(set) if set.named.contains_key("fediversity")) {
-                sets.push(Value::Set(Id { index, ..root }, None, None));
+            if matches!(&expr.kind, Kind::Set(set) if set.named.contains_key(marker)) {
+                sets.push(Inflow::Set(Id { index, ..root }, None, None));
             }
         }
         sets
     }
 
-    pub fn of(&mut self, files: &Files, id: Id, inside: Inside) -> Values {
+    pub fn of(&mut self, files: &Files, id: Id, inside: Inside) -> Inflows {
         if let Some(values) = self.known.get(&(id, inside)) {
             return values.clone();
         }
@@ -92,28 +95,28 @@ impl Flow {
         files.spend(values.len());
         let mut seen = HashSet::new();
         values.retain(|&value| seen.insert(value));
-        let values = Values::from(values);
+        let values = Inflows::from(values);
         self.known.insert((id, inside), values.clone());
         values
     }
 
-    fn all(&mut self, files: &Files, ids: &[Id], inside: Inside) -> Vec<Value> {
-        (ids.iter())
+    fn all(&mut self, files: &Files, ids: &[Id], inside: Inside) -> Vec<Inflow> {
+        ids.iter()
             .flat_map(|&id| self.of(files, id, inside).to_vec())
             .collect()
     }
 
-    fn find(&mut self, files: &Files, id: Id, inside: Inside) -> Vec<Value> {
+    fn find(&mut self, files: &Files, id: Id, inside: Inside) -> Vec<Inflow> {
         let is_text = |&id: &Id| matches!(files.kind(id), Kind::Str(_));
         match files.kind(id) {
-            Kind::Str(_) => vec![Value::Text(id)],
-            Kind::List(items) if items.iter().all(is_text) => vec![Value::Text(id)],
+            Kind::Str(_) => vec![Inflow::Text(id)],
+            Kind::List(items) if items.iter().all(is_text) => vec![Inflow::Text(id)],
             Kind::Join(parts) => {
-                let read = reader(&self.all(files, parts, inside)).map(Value::Units);
-                read.into_iter().chain([Value::Text(id)]).collect()
+                let read = reader(&self.all(files, parts, inside)).map(Inflow::Units);
+                read.into_iter().chain([Inflow::Text(id)]).collect()
             }
-            Kind::Set(_) => vec![Value::Set(id, inside, None)],
-            Kind::Function { .. } => vec![Value::Function(id, inside)],
+            Kind::Set(_) => vec![Inflow::Set(id, inside, None)],
+            Kind::Function { .. } => vec![Inflow::Function(id, inside)],
             Kind::Param { .. } => self.parameter(files, id, inside),
             Kind::With { name, sets } => {
                 let mut values = Vec::new();
@@ -140,7 +143,7 @@ impl Flow {
                 let (way, last) = keys.split_at(keys.len() - 1);
                 let mut values = self.attribute(files, id, *from, way, inside);
                 values.extend(self.all(files, last, inside));
-                Vec::from_iter(reader(&values).map(Value::Units))
+                reader(&values).map(Inflow::Units).into_iter().collect()
             }
             &Kind::If(condition, yes, no) => match files.boolean(condition) {
                 Some(holds) => self
@@ -150,7 +153,7 @@ impl Flow {
                     let read = reader(&self.of(files, condition, inside));
                     let branches = self.all(files, &[yes, no], inside);
                     guarded(&branches, read)
-                        .chain(read.map(Value::Units))
+                        .chain(read.map(Inflow::Units))
                         .collect()
                 }
             },
@@ -159,7 +162,7 @@ impl Flow {
         }
     }
 
-    fn parameter(&mut self, files: &Files, id: Id, mut inside: Inside) -> Vec<Value> {
+    fn parameter(&mut self, files: &Files, id: Id, mut inside: Inside) -> Vec<Inflow> {
         let Kind::Param {
             function,
             name,
@@ -177,12 +180,12 @@ impl Flow {
             Some(Some((argument, at))) => self.of(files, argument, at).to_vec(),
             Some(None) => Vec::new(),
             // Nothing in sight calls the function: the module system does.
-            None => vec![Value::Config(0)],
+            None => vec![Inflow::Config(0)],
         };
         let Some(name) = name else { return argument };
         let named = self.select(files, &argument, Some(name), id);
-        let passed = |value: &Value| match *value {
-            Value::Set(set, ..) => files.member(set, name).flatten().is_some(),
+        let passed = |value: &Inflow| match *value {
+            Inflow::Set(set, ..) => files.member(set, name).flatten().is_some(),
             _ => !named.is_empty(),
         };
         match default {
@@ -200,32 +203,38 @@ impl Flow {
         from: Id,
         keys: &[Id],
         inside: Inside,
-    ) -> Vec<Value> {
+    ) -> Vec<Inflow> {
         let mut values = self.of(files, from, inside).to_vec();
         for &key in keys {
             values = self.select(files, &values, files.string(key).as_deref(), at);
-            values.extend(reader(&self.of(files, key, inside)).map(Value::Units));
+            values.extend(reader(&self.of(files, key, inside)).map(Inflow::Units));
         }
         values
     }
 
     /// What flows into the attribute `name`, or into any, as the expression `at` selects it.
-    fn select(&mut self, files: &Files, from: &[Value], name: Option<&str>, at: Id) -> Vec<Value> {
+    fn select(
+        &mut self,
+        files: &Files,
+        from: &[Inflow],
+        name: Option<&str>,
+        at: Id,
+    ) -> Vec<Inflow> {
         let mut values = Vec::new();
         for &value in from {
             match value {
-                Value::Config(steps) if name == Some(WAY_TO_UNITS[steps]) => {
+                Inflow::Config(steps) if name == Some(WAY_TO_UNITS[steps]) => {
                     let arrived = steps + 1 == WAY_TO_UNITS.len();
                     values.push(if arrived {
-                        Value::Units(at)
+                        Inflow::Units(at)
                     } else {
-                        Value::Config(steps + 1)
+                        Inflow::Config(steps + 1)
                     });
                 }
-                Value::Units(_) => values.push(value),
-                Value::Set(set, inside, guard) => {
+                Inflow::Units(_) => values.push(value),
+                Inflow::Set(set, inside, guard) => {
                     let members = match name.map(|name| files.member(set, name)) {
-                        Some(Some(member)) => Vec::from_iter(member),
+                        Some(Some(member)) => member.into_iter().collect(),
                         _ => files.kind(set).operands(),
                     };
                     values.extend(guarded(&self.all(files, &members, inside), guard));
@@ -243,7 +252,7 @@ impl Flow {
         function: Id,
         mut arguments: &[Id],
         inside: Inside,
-    ) -> Vec<Value> {
+    ) -> Vec<Inflow> {
         if let Some((name, arguments)) = files.lib_call(id)
             && ["mkIf", "optional", "optionals", "optionalAttrs"].contains(&name.as_str())
             && files.boolean(arguments[0]) == Some(false)
@@ -259,7 +268,7 @@ impl Flow {
         for &argument in arguments {
             if values
                 .iter()
-                .any(|value| matches!(value, Value::Function(..)))
+                .any(|value| matches!(value, Inflow::Function(..)))
             {
                 values = self.call(files, &values, Some((argument, inside)));
                 continue;
@@ -268,7 +277,7 @@ impl Flow {
             for _ in 0..MAX_CALLS {
                 passed = self.call(files, &passed, None);
             }
-            passed.retain(|value| !matches!(value, Value::Config(_) | Value::Function(..)));
+            passed.retain(|value| !matches!(value, Inflow::Config(_) | Inflow::Function(..)));
             let condition = reader(&values);
             values.extend(guarded(&passed, condition));
         }
@@ -279,12 +288,12 @@ impl Flow {
     fn call(
         &mut self,
         files: &Files,
-        values: &[Value],
+        values: &[Inflow],
         argument: Option<(Id, Inside)>,
-    ) -> Vec<Value> {
+    ) -> Vec<Inflow> {
         let mut results = Vec::new();
         for &value in values {
-            let Value::Function(function, outer) = value else {
+            let Inflow::Function(function, outer) = value else {
                 results.push(value);
                 continue;
             };
@@ -305,29 +314,29 @@ impl Flow {
     }
 
     /// The attributes of the sets among `values`, as far as they have literal names.
-    pub fn attributes(&mut self, files: &Files, values: &[Value]) -> BTreeMap<String, Attribute> {
+    pub fn attributes(&mut self, files: &Files, values: &[Inflow]) -> BTreeMap<String, Attribute> {
         let mut attributes = BTreeMap::<_, Attribute>::new();
         for &value in values {
-            let Value::Set(set, inside, guard) = value else {
+            let Inflow::Set(set, inside, guard) = value else {
                 continue;
             };
             for (name, member) in files.members(set).unwrap_or_default().named {
                 let values = self.of(files, member.value, inside);
                 let (_, all) = attributes.entry(name).or_insert((member.key, Vec::new()));
-                all.extend(guarded(&values, guard).chain(guard.map(Value::Units)));
+                all.extend(guarded(&values, guard).chain(guard.map(Inflow::Units)));
             }
         }
         attributes
     }
 
     /// `values`, and all that flows into the names and attributes of its sets, outermost first.
-    pub fn deep(&mut self, files: &Files, values: &[Value]) -> Vec<Value> {
+    pub fn deep(&mut self, files: &Files, values: &[Inflow]) -> Vec<Inflow> {
         let mut all = values.to_vec();
         let mut seen: HashSet<_> = all.iter().copied().collect();
         let mut next = 0;
         while let Some(&value) = all.get(next) {
             next += 1;
-            if let Value::Set(set, inside, _) = value {
+            if let Inflow::Set(set, inside, _) = value {
                 let inner = self.all(files, &files.kind(set).operands(), inside);
                 all.extend(inner.into_iter().filter(|&value| seen.insert(value)));
             }
