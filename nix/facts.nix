@@ -28,6 +28,7 @@ in
     units
     mainUnits
     sharedUnits
+    machineUnits
     readinessExempt
     ;
   services = lib.mapAttrs (_: service: {

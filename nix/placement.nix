@@ -16,6 +16,9 @@ let
     substring
     ;
 
+  # The gate of `machineUnits` waits for a pod of this name. No role may have a `_` in its name.
+  noPod = "no_pod";
+
   lists =
     map (role: {
       option = "units.${role}";
@@ -35,6 +38,12 @@ let
         pod = null;
         role = null;
         units = node.sharedUnits;
+      }
+      {
+        option = "machineUnits";
+        pod = noPod;
+        role = null;
+        units = node.machineUnits;
       }
     ];
 
@@ -77,12 +86,13 @@ in
   inherit
     lists
     listsOf
+    noPod
     serviceRolesOf
     templateOf
     ;
 
-  # "main" or the role that alone runs the unit; null if no gate confines it. An instance follows
-  # its template.
+  # "main" or the role that alone runs the unit, or `noPod`; null if no gate confines it. An
+  # instance follows its template.
   podOf =
     unit:
     if isNamed unit then

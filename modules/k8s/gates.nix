@@ -9,7 +9,14 @@ let
   names = import ../../nix/names.nix;
   placement = import ../../nix/placement.nix (import ../../nix/facts.nix { inherit config lib; });
   hasRequest = config.fediversity.podRoles.roles != { };
-  podOf = unit: if hasRequest && unit != null then placement.podOf unit else null;
+  hasGates = hasRequest || config.fediversity.podRoles.machineUnits != [ ];
+  # With no role, the main pod is the only one, so only the units of the machine need a gate.
+  podOf =
+    unit:
+    let
+      pod = placement.podOf unit;
+    in
+    if hasGates && unit != null && (hasRequest || pod == placement.noPod) then pod else null;
 
   # The condition has no `|`: any other true triggering condition of the unit would defeat it.
   condition = pod: "${names.POD_VARIABLE}=${pod}";
@@ -102,5 +109,5 @@ in
     );
   };
 
-  config.systemd.packages = lib.mkIf hasRequest [ dropIns ];
+  config.systemd.packages = lib.mkIf hasGates [ dropIns ];
 }

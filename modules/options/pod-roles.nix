@@ -61,6 +61,9 @@ in
     sharedUnits = unitNames [
       "mastodon-init-dirs"
     ] "The names of `systemd.services` that run in every pod of the node's image.";
+    machineUnits =
+      unitNames [ "smartd" ]
+        "The names of `systemd.services` that run on a machine and in no pod, such as daemons that need its hardware.";
     readinessExempt =
       unitNames [ "backup" ]
         "The names of `systemd.services` whose state neither keeps a pod from being ready nor restarts it.";

@@ -12,7 +12,7 @@ let
   classified =
     unit: service:
     refuse (!placement.isClassified unit && service.enable) "unclassified-unit" unit
-      "The unit `${unit}` is in no list, so every pod would start it. Add it to `mainUnits`, `sharedUnits` or `units.<role>`; `pod-roles classify` proposes a list.";
+      "The unit `${unit}` is in no list, so every pod would start it. Add it to `mainUnits`, `sharedUnits`, `machineUnits` or `units.<role>`; `pod-roles classify` proposes a list.";
 
   onlyInItsService =
     unit: roles:

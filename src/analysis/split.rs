@@ -44,7 +44,10 @@ impl<'a> Split<'a> {
                 .map(|name| placements.of(name));
             let placement = places.find(|place| *place != Placement::Unclassified);
             let placement = placement.unwrap_or(Placement::Unclassified);
-            let pods = placement.pod().map(|pod| BTreeSet::from([pod]));
+            let pods = match placement {
+                Placement::Listed(List::Machine) => Some(BTreeSet::new()),
+                _ => placement.pod().map(|pod| BTreeSet::from([pod])),
+            };
             Some(Member {
                 name,
                 unit,
@@ -71,6 +74,7 @@ impl<'a> Split<'a> {
     /// The members whose place is the operator's decision. Others are NixOS's, or still lack a list.
     pub fn placed(&self) -> impl Iterator<Item = &Member<'a>> {
         self.members.iter().filter(|member| match member.placement {
+            Placement::Listed(List::Machine) => false,
             Placement::Listed(_) | Placement::Service(_) => true,
             Placement::Unclassified => !self.node.is_split(),
             Placement::Platform => false,
@@ -92,6 +96,7 @@ impl Member<'_> {
     pub fn place(&self) -> String {
         match self.pods.first() {
             Some(pod) if self.pods.len() == 1 => in_pod(pod),
+            None => "in no pod".into(),
             _ => "in every pod of the node's image".into(),
         }
     }

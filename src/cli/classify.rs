@@ -9,7 +9,7 @@ use super::input::NodeArgs;
 use super::{Status, print, print_to_stderr};
 use crate::advice::classify::{self, Proposals};
 use crate::finding::{Code, Site};
-use crate::node::{Node, pod_roles};
+use crate::node::{List, Node, pod_roles};
 use crate::read::source::{Addition, definition};
 use crate::rules;
 
@@ -90,7 +90,7 @@ pub fn run(args: Args) -> Result<Status> {
 
 /// Without evaluation, a unit may have its class in a list that is computed.
 fn lists_are_known(node: &Node) -> bool {
-    let lists = ["units", "mainUnits", "sharedUnits"].map(|list| pod_roles(&[list]));
+    let lists = List::OPTIONS.map(|list| pod_roles(&[list]));
     let services = (node.roles.keys()).map(|role| pod_roles(&["roles", role, "service"]));
     node.gaps.covering(&pod_roles(&["roles"])).is_none()
         && node.unread_list().is_none()

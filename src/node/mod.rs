@@ -44,6 +44,7 @@ pub struct Node {
     pub units: BTreeMap<String, Vec<String>>,
     pub main_units: Vec<String>,
     pub shared_units: Vec<String>,
+    pub machine_units: Vec<String>,
     pub readiness_exempt: Vec<String>,
     pub services: BTreeMap<String, ServiceImage>,
     pub acknowledged: Vec<Acknowledgement>,

@@ -13,14 +13,20 @@ pub enum List<'a> {
     Role(&'a str),
     Main,
     Shared,
+    /// The units that run on a machine, and in no pod.
+    Machine,
 }
 
 impl<'a> List<'a> {
+    /// The options below `fediversity.podRoles` that hold lists.
+    pub const OPTIONS: [&'static str; 4] = ["units", "mainUnits", "sharedUnits", "machineUnits"];
+
     pub fn option(self) -> Vec<&'a str> {
         match self {
             Self::Role(role) => pod_roles(&["units", role]),
             Self::Main => pod_roles(&["mainUnits"]),
             Self::Shared => pod_roles(&["sharedUnits"]),
+            Self::Machine => pod_roles(&["machineUnits"]),
         }
     }
 
@@ -52,7 +58,7 @@ pub enum Placement<'a> {
 }
 
 impl<'a> Placement<'a> {
-    /// The one Deployment that runs the unit: `main` or a role. `None` if no gate confines it.
+    /// The one Deployment that runs the unit: `main` or a role. `None` if all do, or none.
     pub fn pod(self) -> Option<&'a str> {
         match self {
             Self::Listed(List::Role(role)) | Self::Service(role) => Some(role),
@@ -108,10 +114,12 @@ impl<'a> Placements<'a> {
 
 impl Node {
     pub fn lists(&self) -> impl Iterator<Item = (List<'_>, &Vec<String>)> {
-        let roles = (self.units.iter()).map(|(role, units)| (List::Role(role), units));
+        let roles = self.units.iter();
+        let roles = roles.map(|(role, units)| (List::Role(role), units));
         roles.chain([
             (List::Main, &self.main_units),
             (List::Shared, &self.shared_units),
+            (List::Machine, &self.machine_units),
         ])
     }
 

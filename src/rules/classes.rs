@@ -39,7 +39,7 @@ fn all_classified(check: &mut Check) {
     }
 
     // Any of these may hold the class of a unit that seems to have none.
-    let lists = ["units", "mainUnits", "sharedUnits"].map(|list| pod_roles(&[list]));
+    let lists = List::OPTIONS.map(|list| pod_roles(&[list]));
     let more_classes = (lists.iter().find_map(|list| node.gaps.touching(list)))
         .or_else(|| node.gaps.covering(&pod_roles(&["roles"])))
         .or_else(|| {
@@ -59,7 +59,7 @@ fn all_classified(check: &mut Check) {
         let message = format!("the unit `{unit}` is in no list");
         let finding = Finding::error(Code::UnclassifiedUnit, unit, message)
             .label(Site::Unit(unit.clone()), "every pod would start it")
-            .help("add it to `mainUnits`, `sharedUnits` or `units.<role>`; `pod-roles classify` proposes a list");
+            .help("add it to `mainUnits`, `sharedUnits`, `machineUnits` or `units.<role>`; `pod-roles classify` proposes a list");
         check.report(match more_classes.or(enable_gap.filter(|_| is_own_gap)) {
             Some(gap) => doubt(finding, gap),
             None => finding,

@@ -11,7 +11,7 @@ const SUGGESTIONS: usize = 200;
 
 pub(super) fn check(check: &mut Check) {
     let node = check.node;
-    for list in ["units", "mainUnits", "sharedUnits", "readinessExempt"] {
+    for list in List::OPTIONS.into_iter().chain(["readinessExempt"]) {
         let option = pod_roles(&[list]);
         if let Some(gap) = node.gaps.touching(&option) {
             let subject = option.join(".");

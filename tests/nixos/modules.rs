@@ -28,6 +28,7 @@ fn a_unit_is_gated_with_its_triggers_and_instances() {
     let expected = json!({
         "api.service": ["POD_ROLE=api"],
         "backup.service": main, "backup.timer": main,
+        "disks.service": ["POD_ROLE=no_pod"], "disks.timer": ["POD_ROLE=no_pod"],
         "echo@.service": worker, "echo.socket": worker,
         "inbox.path": worker, "nightly.timer": worker, "control.socket": worker,
         "job@.service": main, "job@a.service": main,
@@ -38,6 +39,19 @@ fn a_unit_is_gated_with_its_triggers_and_instances() {
         Value::from_iter(gated.map(|(name, gates)| (name, gates.clone()))),
         expected
     );
+}
+
+#[test]
+#[ignore = "nixos tier"]
+fn with_no_role_only_the_units_of_the_machine_are_gated() {
+    let gates = with_node(
+        r#"let inherit ((node "k8s" {
+             imports = [ ./tests/data/nodes/app.nix ];
+             fediversity.podRoles = { mainUnits = [ "web" ]; machineUnits = [ "worker" ]; };
+           }).systemd) services;
+           in map (unit: unit.unitConfig.ConditionEnvironment or [ ]) [ services.web services.worker ]"#,
+    );
+    assert_eq!(gates, json!([[], ["POD_ROLE=no_pod"]]));
 }
 
 #[test]

@@ -117,8 +117,10 @@ impl<'a, 'u> Classifier<'a, 'u> {
     /// A step that only writes local files, for a unit of a role, must run in that role's pods too.
     fn share_preparations(&mut self, placements: &Placements) {
         for user in &self.split.members {
-            let listed =
-                matches!(placements.of(user.name), Placement::Listed(list) if list != List::Main);
+            let listed = matches!(
+                placements.of(user.name),
+                Placement::Listed(List::Role(_) | List::Shared)
+            );
             let proposed = self.bonds.proposals.get(user.name);
             if !listed && !proposed.is_some_and(|it| matches!(it.list, List::Role(_))) {
                 continue;
@@ -200,6 +202,7 @@ pub fn apply(node: &mut Node, proposals: &Proposals) {
             List::Role(role) => node.units.entry(role.into()).or_default(),
             List::Main => &mut node.main_units,
             List::Shared => &mut node.shared_units,
+            List::Machine => &mut node.machine_units,
         };
         list.push(unit.into());
     }

@@ -59,7 +59,7 @@ pub fn check(node: &Node) -> Vec<Finding> {
 
 /// Without evaluation a list may be computed, and then no unit's pod is certain.
 fn lists_are_known(node: &Node) -> bool {
-    let options = ["roles", "units", "mainUnits", "sharedUnits"];
+    let options = ["roles", "units", "mainUnits", "sharedUnits", "machineUnits"];
     let gap = |option| node.gaps.touching(&pod_roles(&[option]));
     options.into_iter().all(|option| gap(option).is_none())
 }

@@ -8,6 +8,10 @@
         script = "true";
         startAt = "daily";
       };
+      disks = {
+        script = "true";
+        startAt = "daily";
+      };
       "echo@".script = "cat";
       forced = {
         script = "true";
@@ -46,5 +50,6 @@
       "plain"
     ];
     sharedUnits = [ "setup" ];
+    machineUnits = [ "disks" ];
   };
 }

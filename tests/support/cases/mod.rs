@@ -84,7 +84,8 @@ impl Case {
         });
         let port = json!({ "protocol": "TCP" });
         let lists = json!({
-            "roles": {}, "units": {}, "services": {}, "mainUnits": [], "sharedUnits": [], "readinessExempt": [],
+            "roles": {}, "units": {}, "services": {}, "mainUnits": [], "sharedUnits": [], "machineUnits": [],
+            "readinessExempt": [],
         });
         let k8s = json!({
             "namespace": "default", "registry": "localhost", "resources": {}, "served": { "ports": {}, "sources": { "namespaces": [] } },

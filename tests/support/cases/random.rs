@@ -73,6 +73,7 @@ pub fn random(seed: u64) -> Case {
                 "units": entries(rng, 3, ROLES, list),
                 "mainUnits": list(rng),
                 "sharedUnits": list(rng),
+                "machineUnits": list(rng),
                 "readinessExempt": list(rng),
                 "services": entries(rng, 2, SERVICES, |rng| json!({ "companion": rng.bool().then_some("/bin/c") })),
             },
