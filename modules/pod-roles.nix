@@ -54,6 +54,8 @@ in
   };
 
   config = {
+    fediversity.podRoles.systemdServices = import ../nix/services.nix { inherit config options lib; };
+
     assertions = map (finding: {
       assertion = false;
       message = text finding;

@@ -116,23 +116,11 @@ let
     text = plain unit.text;
   }) (lib.filterAttrs isText systemd.units);
 
-  # Every node has these, and what they ship is the platform's.
-  basePackages = [
-    "dbus"
-    "dbus-broker"
-    "lvm2"
-    "nix"
-    "pod-role-gates"
-    "util-linux"
-  ];
-  packageName = package: plain (package.pname or package.name or (baseNameOf package));
   isDropIn = _: unit: unit.overrideStrategy == "asDropin";
 in
 {
   units = texts // structured;
-  packages =
-    lib.subtractLists basePackages (map packageName systemd.packages)
-    ++ config.boot.extraSystemdUnitPaths;
+  packages = import ./unit-packages.nix { inherit config lib; };
   upstream =
     systemd.additionalUpstreamSystemUnits
     ++ lib.mapAttrsToList (_: unit: unit.name) (lib.filterAttrs isDropIn systemd.services);

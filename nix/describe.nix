@@ -9,11 +9,6 @@ let
   facts = import ./facts.nix { inherit config lib; };
   settings = import ./settings.nix { inherit options lib; };
 
-  filesOfUnit = lib.zipAttrs (
-    lib.concatMap (
-      { file, value }: map (name: { ${name} = file; }) (lib.attrNames value)
-    ) options.systemd.services.definitionsWithLocations
-  );
   filesOf =
     tree: if lib.isOption tree then tree.files else lib.concatMap filesOf (lib.attrValues tree);
 in
@@ -34,11 +29,11 @@ facts
     secretFiles = lib.attrNames pod.secretFiles;
     native = pod.native.document or null;
   }) config.system.build.podRoles.pods or { };
-  systemdServices = lib.mapAttrs (
-    name: service: service // { files = filesOfUnit.${name} or [ ]; }
-  ) facts.systemdServices;
   definitions = import ./describe-units.nix node;
   files = lib.unique (
-    filesOf options.fediversity.podRoles ++ settings.files ++ options.networking.hostName.files
+    filesOf options.fediversity.podRoles
+    ++ settings.files
+    ++ options.networking.hostName.files
+    ++ options.networking.hosts.files
   );
 }

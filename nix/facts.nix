@@ -30,6 +30,7 @@ in
     sharedUnits
     machineUnits
     readinessExempt
+    systemdServices
     ;
   services = lib.mapAttrs (_: service: {
     companion = lib.mapNullable toString service.companion;
@@ -43,13 +44,6 @@ in
       ;
   };
 
-  # `systemd.units` also holds the services that a module gives as plain text.
-  systemdServices = lib.listToAttrs (
-    map (file: {
-      name = lib.removeSuffix ".service" file;
-      value = { inherit (config.systemd.units.${file}) enable; };
-    }) (lib.filter (lib.hasSuffix ".service") (lib.attrNames config.systemd.units))
-  );
   modularServices = lib.mapAttrs unitsOf (config.system.services or { });
   firewall = openPorts firewall // {
     inherit (firewall) enable trustedInterfaces;

@@ -1,19 +1,15 @@
-# Which pods run which unit. `node` is the result of `facts.nix`; only its lists, its roles and
-# its modular services are read. The twin of `src/node/placement.rs`.
+# Which pods run which unit. `node` is the result of `facts.nix`; only `isClassified` reads its
+# units, so that a unit's definition can depend on the rest. The twin of `src/node/placement.rs`.
 node:
 let
   inherit (builtins)
-    any
     attrNames
     concatMap
-    elem
     filter
     groupBy
     head
     mapAttrs
     match
-    stringLength
-    substring
     ;
 
   # The gate of `machineUnits` waits for a pod of this name. No role may have a `_` in its name.
@@ -72,15 +68,7 @@ let
   isNamed = unit: serviceRolesOf ? ${unit} || listsOf ? ${unit};
   podOfNamed = unit: head (serviceRolesOf.${unit} or (map (list: list.pod) listsOf.${unit}));
 
-  platform = builtins.fromJSON (builtins.readFile ./platform-units.json);
-  prefixes = concatMap (
-    name: if match ".*[*]" name == null then [ ] else match "(.*)[*]" name
-  ) platform;
-  isPlatform =
-    unit:
-    elem unit platform
-    || elem (templateOf unit) platform
-    || any (prefix: substring 0 (stringLength prefix) unit == prefix) prefixes;
+  isPlatform = unit: node.systemdServices.${unit}.platform or (import ./platform.nix unit);
 in
 {
   inherit

@@ -51,16 +51,7 @@ let
       lib.removeSuffix ".service" unit
     else
       null;
-  accepts =
-    socket:
-    lib.elem (lib.toLower (toString (socket.Accept or false))) [
-      "1"
-      "yes"
-      "y"
-      "true"
-      "t"
-      "on"
-    ];
+  accepts = import ../../nix/socket-accepts.nix { inherit lib; };
 
   # Drop-ins reach what the options cannot: triggers that a package ships, services given as plain
   # text, and a `unitConfig` that another module forces. systemd ignores the drop-in of no unit.

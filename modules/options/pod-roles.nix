@@ -85,6 +85,11 @@ in
       ];
       description = "Warnings that you have read and accept. An entry that matches no warning is reported.";
     };
+    systemdServices = mkOption {
+      type = types.raw;
+      internal = true;
+      description = "The services that a list can name, as `nix/services.nix` gives them.";
+    };
     method = mkOption {
       type = types.enum [
         "machine"

@@ -56,8 +56,12 @@ let
         "The role `${name}` has a port named `metrics` that is not its metrics port. Rename that port."
     ++ portNames "the role `${name}`" role.ports;
 in
-invalid (!isLabel node.name || match "[a-z].*" node.name == null) node.name
-  "The host name `${node.name}` cannot name Kubernetes objects. ${labelRule}, and start with a letter."
+invalid (!isLabel node.name || match "[a-z].*" node.name == null) node.name (
+  if node.name == "" then
+    "The host name is empty, and the node's objects and images are named after it. A pod gets no name from DHCP, so set `networking.hostName`."
+  else
+    "The host name `${node.name}` cannot name Kubernetes objects. ${labelRule}, and start with a letter."
+)
 ++ builtins.concatMap (
   name: invalid (!isLabel name) name "`${name}` cannot name a namespace. ${labelRule}."
 ) ([ node.k8s.namespace ] ++ node.k8s.served.sources.namespaces)

@@ -11,6 +11,8 @@ let
     refuse (units != [ ] && !node.roles ? ${name}) "role-without-request" name
       "The role `${name}` has units, but nothing requests it, so no pod would run them. Set `roles.${name}`, or move the units to another list.";
 
+  isDisabled = unit: !node.systemdServices.${unit}.enable or true;
+
   runsSomething =
     name: role:
     let
@@ -20,6 +22,9 @@ let
     if role.service == null then
       refuse (units == [ ]) "role-without-units" name
         "The role `${name}` has no units and no service, so its pods would do nothing. Set `units.${name}` or `roles.${name}.service`."
+      ++
+        refuse (units != [ ] && builtins.all isDisabled units) "role-without-units" name
+          "Every unit of the role `${name}` is disabled, so its pods would do nothing. Enable one, or remove the role."
     else if !node.modularServices ? ${role.service} then
       refuse true "unknown-service" name
         "The role `${name}` runs `${role.service}`, which is not a modular service of the node. Use a name of `system.services`."

@@ -130,11 +130,28 @@ pub enum Method {
 #[serde(default)]
 pub struct SystemdService {
     pub enable: bool,
+    /// Whether it is a unit of NixOS itself. If this is not known, its name decides.
+    pub platform: Option<bool>,
     /// The modules that define the unit.
     pub files: Vec<PathBuf>,
     /// The source text sets options of this unit, and certainly gives it nothing to run.
     #[serde(skip)]
     pub commandless: bool,
+    #[serde(skip)]
+    pub doubts: UnitDoubts,
+}
+
+/// What only evaluation can tell of a unit that was read from the source text.
+#[derive(Clone, Debug, Default)]
+pub struct UnitDoubts {
+    /// It may have nothing to run.
+    pub command: Option<Gap>,
+    /// It has the name of a unit of NixOS, and may be the operator's own.
+    pub platform: Option<Gap>,
+    /// It may fail apart from another unit: from the one with this full name, or else from any.
+    pub bonds: Vec<(Option<String>, Gap)>,
+    /// It is a modular service with settings that the image of a service may not honour.
+    pub image: Option<Gap>,
 }
 
 impl std::fmt::Display for Method {

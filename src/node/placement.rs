@@ -73,6 +73,7 @@ pub struct Placements<'a> {
     pub lists: BTreeMap<&'a str, BTreeSet<List<'a>>>,
     /// For a unit of a modular service, the roles that run that service.
     pub service_roles: BTreeMap<&'a str, Vec<&'a str>>,
+    node: &'a Node,
 }
 
 impl<'a> Placements<'a> {
@@ -95,6 +96,7 @@ impl<'a> Placements<'a> {
         Self {
             lists,
             service_roles,
+            node,
         }
     }
 
@@ -104,9 +106,14 @@ impl<'a> Placements<'a> {
             Some(roles) => Some(Placement::Service(roles[0])),
             None => Some(Placement::Listed(*self.lists.get(name)?.first()?)),
         };
+        let is_platform = || {
+            let service = self.node.systemd_services.get(unit);
+            let known = service.and_then(|service| service.platform);
+            known.unwrap_or_else(|| is_platform_unit(unit))
+        };
         match named(unit).or_else(|| named(template_of(unit)?)) {
             Some(placement) => placement,
-            None if is_platform_unit(unit) => Placement::Platform,
+            None if is_platform() => Placement::Platform,
             None => Placement::Unclassified,
         }
     }
@@ -135,7 +142,7 @@ pub fn template_of(unit: &str) -> Option<&str> {
     (end < unit.len()).then(|| &unit[..end])
 }
 
-/// Whether NixOS itself brings this unit. A final `*` in the list stands for any ending.
+/// Whether NixOS has a unit of this name on some nodes. A final `*` in the list stands for any ending.
 pub fn is_platform_unit(unit: &str) -> bool {
     static UNITS: LazyLock<Vec<String>> = LazyLock::new(|| {
         serde_json::from_str(include_str!("../../nix/platform-units.json"))

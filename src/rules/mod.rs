@@ -10,6 +10,7 @@ mod names;
 mod ports;
 mod roles;
 mod secrets;
+mod unit_doubts;
 mod unread;
 
 use crate::finding::{Code, Finding, Severity, Site};
@@ -77,6 +78,7 @@ fn check_requests(node: &Node) -> Vec<Finding> {
         findings: Vec::new(),
     };
     lists::check(&mut check);
+    unit_doubts::check(&mut check);
     // One machine runs every unit, so only the names in the lists matter there.
     if node.method == Method::K8s {
         classes::check(&mut check);

@@ -31,7 +31,12 @@ pub(super) fn check(check: &mut Check) {
     }
 
     let name = &node.name;
-    if !is_label(name) || name.starts_with(|c: char| c.is_ascii_digit()) {
+    if name.is_empty() {
+        let message = "the host name is empty, and the objects and images are named after it";
+        let help = "a pod gets no name from DHCP or a cloud, so give the node one; `mkForce` also overrides a module that empties it:\n\nnetworking.hostName = lib.mkForce \"myapp\";";
+        let finding = invalid(name, message.into(), &HOST_NAME, help);
+        check.report_if_known(&[&HOST_NAME], finding);
+    } else if !is_label(name) || name.starts_with(|c: char| c.is_ascii_digit()) {
         let message = format!("the host name `{name}` cannot name Kubernetes objects");
         let help = format!("{LABEL_RULE}, and start with a letter");
         check.report_if_known(&[&HOST_NAME], invalid(name, message, &HOST_NAME, &help));

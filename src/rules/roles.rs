@@ -63,7 +63,12 @@ pub(super) fn check(check: &mut Check) {
 }
 
 fn has_units(check: &mut Check, name: &str) {
-    if check.node.units.get(name).is_none_or(Vec::is_empty) {
+    let node = check.node;
+    let list = List::Role(name);
+    let service = pod_roles(&["roles", name, "service"]);
+    let units = node.units.get(name).map_or(&[][..], Vec::as_slice);
+    let is_disabled = |unit: &String| node.systemd_services.get(unit).is_some_and(|it| !it.enable);
+    if units.is_empty() {
         let message = format!("the role `{name}` has no units and no service");
         let finding = Finding::error(Code::RoleWithoutUnits, name, message)
             .label(
@@ -71,8 +76,21 @@ fn has_units(check: &mut Check, name: &str) {
                 "its pods would do nothing",
             )
             .help(format!("set `units.{name}` or `roles.{name}.service`"));
-        let service = pod_roles(&["roles", name, "service"]);
-        check.report_if_known(&[&List::Role(name).option(), &service], finding);
+        check.report_if_known(&[&list.option(), &service], finding);
+    } else if units.iter().all(is_disabled) {
+        let message = format!("every unit of the role `{name}` is disabled");
+        let finding = Finding::error(Code::RoleWithoutUnits, name, message)
+            .label(
+                list.site(&units[0]),
+                "the pods of the role would do nothing",
+            )
+            .label(Site::Unit(units[0].clone()), "this unit is disabled")
+            .help("enable one of its units, or remove the role");
+        let switches = units.iter();
+        let switches = switches.map(|unit| vec!["systemd", "services", unit, "enable"]);
+        let options: Vec<_> = switches.chain([list.option(), service]).collect();
+        let options: Vec<_> = options.iter().map(Vec::as_slice).collect();
+        check.report_if_known(&options, finding);
     }
 }
 

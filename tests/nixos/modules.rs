@@ -101,6 +101,29 @@ fn the_platform_list_covers_common_base_options() {
 
 #[test]
 #[ignore = "nixos tier"]
+fn where_a_unit_is_defined_decides_whether_it_needs_a_list() {
+    let unlisted = with_node(
+        r#"map (finding: finding.subject)
+             (builtins.catAttrs "podRoles" (node "k8s" ./tests/data/nodes/origins.nix).assertions)"#,
+    );
+    let expected = [
+        "audit",
+        "firewalld",
+        "greeter",
+        "hello-helper",
+        "listener",
+        "logrotate",
+        "nat",
+        "network-link-mine",
+        "sweep",
+        "systemd-nspawn@db",
+        "systemd-nspawn@web",
+    ];
+    assert_eq!(unlisted, json!(expected));
+}
+
+#[test]
+#[ignore = "nixos tier"]
 fn on_a_machine_the_roles_change_nothing() {
     let paths = with_node(
         r#"let

@@ -165,7 +165,7 @@ impl Files {
     }
 
     /// The elements that a list certainly has, and its first part that is unknown.
-    pub(crate) fn items(&self, id: Id) -> (Vec<Id>, Option<Id>) {
+    pub fn items(&self, id: Id) -> (Vec<Id>, Option<Id>) {
         let (mut items, mut unknown) = (Vec::new(), None);
         let mut pending = vec![id];
         while let Some(part) = pending.pop() {
@@ -190,6 +190,30 @@ impl Files {
             Kind::Join(parts) => parts.iter().map(|&part| self.string(part)).collect(),
             _ => None,
         })
+    }
+
+    /// Whether a string or a list certainly has something other than white space in it.
+    pub fn is_filled(&self, id: Id) -> bool {
+        let id = self.follow(id);
+        let any = |parts: &[Id]| parts.iter().any(|&part| self.is_filled(part));
+        let is_filled = self.descend(|| {
+            Some(match self.kind(id) {
+                Kind::Str(text) => !text.trim().is_empty(),
+                Kind::Path(_) => true,
+                Kind::Join(parts) | Kind::List(parts) | Kind::Concat(parts) => any(parts),
+                Kind::If(_, yes, no) => self.is_filled(*yes) && self.is_filled(*no),
+                Kind::Apply(function, arguments) => {
+                    let path = self.argument_path(*function)?;
+                    let name = path.rsplit('.').next()?;
+                    let gives_path = name.starts_with("getExe")
+                        || path.starts_with(".pkgs.") && name.starts_with("write");
+                    let joins = name.starts_with("escape") || name == "concatStringsSep";
+                    gives_path || joins && self.is_filled(*arguments.last()?)
+                }
+                _ => false,
+            })
+        });
+        is_filled == Some(true)
     }
 
     pub(crate) fn path(&self, id: Id) -> Option<PathBuf> {

@@ -120,7 +120,17 @@ impl Locator {
                 candidates.push((0, place.string(files, flow, name)));
                 candidates.push((1, place.key));
             }
-            candidates.push((2, Some(root)));
+            // A unit can also be given as text, or only be named by a target that starts it.
+            let file = format!("{name}.service");
+            let text = self.find(files, Some(root), &["systemd", "units", &file]);
+            candidates.push((0, text.place.key.filter(|_| text.exact)));
+            let Found { place, flow, exact } = self.find(files, Some(root), &["systemd"]);
+            if exact {
+                let mention = place.below(files, flow).get_mut("targets");
+                candidates.push((0, mention.and_then(|it| it.string(files, flow, &file))));
+                candidates.push((2, place.key));
+            }
+            candidates.push((3, Some(root)));
         }
         candidates.sort_by_key(|&(rank, _)| rank);
         candidates.into_iter().find_map(|(_, id)| id)

@@ -6,9 +6,10 @@ use anyhow::Result;
 use nix_source::{Definition, Definitions, Files, Gap, Id, MODULE_KEYS};
 
 /// The options that the reader merges itself.
-const READ: [&str; 13] = [
+const READ: [&str; 14] = [
     "fediversity.k8s",
     "fediversity.podRoles",
+    "networking.domain",
     "networking.firewall.allowedTCPPortRanges",
     "networking.firewall.allowedTCPPorts",
     "networking.firewall.allowedUDPPortRanges",
@@ -73,7 +74,8 @@ pub fn first(files: &Files, group: &str, given: Definitions) -> Result<Option<Rc
     Ok(children.unseen.map(|unseen| unseen.gap))
 }
 
-/// The first file system that is not plainly local. NFS and ZFS, for two, bring units.
+/// The first file system that is not plainly local. NFS and ZFS bring units, and a bind mount may
+/// take state off the pod's volume.
 fn unusual_mount(files: &Files, given: Definitions) -> Result<Option<Rc<Gap>>> {
     let mounts = given.children(files)?;
     for (name, definitions) in &mounts.named {
@@ -83,10 +85,15 @@ fn unusual_mount(files: &Files, given: Definitions) -> Result<Option<Rc<Gap>>> {
                 .iter()
                 .map(|definition| files.string(definition.value))
                 .all(|kind| kind.is_some_and(|kind| LOCAL_FILE_SYSTEMS.contains(&kind.as_str()))),
-            other => ["device", "label", "neededForBoot", "options"].contains(&other),
+            "options" => given.iter().all(|definition| {
+                let (items, unknown) = files.items(definition.value);
+                let is_plain = |&item| files.string(item).is_some_and(|it| !it.ends_with("bind"));
+                unknown.is_none() && items.iter().all(is_plain)
+            }),
+            other => ["device", "label", "neededForBoot"].contains(&other),
         };
         if options.unseen.is_some() || !options.named.iter().all(plain) {
-            let reason = format!("the file system `{name}` may define units");
+            let reason = format!("the file system `{name}` is not a plain local one");
             return Ok(Some(files.gap(definitions[0].key, reason)));
         }
     }

@@ -5,6 +5,7 @@
 mod foreign;
 mod reading;
 mod services;
+mod unit;
 mod unit_reads;
 
 use std::collections::HashSet;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use include_dir::{Dir, include_dir};
-use nix_source::{Definitions, Files, Id, Merged, Merger, Modules, OtherNames, Type};
+use nix_source::{Definitions, Files, Gap, Id, Merged, Merger, Modules, OtherNames, Type};
 use serde_json::{Value, json};
 
 use super::{foreign, services};
@@ -68,16 +68,50 @@ pub fn read(files: &Files, modules: &Modules) -> Result<SourceNode> {
     description["name"] = value("networking.hostName", json!("nixos"))?;
     description["hosts"] = value("networking.hosts", json!({}))?;
     description["firewall"] = value("networking.firewall", json!({}))?;
+    let domain = value("networking.domain", Value::Null)?;
     let mut node: Node =
         serde_json::from_value(description).context("an option has a value of a wrong type")?;
 
+    let hosts = nixos.below(files, &["networking", "hosts"])?;
+    add_own_names(&mut merger, hosts, domain.as_str(), &mut node);
+
     let modular = config.clone().below(files, &["system", "services"])?;
+    let targets = config.clone().below(files, &["systemd", "targets"])?;
     let units = config.below(files, &["systemd", "services"])?;
+    if let Some(gap) = services::started_by_targets(files, targets)? {
+        merger.gap(&["systemd".into(), "services".into()], &gap);
+    }
     services::read_units(&mut merger, units, foreign.as_deref(), &mut node)?;
     services::read_modular(&mut merger, modular, &mut node)?;
     node.gaps = merger.gaps;
     let lists = merger.lists;
     Ok(SourceNode { node, lists })
+}
+
+/// NixOS gives a loopback address to the host name and to that name in its domain. In a pod the
+/// bare name is the main pod's Service, so only the longer one stays.
+fn add_own_names(merger: &mut Merger, hosts: Definitions, domain: Option<&str>, node: &mut Node) {
+    const ADDRESS: &str = "127.0.0.2";
+    let files = merger.files;
+    let unknown = ["domain", "hostName"].map(|name| merger.gaps.touching(&["networking", name]));
+    let mut gap = unknown.into_iter().flatten().next().cloned();
+    let mut names = node.hosts.remove(ADDRESS).unwrap_or_default();
+    if let Some(domain) = domain {
+        // A priority may replace the definition of NixOS, and an order may move it.
+        let hosts = hosts.unwrapped(files).seen;
+        let rival = hosts
+            .iter()
+            .find(|it| it.is_ranked() || !files.lacks(it.value, &[ADDRESS]));
+        let reason = "this may replace or move the name that `networking.domain` gives the node";
+        gap = gap.or(rival.map(|it| Gap::clone(&files.gap(it.key, reason.into()))));
+        names.push(format!("{}.{domain}", node.name));
+    }
+    names.retain(|name| *name != node.name);
+    node.hosts.insert(ADDRESS.into(), names);
+    node.hosts.retain(|_, names| !names.is_empty());
+    if let Some(gap) = gap {
+        merger.gap(&["networking".into(), "hosts".into()], &gap);
+    }
 }
 
 /// A module's `options` can add to the type of an option that we read, and so change all its

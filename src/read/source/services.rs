@@ -1,24 +1,14 @@
 //! The names of `systemd.services` and `system.services`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Result;
 use nix_source::{Children, Definitions, Files, Merged, Merger, Type, below};
 
-use crate::node::{Gap, Node, SystemdService, is_platform_unit, template_of};
-
-/// The options of a unit that give it a command, or say that a package does.
-const COMMANDS: [&str; 7] = [
-    "overrideStrategy",
-    "postStart",
-    "postStop",
-    "preStart",
-    "preStop",
-    "reload",
-    "script",
-];
+use super::unit::{Command, UnitText};
+use crate::node::{Gap, Node, SystemdService, UnitDoubts, is_platform_unit, template_of};
 
 /// The entries of a set of submodules that certainly exist. The others leave a gap.
 fn sure_entries(
@@ -60,46 +50,70 @@ pub fn read_units(
     if let Some(gap) = foreign {
         merger.gap(&path, gap);
     }
-    for (name, entry) in sure_entries(merger, &path, given.without_weak(merger.files))? {
-        let files = defining_files(merger.files, &entry);
-        let options = entry.children(merger.files)?;
+    let files = merger.files;
+    let mut commands = BTreeMap::new();
+    // A template comes before its instances, whose names extend its own.
+    for (name, entry) in sure_entries(merger, &path, given.without_weak(files))? {
+        let defining = defining_files(files, &entry);
+        let text = UnitText::new(files, entry)?;
         let enable = below(&below(&path, &name), "enable");
-        let enable = merger.option(&enable, &Type::Bool, options.get("enable"))?;
-        // These take their commands from a template, or from a file that systemd ships.
-        let provided =
-            template_of(&name).is_some() || is_platform_unit(&name) || name.starts_with("systemd-");
+        let enable = merger.option(&enable, &Type::Bool, text.option("enable"))?;
+        if let Some(gap) = text.other_name(&name) {
+            merger.gap(&path, &gap);
+        }
+
+        let inherited = template_of(&name).and_then(|template| commands.get(template));
+        let command = text
+            .command()?
+            .or(inherited.cloned().unwrap_or(Command::Absent));
+        let is_shipped = is_platform_unit(&name) || name.starts_with("systemd-");
+        let (platform, platform_doubt) = text.is_platform(&name)?;
         let service = SystemdService {
             // A unit that may be disabled must not count as one that lacks a list.
             enable: matches!(
                 enable,
                 Merged::Absent | Merged::Known(serde_json::Value::Bool(true))
             ),
-            files,
-            commandless: !provided && foreign.is_none() && is_commandless(merger.files, &options)?,
+            platform: Some(platform),
+            files: defining,
+            commandless: !is_shipped && foreign.is_none() && matches!(command, Command::Absent),
+            doubts: UnitDoubts {
+                command: match &command {
+                    Command::Unknown(gap) if !is_shipped => Some(gap.clone()),
+                    Command::Absent if !is_shipped => foreign.cloned(),
+                    _ => None,
+                },
+                platform: platform_doubt,
+                bonds: text.bonds()?,
+                image: Some(text.gap(format!("`systemd.services.{name}` changes its unit"))),
+            },
         };
+        commands.insert(name.clone(), command);
         node.systemd_services.insert(name, service);
     }
     Ok(())
 }
 
-fn is_commandless(files: &Files, options: &Children) -> Result<bool> {
-    if COMMANDS
-        .iter()
-        .any(|&name| options.named.contains_key(name))
-    {
-        return Ok(false);
+/// Why a target may start a service that no module defines.
+pub fn started_by_targets(files: &Files, targets: Definitions) -> Result<Option<Gap>> {
+    let targets = targets.children(files)?;
+    for name in targets.named.keys() {
+        let target = targets.get(name).settled(files)?;
+        if target.seen.is_empty() {
+            continue;
+        }
+        if let Some(gap) = UnitText::new(files, target)?.starts_instance()? {
+            return Ok(Some(gap));
+        }
     }
-    let settings = options
-        .get("serviceConfig")
-        .settled(files)?
-        .children(files)?;
-    Ok(settings.unseen.is_none() && !settings.named.keys().any(|key| key.starts_with("Exec")))
+    Ok(None)
 }
 
 pub fn read_modular(merger: &mut Merger, given: Definitions, node: &mut Node) -> Result<()> {
     let path = ["system".to_owned(), "services".to_owned()];
     for (name, entry) in sure_entries(merger, &path, given)? {
         let files = defining_files(merger.files, &entry);
+        let settings = entry.clone().children(merger.files)?.get("systemd").seen;
         if let Some(gap) = more_units(merger.files, &name, entry)? {
             merger.gap(&below(&path, &name), &gap);
             merger.gap(&systemd_services(), &gap);
@@ -112,7 +126,21 @@ pub fn read_modular(merger: &mut Merger, given: Definitions, node: &mut Node) ->
                 ..SystemdService::default()
             });
         unit.files.extend(files);
+        unit.platform = Some(false);
         unit.commandless = false;
+        unit.doubts.command = None;
+        unit.doubts.platform = None;
+        if let Some(setting) = settings.first() {
+            let reason = format!("`system.services.{name}` has settings for systemd");
+            let gap = Gap::clone(&merger.files.gap(setting.key, reason));
+            let reason = format!("`system.services.{name}.systemd` may bind it to another unit");
+            let bond = Gap {
+                reason,
+                ..gap.clone()
+            };
+            unit.doubts.bonds.push((None, bond));
+            unit.doubts.image = Some(gap);
+        }
         node.modular_services.insert(name.clone(), vec![name]);
     }
     if let Some(gap) = merger.gaps.covering(&["system", "services"]).cloned() {

@@ -17,7 +17,6 @@ let
     "environment.variables".B = "b";
     "i18n.defaultLocale" = "de_DE.UTF-8";
     "meta".maintainers = [ ];
-    "networking.domain" = "example.org";
     "networking.firewall.allowPing" = false;
     "networking.firewall.logRefusedConnections" = true;
     "networking.firewall.rejectPackets" = true;
@@ -62,22 +61,12 @@ let
   # A container leaves out much of what the other options would bring.
   onMachine = describe "machine" (removeAttrs values [ "boot.isContainer" ]);
 
-  platform = lib.importJSON ../../../nix/platform-units.json;
-  isPlatform =
-    unit:
-    lib.any (
-      known:
-      known == unit
-      || lib.hasSuffix "@" known && lib.hasPrefix known unit
-      || lib.hasSuffix "*" known && lib.hasPrefix (lib.removeSuffix "*" known) unit
-    ) platform;
-  enabled = node: lib.attrNames (lib.filterAttrs (_: unit: unit.enable) node.systemdServices);
-  # The manifests leave out the node's own names.
-  hosts = node: removeAttrs node.hosts [ "127.0.0.2" ];
+  own =
+    node: lib.attrNames (lib.filterAttrs (_: unit: unit.enable && !unit.platform) node.systemdServices);
   harmless = lib.splitString "\n" (lib.fileContents ../../../src/read/source/harmless-options.txt);
 in
 {
   untried = lib.subtractLists (lib.attrNames values) harmless;
-  units = lib.filter (unit: !isPlatform unit) (enabled inPod ++ enabled onMachine);
-  sameNetwork = plain.firewall == inPod.firewall && hosts plain == hosts inPod;
+  units = own inPod ++ own onMachine;
+  sameNetwork = plain.firewall == inPod.firewall && plain.hosts == inPod.hosts;
 }

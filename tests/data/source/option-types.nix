@@ -65,6 +65,7 @@ let
   types = {
     "fediversity.podRoles" = declared options.fediversity.podRoles;
     "fediversity.k8s" = declared options.fediversity.k8s;
+    "networking.domain" = declared options.networking.domain;
     "networking.hostName" = declared options.networking.hostName;
     "networking.hosts" = declared options.networking.hosts;
     "networking.firewall".group = openPorts firewall // {

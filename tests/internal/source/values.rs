@@ -129,7 +129,7 @@ fn units_tell_whether_they_are_enabled_and_have_a_command() {
         .collect();
     let expected = [
         ("modular", true, false),
-        ("off", false, false),
+        ("off", false, true),
         ("open", true, false),
         ("typo", true, true),
         ("web", true, false),

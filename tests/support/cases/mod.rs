@@ -108,7 +108,10 @@ impl Case {
             facts["modularServices"][name] = json!([name]);
         }
 
-        fill(&mut facts["systemdServices"], &json!({ "enable": true }));
+        fill(
+            &mut facts["systemdServices"],
+            &json!({ "enable": true, "platform": false }),
+        );
         fill(&mut facts["services"], &json!({ "companion": null }));
         fill(&mut facts["firewall"]["interfaces"], &open);
         fill(&mut facts["k8s"]["served"]["ports"], &port);

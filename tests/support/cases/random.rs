@@ -14,6 +14,7 @@ const UNITS: &[&str] = &[
     "db",
     "почта",
     "a.b",
+    "audit",
 ];
 const SERVICES: &[&str] = &["api", "auth"];
 const ROLES: &[&str] = &[

@@ -1,0 +1,85 @@
+# The services that the node starts and does not define, so that their files come from a package.
+# The result has, for each name, the files of the modules that start it.
+{
+  config,
+  options,
+  lib,
+}:
+let
+  inherit (config) systemd;
+  hasPlatformName = import ./platform.nix;
+  packages = import ./unit-packages.nix { inherit config lib; };
+  inherit (import ./origins.nix { inherit options lib; }) byOperator;
+
+  # A unit of `systemd.<kind>` starts the unit `started`. A trigger stands for its service.
+  start =
+    kind: name: started:
+    let
+      parts = builtins.match "(.+)[.](service|socket|timer|path)" started;
+      service = lib.head parts;
+      isDefined = systemd.units ? ${started} || systemd.units ? "${service}.service";
+    in
+    lib.optional (parts != null && !isDefined && systemd.${kind}.${name}.enable or false) {
+      inherit kind name service;
+    };
+  eachOf =
+    kind: units: startedBy:
+    lib.concatLists (
+      lib.mapAttrsToList (name: unit: lib.concatMap (start kind name) (startedBy name unit)) units
+    );
+
+  pulled = _: unit: unit.wants ++ unit.requires ++ unit.bindsTo ++ unit.upholds;
+  pulledByTarget =
+    _: target:
+    lib.concatMap (lib.splitString " ") (
+      lib.concatMap (key: lib.toList target.unitConfig.${key} or [ ]) [
+        "Wants"
+        "Requires"
+        "BindsTo"
+        "Upholds"
+      ]
+    );
+  triggered =
+    kind: key:
+    eachOf "${kind}s" systemd."${kind}s" (
+      name: trigger:
+      let
+        settings = trigger."${kind}Config";
+        accepts = import ./socket-accepts.nix { inherit lib; } settings;
+        default = if accepts then "${lib.head (lib.splitString "@" name)}@" else name;
+      in
+      lib.optional (trigger.wantedBy ++ trigger.requiredBy ++ trigger.upheldBy != [ ]) (
+        lib.last (lib.toList settings.${key} or "${default}.service")
+      )
+    );
+
+  # Services often want a database that runs elsewhere, so there the name must suggest a package.
+  isNamedAfterPackage = { service, ... }: lib.any (package: lib.hasPrefix package service) packages;
+  isSystemds = { service, ... }: hasPlatformName service || lib.hasPrefix "systemd-" service;
+  ofPackages = lib.filter (entry: !isSystemds entry) (
+    eachOf "targets" systemd.targets pulledByTarget
+    ++ triggered "socket" "Service"
+    ++ triggered "timer" "Unit"
+    ++ triggered "path" "Unit"
+    ++ lib.filter isNamedAfterPackage (eachOf "services" systemd.services pulled)
+  );
+
+  # An instance such as `systemd-nspawn@web` runs the operator's work, whoever ships its template.
+  instances = lib.filter (entry: isSystemds entry && builtins.match ".+@.+" entry.service != null) (
+    eachOf "targets" (byOperator options.systemd.targets) pulledByTarget
+  );
+
+  filesOf =
+    { kind, name, ... }:
+    lib.catAttrs "file" (
+      lib.filter ({ value, ... }: value ? ${name}) options.systemd.${kind}.definitionsWithLocations
+    );
+  # An instance of a template that the node defines follows that template.
+  followsTemplate =
+    { service, ... }: systemd.units ? "${lib.head (lib.splitString "@" service)}@.service";
+in
+lib.mapAttrs (_: lib.concatMap filesOf) (
+  lib.groupBy (entry: entry.service) (
+    instances ++ lib.optionals (packages != [ ]) (lib.filter (entry: !followsTemplate entry) ofPackages)
+  )
+)
