@@ -42,6 +42,14 @@ impl<'a> Name<'a> {
         }
     }
 
+    /// The full name for what a person types, where a name without a kind is that of a service.
+    pub fn complete(name: &str) -> String {
+        match KINDS.contains(&Name::new(name).kind) {
+            true => name.into(),
+            false => format!("{name}.service"),
+        }
+    }
+
     pub fn is_valid(self) -> bool {
         let is_legal = |c: char| c.is_ascii_alphanumeric() || ":-_.\\@".contains(c);
         !self.prefix.is_empty() && KINDS.contains(&self.kind) && self.stem.chars().all(is_legal)

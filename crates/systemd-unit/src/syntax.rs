@@ -46,16 +46,38 @@ fn joined_lines(text: &str) -> Vec<String> {
 
 /// Splits at white space outside quotes, drops the quotes, and resolves the escapes.
 pub fn words(value: &str) -> Vec<String> {
+    raw_words(value).0.into_iter().map(unquote).collect()
+}
+
+/// The words as they are written, and whether the last quote is closed.
+pub(crate) fn raw_words(value: &str) -> (Vec<&str>, bool) {
     let mut words = Vec::new();
-    let mut word: Option<String> = None;
+    let mut start = None;
     let mut quote = None;
-    let mut characters = value.chars();
-    while let Some(character) = characters.next() {
+    let mut characters = value.char_indices();
+    while let Some((at, character)) = characters.next() {
         if quote.is_none() && character.is_ascii_whitespace() {
-            words.extend(word.take());
+            words.extend(start.take().map(|start| &value[start..at]));
             continue;
         }
-        let word = word.get_or_insert_default();
+        start.get_or_insert(at);
+        match character {
+            '\\' => drop(characters.next()),
+            '"' | '\'' if quote.is_none() => quote = Some(character),
+            _ if quote == Some(character) => quote = None,
+            _ => {}
+        }
+    }
+    words.extend(start.map(|start| &value[start..]));
+    (words, quote.is_none())
+}
+
+/// Drops the quotes of one word, and resolves its escapes.
+pub(crate) fn unquote(raw: &str) -> String {
+    let mut word = String::new();
+    let mut quote = None;
+    let mut characters = raw.chars();
+    while let Some(character) = characters.next() {
         match character {
             '\\' => word.extend(['\\'].into_iter().chain(characters.next())),
             '"' | '\'' if quote.is_none() => quote = Some(character),
@@ -63,8 +85,7 @@ pub fn words(value: &str) -> Vec<String> {
             _ => word.push(character),
         }
     }
-    words.extend(word);
-    words.iter().map(|word| unescape(word)).collect()
+    unescape(&word)
 }
 
 /// Resolves the escapes of C. One that systemd does not know stays as it is.
@@ -97,43 +118,4 @@ fn escape(text: &str) -> Option<(Vec<u8>, usize)> {
             (vec![b"\x07\x08\x0c\n\r\t\x0b \\\"'"[at]], 1)
         }
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
-    use super::*;
-
-    #[test]
-    fn line_ends_and_a_byte_order_mark_change_nothing() {
-        let plain = "[Unit]\nAfter=a.service \\\n# between\n  b.service\n";
-        let saved = format!("\u{feff}{}", plain.replace('\n', "\r\n"));
-        assert_eq!(assignments(&saved), assignments(plain));
-        assert_eq!(
-            words(&assignments(plain)[0].value),
-            ["a.service", "b.service"]
-        );
-    }
-
-    #[test]
-    fn an_escaped_backslash_continues_nothing() {
-        assert_eq!(assignments("[Service]\nA=x\\\\\nB=y\\").len(), 2);
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
-        /// NixOS writes each variable as a JSON string.
-        #[test]
-        fn a_json_string_is_one_word(text in "[ -~\n\täß日]*") {
-            prop_assert_eq!(words(&serde_json::to_string(&text).unwrap()), [text]);
-        }
-
-        #[test]
-        fn broken_escapes_never_add_words(text in "[\\\\xuU0-9é\"']{1,12}") {
-            prop_assert_eq!(words(&text).len(), 1);
-        }
-    }
 }

@@ -1,5 +1,11 @@
 //! A native pod, which runs each unit as a container and has no systemd.
 
 mod document;
+mod graph;
+mod identity;
+mod layout;
 
 pub use document::*;
+pub use graph::Graph;
+pub use identity::Identity;
+pub use layout::{Container, Layout, Problem};

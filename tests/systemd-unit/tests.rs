@@ -1,0 +1,3 @@
+//! The tests of `systemd-unit`.
+
+mod syntax;
