@@ -7,6 +7,7 @@ let
     networking.firewall.allowedTCPPorts = [ port ];
     fediversity.k8s.served.ports.${name} = { inherit port; };
   };
+  # The pieces of which the file of an application is made.
   app = import file {
     inherit lib pkgs serve;
     role = name: replicas: units: {

@@ -1,13 +1,5 @@
 # The server is a role, behind nginx.
-{
-  role,
-  main,
-  expose,
-  proxy,
-  postgres,
-  ...
-}:
-{
+pieces: with pieces; {
   both = [
     { services.atuin.enable = true; }
     (role "web" 2 [ "atuin" ])

@@ -1,13 +1,5 @@
 # Naive: the forge and its backup are a role. Sound: nginx is.
-{
-  serve,
-  role,
-  main,
-  expose,
-  proxy,
-  ...
-}:
-{
+pieces: with pieces; {
   both = [
     {
       services.forgejo = {

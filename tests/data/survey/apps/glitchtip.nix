@@ -1,13 +1,5 @@
 # The worker is a role. In the sound split uploads are in S3.
-{
-  lib,
-  role,
-  main,
-  postgres,
-  redis,
-  ...
-}:
-{
+pieces: with pieces; {
   both = [
     {
       services.glitchtip = {

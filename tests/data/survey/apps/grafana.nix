@@ -1,14 +1,5 @@
 # Grafana is a role, and Prometheus stays.
-{
-  serve,
-  role,
-  main,
-  expose,
-  proxy,
-  postgres,
-  ...
-}:
-{
+pieces: with pieces; {
   both = [
     {
       services.prometheus.enable = true;

@@ -1,13 +1,5 @@
 # Naive: the server is a role. Sound: nginx is.
-{
-  lib,
-  serve,
-  role,
-  main,
-  expose,
-  ...
-}:
-{
+pieces: with pieces; {
   both = [
     {
       services.hedgedoc = {

@@ -1,12 +1,5 @@
 # Machine learning is a role.
-{
-  lib,
-  role,
-  main,
-  expose,
-  ...
-}:
-{
+pieces: with pieces; {
   both = [
     { services.immich.enable = true; }
     (role "ml" 2 [ "immich-machine-learning" ])

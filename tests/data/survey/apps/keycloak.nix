@@ -1,13 +1,5 @@
 # The server is a role, behind nginx.
-{
-  role,
-  main,
-  expose,
-  proxy,
-  postgres,
-  ...
-}:
-{
+pieces: with pieces; {
   both = [
     {
       services.keycloak = {

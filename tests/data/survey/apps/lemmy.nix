@@ -1,14 +1,5 @@
 # The web interface is a role.
-{
-  lib,
-  serve,
-  role,
-  main,
-  expose,
-  proxy,
-  ...
-}:
-{
+pieces: with pieces; {
   both = [
     {
       services.lemmy = {

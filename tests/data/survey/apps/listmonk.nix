@@ -1,13 +1,5 @@
 # The server is a role. In the sound split its uploads are in S3, which it sets in its database.
-{
-  role,
-  main,
-  expose,
-  proxy,
-  postgres,
-  ...
-}:
-{
+pieces: with pieces; {
   both = [
     {
       services.listmonk = {

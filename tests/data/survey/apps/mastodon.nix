@@ -1,13 +1,5 @@
 # Sidekiq is a role. In the sound split media are in S3, keys are secrets, and the scheduler stays.
-{
-  role,
-  main,
-  shared,
-  postgres,
-  redis,
-  ...
-}:
-{
+pieces: with pieces; {
   both = [
     {
       services.mastodon = {

@@ -1,13 +1,5 @@
 # A federation sender is a role.
-{
-  serve,
-  role,
-  main,
-  postgres,
-  redis,
-  ...
-}:
-{
+pieces: with pieces; {
   both = [
     {
       services.matrix-synapse = {

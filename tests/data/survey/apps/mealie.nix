@@ -1,13 +1,5 @@
 # Naive: the server is a role. Sound: nginx is, since recipes' images are files.
-{
-  serve,
-  role,
-  main,
-  expose,
-  proxy,
-  ...
-}:
-{
+pieces: with pieces; {
   both = [
     {
       services.mealie = {

@@ -1,14 +1,5 @@
 # The reader is a role, behind nginx.
-{
-  lib,
-  role,
-  main,
-  expose,
-  proxy,
-  postgres,
-  ...
-}:
-{
+pieces: with pieces; {
   both = [
     {
       services.miniflux = {

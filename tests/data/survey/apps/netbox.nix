@@ -1,14 +1,5 @@
 # The request queue is a role. In the sound split media are in S3, and housekeeping stays.
-{
-  lib,
-  pkgs,
-  role,
-  main,
-  postgres,
-  redis,
-  ...
-}:
-{
+pieces: with pieces; {
   both = [
     {
       services.netbox = {

@@ -1,12 +1,5 @@
 # Naive: the background jobs are a role. Sound: the preview generator is.
-{
-  lib,
-  role,
-  main,
-  expose,
-  ...
-}:
-{
+pieces: with pieces; {
   both = [
     {
       services.nextcloud = {

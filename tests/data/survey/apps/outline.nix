@@ -1,14 +1,5 @@
 # The server is a role. In the sound split attachments are in S3, and its keys are secrets.
-{
-  role,
-  main,
-  expose,
-  proxy,
-  postgres,
-  redis,
-  ...
-}:
-{
+pieces: with pieces; {
   both = [
     {
       nixpkgs.config.allowUnfree = true;

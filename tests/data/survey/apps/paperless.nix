@@ -1,12 +1,5 @@
 # Naive: the task queue is a role. Sound: the document converters are.
-{
-  lib,
-  role,
-  main,
-  expose,
-  ...
-}:
-{
+pieces: with pieces; {
   both = [
     {
       services.paperless = {

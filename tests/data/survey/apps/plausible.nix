@@ -1,13 +1,5 @@
 # The server is a role. In the sound split both databases are outside the node.
-{
-  lib,
-  role,
-  main,
-  expose,
-  proxy,
-  ...
-}:
-{
+pieces: with pieces; {
   both = [
     {
       services.plausible = {

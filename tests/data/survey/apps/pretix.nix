@@ -1,11 +1,5 @@
 # Naive: the worker and the periodic jobs are a role. Sound: Redis is.
-{
-  role,
-  main,
-  expose,
-  ...
-}:
-{
+pieces: with pieces; {
   both = [
     {
       services.pretix = {

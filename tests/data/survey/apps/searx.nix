@@ -1,14 +1,5 @@
 # The search engine is a role, with Redis for its limiter.
-{
-
-  role,
-  main,
-  expose,
-  proxy,
-  redis,
-  ...
-}:
-{
+pieces: with pieces; {
   both = [
     {
       services.searx = {

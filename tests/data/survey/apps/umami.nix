@@ -1,13 +1,5 @@
 # The server is a role. In the sound split its database's address is a secret.
-{
-  role,
-  main,
-  expose,
-  proxy,
-  postgres,
-  ...
-}:
-{
+pieces: with pieces; {
   both = [
     {
       services.umami = {

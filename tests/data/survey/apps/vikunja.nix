@@ -1,13 +1,5 @@
 # The server is a role. In the sound split its files are in S3.
-{
-  role,
-  main,
-  expose,
-  proxy,
-  postgres,
-  ...
-}:
-{
+pieces: with pieces; {
   both = [
     {
       services.vikunja = {

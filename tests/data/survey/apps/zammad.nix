@@ -1,13 +1,6 @@
 # Naive: the background worker is a role. Sound: nginx is, since the server writes the worker's
 # configuration.
-{
-  serve,
-  role,
-  main,
-  expose,
-  ...
-}:
-{
+pieces: with pieces; {
   both = [
     {
       services.zammad = {
