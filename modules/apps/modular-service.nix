@@ -38,11 +38,12 @@ rec {
     id: file: "${id}:${lib.replaceStrings [ "%" ] [ "%%" ] "${file}"}"
   );
 
-  # An assertion that holds only for the role.
-  requires = assertion: message: {
-    assertion = inRole -> assertion;
-    message = "The role `${roleName}` runs ${name}, ${message}";
-  };
+  # `./requires.nix` for a condition that only the role must meet.
+  requires =
+    holds: option: message:
+    import ./requires.nix { inherit lib; } name (
+      inRole -> holds
+    ) option "the role `${roleName}` runs ${name}, ${message}";
 
   # The role must have each file among its secrets.
   requiresSecrets =
@@ -53,12 +54,13 @@ rec {
     lib.optionals inRole (
       lib.concatLists (
         lib.mapAttrsToList (secret: paths: [
-          (requires (
-            role.secrets ? ${secret}
-          ) "which reads /run/secrets/${secret}. Set `${rolePath}.secrets.\"${secret}\"`.")
-          (requires (
-            lib.length paths == 1
-          ) "where ${lib.concatStringsSep " and " paths} would both be /run/secrets/${secret}. Rename one.")
+          (requires (role.secrets ? ${secret}) "${rolePath}.secrets" "which reads /run/secrets/${secret}"
+            "set `${rolePath}.secrets.\"${secret}\"`"
+          )
+          (requires (lib.length paths == 1) "${rolePath}.secrets"
+            "where ${lib.concatStringsSep " and " paths} would both be /run/secrets/${secret}"
+            "rename one of them"
+          )
         ]) secrets
       )
     );
@@ -98,11 +100,12 @@ rec {
         mainUnits = lib.mkIf (roleNames == [ ]) [ name ];
       };
       assertions = [
-        (requires (
-          lib.length roleNames == 1
-        ) "and so does `${lib.last roleNames}`. Keep one role, and give it more replicas.")
-        (requires (expiring == { })
-          "which reads its secrets only when it starts. Set `restart = true` for those from a template, which can expire: ${toString (lib.attrNames expiring)}."
+        (requires (lib.length roleNames == 1) "${rolePath}.service" "and so does `${lib.last roleNames}`"
+          "keep one role, and give it more replicas"
+        )
+        (requires (expiring == { }) "${rolePath}.secrets"
+          "which reads its secrets only when it starts, and these come from a template and can expire: ${toString (lib.attrNames expiring)}"
+          "set `restart = true` for them"
         )
       ];
     };

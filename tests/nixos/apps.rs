@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::support::common::{nix_eval, pod_roles};
+use crate::support::common::{ROOT, directory_with, nix_eval, pod_roles, pod_roles_in};
 
 /// Evaluates `body` with `node`, `refusals` and `lib` in scope.
 fn evaluate(body: &str) -> Value {
@@ -47,6 +47,25 @@ fn authelia_refuses_a_role_that_cannot_work() {
 #[ignore = "nixos tier"]
 fn mastodon_refuses_a_split_that_cannot_work() {
     assert_refusals("(mastodon|agent)-.*");
+}
+
+#[test]
+#[ignore = "nixos tier"]
+fn check_shows_a_refusal_with_its_code_at_its_line() {
+    let node = format!(
+        r#"{{
+          imports = [ (/. + "{ROOT}/examples/lldap/node.nix") ];
+          fediversity.lldap.host = "127.0.0.1";
+        }}"#
+    );
+    let directory = directory_with(&[("node.nix", &node)]);
+    let report = pod_roles_in(&directory, "check node.nix --format json");
+    let finding = &report.exits(1).json()["findings"][0];
+    assert_eq!(
+        json!([finding["code"], finding["file"], finding["line"]]),
+        json!(["invalid-application", "node.nix", 3])
+    );
+    pod_roles(["explain", "--code", "invalid-application"]).exits(0);
 }
 
 #[test]

@@ -10,14 +10,9 @@ let
   ldap = config.fediversity.ldap.readers.authelia;
   inherit (import ../addresses.nix { inherit lib; }) authority isLocal;
   service = import ../modular-service.nix { inherit config lib; } "authelia";
-  inherit (service)
-    inRole
-    role
-    rolePath
-    requires
-    ;
+  inherit (service) inRole;
 
-  port = 9091;
+  port = import ./port.nix;
   upstream = "${if inRole then "https" else "http"}://${authority cfg.host port}";
   smtpLogin = cfg.smtp.login or null;
 
@@ -139,6 +134,7 @@ in
   imports = [
     ../ldap
     ./options.nix
+    ./refusals.nix
   ];
 
   config = lib.mkIf cfg.enable (
@@ -163,52 +159,14 @@ in
         ];
 
         # The contract asks for its own files.
-        assertions =
-          service.requiresSecrets (
-            lib.attrValues (
-              removeAttrs files [
-                "ldap"
-                "ca"
-              ]
-            )
+        assertions = service.requiresSecrets (
+          lib.attrValues (
+            removeAttrs files [
+              "ldap"
+              "ca"
+            ]
           )
-          ++ [
-            (requires (cfg.caFile == null || !service.inRunSecrets cfg.caFile)
-              "and nginx in the main pod has no ${cfg.caFile}. Set `fediversity.authelia.caFile` to a file of the store or of a `fediversity.openbaoAgent`."
-            )
-            (requires (!isLocal cfg.host)
-              "which nginx does not reach at the loopback address ${cfg.host}. Remove `fediversity.authelia.host`: its default is the role's Service."
-            )
-            (requires (
-              cfg.caFile != null
-            ) "and nginx must verify its certificate. Set `fediversity.authelia.caFile`.")
-            (requires (
-              !cfg.settings.storage ? local
-            ) "and its pods have no volume for a local database. Set `fediversity.authelia.postgres`.")
-            (requires (
-              cfg.smtp != null
-            ) "and nobody reads notifications in a file of its pods. Set `fediversity.authelia.smtp`.")
-            (requires (!cfg.forwardAuth.enable)
-              "so each restart for a new credential would lock all protected hosts. Turn `fediversity.authelia.forwardAuth.enable` off, or run authelia in the main pod."
-            )
-            (requires
-              (
-                !lib.any isLocal (
-                  lib.catAttrs "address" (
-                    lib.remove null [
-                      cfg.postgres
-                      cfg.smtp
-                    ]
-                  )
-                )
-              )
-              "and its pods have no local Postgres or mail server. Give `fediversity.authelia.postgres` and `fediversity.authelia.smtp` addresses on the network."
-            )
-            (requires (service.serves port) "and nginx needs its Service. Set `${rolePath}.ports.https.port = ${toString port}`.")
-            (requires (role.replicas <= 1 || cfg.settings.session ? redis)
-              "whose replicas each keep their own sessions. Set `fediversity.authelia.settings.session.redis`, or run one replica."
-            )
-          ];
+        );
       }
     ]
   );

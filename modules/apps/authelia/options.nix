@@ -2,19 +2,8 @@
 { lib, pkgs, ... }:
 let
   inherit (lib) mkOption types;
-  text =
-    example: description:
-    mkOption {
-      type = types.nonEmptyStr;
-      inherit example description;
-    };
-  secretFile =
-    name: description:
-    mkOption {
-      type = types.externalPath;
-      default = "/run/secrets/${name}";
-      inherit description;
-    };
+  kinds = import ../option-kinds.nix { inherit lib; };
+  inherit (kinds) secretFile text;
   optional =
     description: options:
     mkOption {
@@ -29,17 +18,8 @@ in
     package = lib.mkPackageOption pkgs "authelia" { };
     domain = text "auth.example.org" "The virtual host of the portal. Give it a certificate in `services.nginx.virtualHosts`.";
     cookieDomain = text "example.org" "The domain in which a login holds. It contains `domain`.";
-    host = mkOption {
-      type = types.nonEmptyStr;
-      defaultText = lib.literalMD "the full name of the role's Service, or `localhost` without a role";
-      description = "The name at which nginx reaches authelia. The certificate of a role must have this name.";
-    };
-    caFile = mkOption {
-      type = types.nullOr types.path;
-      default = null;
-      example = lib.literalExpression "./ca.pem";
-      description = "The authority with which nginx verifies the certificate of the role.";
-    };
+    host = kinds.host "The name at which nginx reaches authelia. The certificate of a role must have this name.";
+    caFile = kinds.caFile "The authority with which nginx verifies the certificate of the role.";
 
     jwtSecretFile = secretFile "reset-secret" "The key of the links that reset a password.";
     sessionSecretFile = secretFile "session-secret" "The key of the sessions in Redis.";

@@ -58,6 +58,14 @@ let
     name: reader:
     let
       service = serviceOf name;
+      requires =
+        holds:
+        import ../requires.nix { inherit lib; } name holds [
+          "fediversity"
+          "ldap"
+          "readers"
+          name
+        ];
       roleUnits = lib.concatLists (lib.attrValues podRoles.units);
       outsideMain =
         service.inRole
@@ -71,14 +79,14 @@ let
       ]
     )
     ++ [
-      {
-        assertion = config.systemd.services ? ${name};
-        message = "`fediversity.ldap.readers.${name}` must have the name of a unit or of a modular service.";
-      }
-      {
-        assertion = outsideMain -> !isLocal reader.url;
-        message = "`${name}` reads the ldap contract outside the main pod, where ${reader.url} does not lead to the directory. Run the directory as a role, or the reader in the main pod.";
-      }
+      (requires (config.systemd.services ? ${name})
+        "`fediversity.ldap.readers.${name}` must have the name of a unit or of a modular service"
+        "rename the reader"
+      )
+      (requires (outsideMain -> !isLocal reader.url)
+        "`${name}` reads the ldap contract outside the main pod, where ${reader.url} does not lead to the directory"
+        "run the directory as a role, or the reader in the main pod"
+      )
     ];
 in
 {

@@ -9,19 +9,9 @@ let
   cfg = config.fediversity.lldap;
   inherit (import ../addresses.nix { inherit lib; }) authority isLocal;
   service = import ../modular-service.nix { inherit config lib; } "lldap";
-  inherit (service)
-    inRole
-    role
-    rolePath
-    requires
-    ;
+  inherit (service) inRole role;
 
-  # lldap's defaults.
-  ports = {
-    ldap = 3890;
-    ldaps = 6360;
-    http = 17170;
-  };
+  ports = import ./ports.nix;
   bindUser = "authelia-bind";
 
   database = lib.optionalAttrs (cfg.databaseUrlFile != null) { database = cfg.databaseUrlFile; };
@@ -95,6 +85,7 @@ in
     ../ldap
     ./options.nix
     ./publish-roles.nix
+    ./refusals.nix
   ];
 
   config = lib.mkIf cfg.enable (
@@ -157,29 +148,7 @@ in
                 restart = true;
               };
             };
-        assertions = service.requiresSecrets (lib.attrValues files ++ [ cfg.bindPasswordFile ]) ++ [
-          (requires role.companion "and only its companion makes the user ${bindUser}. Set `${rolePath}.companion = true`.")
-          (requires (!isLocal cfg.host)
-            "which other pods do not reach at the loopback address ${cfg.host}. Remove `fediversity.lldap.host`: its default is the role's Service."
-          )
-          (requires (!service.inRunSecrets cfg.readerBindPasswordFile)
-            "and only its own pods have /run/secrets. Remove `fediversity.lldap.readerBindPasswordFile`: by default an agent writes the file for the readers."
-          )
-          (requires cfg.tls.enable "so passwords cross the network. Set `fediversity.lldap.tls.enable = true`.")
-          (requires (
-            cfg.tls.caFile != null
-          ) "and readers must verify its certificate. Set `fediversity.lldap.tls.caFile`.")
-          (requires (cfg.tls.caFile == null || !service.inRunSecrets cfg.tls.caFile)
-            "and the readers in other pods have no ${cfg.tls.caFile}. Set `fediversity.lldap.tls.caFile` to a file of the store or of `fediversity.openbaoAgent.ldap`."
-          )
-          (requires (
-            cfg.databaseUrlFile != null
-          ) "and its pods have no volume for SQLite. Set `fediversity.lldap.databaseUrlFile`.")
-          (requires (service.serves ports.ldaps) "and readers need its Service. Set `${rolePath}.ports.ldaps.port = ${toString ports.ldaps}`.")
-          (requires (!service.serves ports.ldap)
-            "whose port ${toString ports.ldap} takes passwords in plain text. Remove it from `${rolePath}.ports`."
-          )
-        ];
+        assertions = service.requiresSecrets (lib.attrValues files ++ [ cfg.bindPasswordFile ]);
       })
     ]
   );

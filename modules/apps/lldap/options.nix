@@ -2,13 +2,8 @@
 { lib, pkgs, ... }:
 let
   inherit (lib) mkOption types;
-  secretFile =
-    name: description:
-    mkOption {
-      type = types.externalPath;
-      default = "/run/secrets/${name}";
-      inherit description;
-    };
+  kinds = import ../option-kinds.nix { inherit lib; };
+  inherit (kinds) secretFile text;
   groups =
     description:
     mkOption {
@@ -22,16 +17,8 @@ in
   options.fediversity.lldap = {
     enable = lib.mkEnableOption "lldap, as the modular service `lldap` and the provider of the ldap contract";
     package = lib.mkPackageOption pkgs "lldap" { };
-    baseDn = mkOption {
-      type = types.nonEmptyStr;
-      example = "dc=example,dc=org";
-      description = "The root of the directory.";
-    };
-    host = mkOption {
-      type = types.nonEmptyStr;
-      defaultText = lib.literalMD "the full name of the role's Service, or `localhost` without a role";
-      description = "The name at which readers reach lldap. Its certificate must have this name.";
-    };
+    baseDn = text "dc=example,dc=org" "The root of the directory.";
+    host = kinds.host "The name at which readers reach lldap. Its certificate must have this name.";
     groups = groups "The groups to make. A group that leaves this list is deleted.";
     environment = mkOption {
       type = types.attrsOf types.str;
@@ -60,21 +47,12 @@ in
       enable = lib.mkEnableOption "LDAPS on port 6360";
       certificateFile = secretFile "ldaps.pem" "The certificate and its chain.";
       keyFile = secretFile "ldaps.pem" "The private key. It can share a file with the certificate.";
-      caFile = mkOption {
-        type = types.nullOr types.path;
-        default = null;
-        example = lib.literalExpression "./ca.pem";
-        description = "The authority with which readers verify the certificate.";
-      };
+      caFile = kinds.caFile "The authority with which readers verify the certificate.";
     };
 
     publishRoles = {
       groups = groups "The groups whose members `lldap-publish-roles` writes to OpenBao. Without any, there is no such unit.";
-      path = mkOption {
-        type = types.nonEmptyStr;
-        example = "kv/data/roles";
-        description = "The KV v2 entry, with `data` after the mount. It gets a field for each group: the sorted list of its members.";
-      };
+      path = text "kv/data/roles" "The KV v2 entry, with `data` after the mount. It gets a field for each group: the sorted list of its members.";
     };
   };
 }

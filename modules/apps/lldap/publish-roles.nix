@@ -11,6 +11,8 @@ let
   unit = "lldap-publish-roles";
   ldap = config.fediversity.ldap.readers.${unit};
   inherit (import ../modular-service.nix { inherit config lib; } unit) credentials;
+  requires =
+    holds: import ../requires.nix { inherit lib; } unit holds "fediversity.lldap.publishRoles";
 
   variables = {
     LDAP_URL = ldap.url;
@@ -69,14 +71,18 @@ in
     };
 
     assertions = [
-      {
-        assertion = k8s.openbao.address != null;
-        message = "`fediversity.lldap.publishRoles` needs `fediversity.k8s.openbao.address`.";
-      }
-      {
-        assertion = config.fediversity.podRoles.method == "k8s" -> openbaoAgent.ldap.secrets != { };
-        message = "`fediversity.lldap.publishRoles` uses the token of `fediversity.openbaoAgent.ldap`, which has no secret and does not run. Let that agent write `fediversity.lldap.readerBindPasswordFile`.";
-      }
+      (requires (k8s.openbao.address != null)
+        "`fediversity.lldap.publishRoles` needs the address of OpenBao"
+        "set `fediversity.k8s.openbao.address`"
+      )
+      (requires (config.fediversity.podRoles.method == "k8s" -> openbaoAgent.ldap.secrets != { })
+        "`fediversity.lldap.publishRoles` uses the token of `fediversity.openbaoAgent.ldap`, which has no secret and does not run"
+        "let that agent write `fediversity.lldap.readerBindPasswordFile`"
+      )
+      (requires (!import ../../../nix/is-policy-pattern.nix cfg.path)
+        "`fediversity.lldap.publishRoles.path` would be a pattern in the node's policy"
+        "name one entry: a path cannot end in `*`, or have `+` as a part"
+      )
     ];
   };
 }

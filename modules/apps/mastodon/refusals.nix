@@ -6,10 +6,11 @@ let
   parts = import ./parts.nix { inherit config lib; };
   inherit (import ../addresses.nix { inherit lib; }) isLocal;
 
-  requires = assertion: message: {
-    inherit assertion;
-    message = "The role `sidekiq` runs Mastodon's workers, ${message}";
-  };
+  requires = import ../requires.nix { inherit lib; } "mastodon";
+  workersNeed =
+    holds: option: message:
+    requires holds "services.mastodon.${option}"
+      "the role `sidekiq` runs Mastodon's workers, ${message}";
   optionNames = lib.concatMapStringsSep ", " (option: "`services.mastodon.${option}`");
 
   queuesOf = processes: lib.concatMap (process: process.jobClasses) (lib.attrValues processes);
@@ -64,26 +65,31 @@ in
 {
   config.assertions = lib.mkIf cfg.enable (
     [
-      {
-        assertion = mastodon.enable;
-        message = "`fediversity.mastodon.enable` needs `services.mastodon.enable`.";
-      }
+      (requires mastodon.enable "fediversity.mastodon.enable"
+        "`fediversity.mastodon.enable` needs `services.mastodon.enable`"
+        "turn both on, or both off"
+      )
     ]
     ++ lib.optionals (mastodon.enable && parts.split) [
-      (requires (parts.workers != { })
-        "but each Sidekiq process serves the queue `scheduler`, which must run once. Add a process with other `jobClasses` to `services.mastodon.sidekiqProcesses`."
+      (workersNeed (parts.workers != { }) "sidekiqProcesses"
+        "but each Sidekiq process serves the queue `scheduler`, which must run once"
+        "add a process with other `jobClasses` to `services.mastodon.sidekiqProcesses`"
       )
-      (requires (unserved == [ ])
-        "but no process serves these queues: ${toString unserved}. Add them to `services.mastodon.sidekiqProcesses`."
+      (workersNeed (unserved == [ ]) "sidekiqProcesses"
+        "but no process serves these queues: ${toString unserved}"
+        "add them to `services.mastodon.sidekiqProcesses`"
       )
-      (requires (local == { })
-        "whose pods reach no Unix socket or loopback address of the main pod. Set ${optionNames (lib.attrNames local)} to a server on the network, and turn its `createLocally` off."
+      (workersNeed (local == { }) (lib.head (lib.attrNames local))
+        "whose pods reach no Unix socket or loopback address of the main pod"
+        "set ${optionNames (lib.attrNames local)} to a server on the network, and turn its `createLocally` off"
       )
-      (requires (mastodon.extraConfig.S3_ENABLED or null == "true")
-        "whose pods do not see the media in /var/lib. Set `services.mastodon.extraConfig.S3_ENABLED = \"true\"`, and the bucket."
+      (workersNeed (mastodon.extraConfig.S3_ENABLED or null == "true") "extraConfig"
+        "whose pods do not see the media in /var/lib"
+        "set `services.mastodon.extraConfig.S3_ENABLED = \"true\"`, and the bucket"
       )
-      (requires (podFiles == [ ])
-        "whose pods would lack these files, or invent keys of their own: ${optionNames podFiles}. Set `fediversity.mastodon.secretsPath`, or name files of a shared `fediversity.openbaoAgent`."
+      (workersNeed (podFiles == [ ]) (lib.head podFiles)
+        "whose pods would lack these files, or invent keys of their own: ${optionNames podFiles}"
+        "set `fediversity.mastodon.secretsPath`, or name files of a shared `fediversity.openbaoAgent`"
       )
     ]
   );

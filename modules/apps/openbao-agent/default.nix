@@ -142,45 +142,6 @@ let
     unitConfig.DefaultDependencies = false;
     pathConfig.PathChanged = watchedFiles agent;
   };
-
-  assertionsOf =
-    name: agent:
-    let
-      requires = assertion: message: {
-        inherit assertion;
-        message = "`fediversity.openbaoAgent.${name}` ${message}";
-      };
-      inherit (config.fediversity.podRoles) units sharedUnits;
-      unknown = lib.filter (unit: !config.systemd.services ? ${unit}) agent.units;
-      outside = lib.intersectLists (sharedUnits ++ lib.concatLists (lib.attrValues units)) agent.units;
-      unsafe = lib.filter (secret: builtins.match "[A-Za-z0-9_][A-Za-z0-9._-]*" secret == null) (
-        lib.attrNames agent.secrets
-      );
-      unclear = lib.filterAttrs (
-        _: secret:
-        if secret.template == null then
-          secret.field == null || secret.parameters != { }
-        else
-          secret.field != null || secret.encoding != null || secret.variable != null
-      ) agent.secrets;
-    in
-    [
-      (requires (k8s.openbao.address != null) "needs `fediversity.k8s.openbao.address`.")
-      # With its prefix, the name is that of a group.
-      (requires (
-        builtins.match "[a-z0-9-]{1,17}" name != null
-      ) "needs a name of at most 17 lower-case letters, digits and hyphens.")
-      (requires (unknown == [ ]) "names units that do not exist: ${toString unknown}.")
-      (requires (agent.shared || outside == [ ])
-        "runs only in the main pod, and these of its units run in others: ${toString outside}. Set `shared = true`."
-      )
-      (requires (
-        unsafe == [ ]
-      ) "has secrets whose names are not plain names of files: ${toString unsafe}.")
-      (requires (unclear == { })
-        "has secrets that are neither a field nor a template: ${toString (lib.attrNames unclear)}. `encoding` and `variable` go with a field, `parameters` with a template."
-      )
-    ];
 in
 {
   key = "pod-roles/apps/openbao-agent";
@@ -203,7 +164,7 @@ in
   };
 
   config = {
-    assertions = forAgents assertionsOf;
+    assertions = forAgents (import ./refusals.nix { inherit config lib; });
     fediversity.k8s.agentUnits = forAgents (
       name: agent: {
         ${unitOf name} = import ../../../nix/agent.nix {

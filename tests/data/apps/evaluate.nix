@@ -15,14 +15,15 @@ rec {
       ];
     };
 
-  # The messages of the applications' failed assertions. Those of NixOS would cost most of the time.
+  # The messages of the applications' failed assertions, each of which must have a code. Those of
+  # NixOS would cost most of the time.
   refusals =
     case:
     let
       inherit (node case) lib options;
       ours = definition: lib.hasPrefix (toString ../../../modules/apps) definition.file;
     in
-    map (failed: failed.message) (
+    map (failed: builtins.deepSeq failed.refusal failed.message) (
       lib.filter (each: !each.assertion) (
         lib.concatMap (definition: definition.value) (
           lib.filter ours options.assertions.definitionsWithLocations

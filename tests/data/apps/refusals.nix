@@ -28,7 +28,7 @@ in
     "loopback address 127.0.0.1"
   ];
   lldap-reader-in-run-secrets = lldap { readerBindPasswordFile = "/var/run//secrets/bind"; } [
-    "Remove `fediversity.lldap.readerBindPasswordFile`"
+    "remove `fediversity.lldap.readerBindPasswordFile`"
   ];
   lldap-reader-elsewhere = lldap { readerBindPasswordFile = "/run/secrets-of-mine/bind"; } [ ];
   lldap-without-tls = lldap { tls.enable = mkForce false; } [ "tls.enable = true" ];
@@ -48,14 +48,14 @@ in
         bindPasswordFile = "/run/keys/bind";
       }
       [
-        "reads /run/secrets/jwt."
-        "reads /run/secrets/bind."
+        "reads /run/secrets/jwt\n"
+        "reads /run/secrets/bind\n"
       ];
   lldap-with-twin-names = lldap { bindPasswordFile = "/run/keys/admin-password"; } [
     "would both be /run/secrets/admin-password"
   ];
   lldap-with-expiring-secret = lldapRole { secrets.database-url.restart = mkForce false; } [
-    "can expire: database-url."
+    "can expire: database-url\n"
   ];
   lldap-in-two-roles = case "lldap" { fediversity.podRoles.roles.more.service = "lldap"; } [
     "and so does `more`"
@@ -71,13 +71,16 @@ in
     "publishRoles` needs"
     "openbaoAgent.ldap` needs"
   ];
+  publisher-with-pattern = lldap { publishRoles.path = mkForce "kv/data/*"; } [
+    "would be a pattern"
+  ];
   publisher-without-agent = case "lldap" { fediversity.openbaoAgent.ldap.secrets = mkForce { }; } [
     "has no secret and does not run"
   ];
 
   reader-of-no-unit = case "lldap" { fediversity.ldap.readers.ngnix = { }; } [
     "readers.ngnix` must have the name"
-    "do not exist: ngnix."
+    "do not exist: ngnix\n"
   ];
   reader-apart-from-directory = case "authelia" {
     fediversity.podRoles.roles.lldap.service = mkForce "other";
@@ -93,10 +96,10 @@ in
     "has no /run/secrets/ca.pem"
   ];
   authelia-without-secret = authelia { storageKeyFile = "/run/keys/storage"; } [
-    "reads /run/secrets/storage."
+    "reads /run/secrets/storage\n"
   ];
   authelia-on-local-file = authelia { postgres = mkForce null; } [ "no volume for a local database" ];
-  authelia-without-smtp = authelia { smtp = mkForce null; } [ "Set `fediversity.authelia.smtp`" ];
+  authelia-without-smtp = authelia { smtp = mkForce null; } [ "set `fediversity.authelia.smtp`" ];
   authelia-with-forward-auth = authelia { forwardAuth.enable = true; } [ "forwardAuth.enable" ];
   authelia-on-local-postgres = authelia { postgres.address = mkForce "unix:///run/postgresql"; } [
     "no local Postgres"
@@ -127,13 +130,13 @@ in
   mastodon-example = mastodon { } [ ];
   mastodon-disabled = mastodon { enable = mkForce false; } [
     "needs `services.mastodon.enable`"
-    "do not exist: nginx."
+    "do not exist: nginx\n"
   ];
   mastodon-with-one-process = mastodon { sidekiqProcesses = mkForce { all = process [ ]; }; } [
     "must run once"
   ];
   mastodon-with-idle-queues = mastodon { sidekiqProcesses.workers = mkForce (process [ "push" ]); } [
-    "queues: default fasp ingress mailers pull."
+    "queues: default fasp ingress mailers pull\n"
   ];
   mastodon-on-local-servers =
     mastodon
@@ -167,7 +170,7 @@ in
   mastodon-with-main-files = mastodon {
     smtp.passwordFile = "/run/openbao-agent-nginx/secrets/site.pem";
     extraEnvFiles = [ "/var/lib/mastodon/env" ];
-  } [ "`services.mastodon.smtp.passwordFile`, `services.mastodon.extraEnvFiles`." ];
+  } [ "`services.mastodon.smtp.passwordFile`, `services.mastodon.extraEnvFiles`\n" ];
   mastodon-on-a-machine = onMachine (mastodon { extraConfig = mkForce { }; } [ ]);
 
   agent-with-mistakes =
@@ -187,8 +190,43 @@ in
       }
       [
         "Mail` needs a name"
-        "names of files: ../password."
-        "run in others: mastodon-sidekiq-workers."
-        "nor a template: both neither parameters."
+        "`../password` of `fediversity.openbaoAgent.Mail` is not the plain name"
+        "run in others: mastodon-sidekiq-workers\n"
+        "`both` of `fediversity.openbaoAgent.nginx` is neither a field nor"
+        "`neither` of `fediversity.openbaoAgent.nginx` is neither a field nor"
+        "`parameters` of `fediversity.openbaoAgent.nginx` is neither a field nor"
+      ];
+  agent-with-wrong-secrets =
+    agents
+      {
+        mail.secrets = {
+          star = password // {
+            path = "kv/data/*";
+          };
+          plus = password // {
+            path = "kv/+/mail";
+          };
+          literal = password // {
+            path = "kv/data/a+b*c";
+          };
+          empty = password // {
+            path = "";
+          };
+          variable = password // {
+            variable = "1A";
+          };
+          parameter = {
+            path = "pki/issue/mail";
+            template = "x";
+            parameters."a=b" = "c";
+          };
+        };
+      }
+      [
+        "[invalid-secret]: the secret `star` of `fediversity.openbaoAgent.mail` has a path that would be a pattern"
+        "`plus` of `fediversity.openbaoAgent.mail` has a path that would be a pattern"
+        "has an empty path"
+        "has a variable"
+        "has a parameter"
       ];
 }

@@ -1,0 +1,2 @@
+# The port at which authelia listens.
+9091
