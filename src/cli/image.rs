@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::Status;
-use crate::image::{self, Closure, Compression, Image, Platform, Settings};
+use crate::image::{self, Closure, Compression, Image, ImageSettings, Platform};
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("destination").required(true)))]
@@ -55,7 +55,9 @@ pub fn run(args: Args) -> Result<Status> {
     let image = Image {
         settings: settings.unwrap_or_default(),
         closure: Closure::query(&args.roots, &args.shared)?,
-        platform: (args.architecture).map_or_else(|| Platform::of(&args.roots), Ok)?,
+        platform: args
+            .architecture
+            .map_or_else(|| Platform::of(&args.roots), Ok)?,
         name: args.name,
     };
     if let Some(directory) = args.output {
@@ -74,7 +76,7 @@ pub fn run(args: Args) -> Result<Status> {
     Ok(Status::Pass)
 }
 
-fn read_settings(file: &Path) -> Result<Settings> {
+fn read_settings(file: &Path) -> Result<ImageSettings> {
     let read = || {
         let text = fs::read_to_string(file)?;
         anyhow::Ok(serde_json::from_str(text.trim_start_matches('\u{feff}'))?)

@@ -20,7 +20,7 @@ pub struct Output {
 }
 
 /// What stands at the path of a file.
-enum Found {
+enum AtPath {
     Nothing,
     File(Vec<u8>),
     /// A link or a directory at this path, or something but a directory above it.
@@ -70,13 +70,13 @@ impl Output {
         let (mut added, mut changed, mut removed, mut edited) = (vec![], vec![], vec![], vec![]);
         for &name in &all {
             match (self.find(name)?, files.get(name)) {
-                (Found::Nothing, Some(new)) => added.push((name, new)),
-                (Found::Nothing | Found::Obstacle(_), None) => {}
-                (Found::Obstacle(path), Some(_)) => bail!(in_the_way(&path)),
-                (Found::File(_), _) if !old.has(name) => bail!(in_the_way(Path::new(name))),
-                (Found::File(held), Some(new)) if held == *new => {}
-                (Found::File(held), _) if old.was_edited(name, &held) => edited.push(name),
-                (Found::File(held), new) => {
+                (AtPath::Nothing, Some(new)) => added.push((name, new)),
+                (AtPath::Nothing | AtPath::Obstacle(_), None) => {}
+                (AtPath::Obstacle(path), Some(_)) => bail!(in_the_way(&path)),
+                (AtPath::File(_), _) if !old.has(name) => bail!(in_the_way(Path::new(name))),
+                (AtPath::File(held), Some(new)) if held == *new => {}
+                (AtPath::File(held), _) if old.was_edited(name, &held) => edited.push(name),
+                (AtPath::File(held), new) => {
                     during.allow(name, &held);
                     match new {
                         Some(new) => changed.push((name, new)),
@@ -119,29 +119,29 @@ impl Output {
     /// The contents of a file of the record.
     fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
         match self.find(name)? {
-            Found::Nothing => Ok(None),
-            Found::File(contents) => Ok(Some(contents)),
-            Found::Obstacle(path) => bail!(in_the_way(&path)),
+            AtPath::Nothing => Ok(None),
+            AtPath::File(contents) => Ok(Some(contents)),
+            AtPath::Obstacle(path) => bail!(in_the_way(&path)),
         }
     }
 
     /// Follows no link, since what a link leads to is not ours.
-    fn find(&self, name: &str) -> Result<Found> {
+    fn find(&self, name: &str) -> Result<AtPath> {
         let cannot_read = || format!("cannot read {name}");
         let mut walked = PathBuf::new();
         for part in Path::new(name) {
             walked.push(part);
             let kind = match self.path.join(&walked).symlink_metadata() {
-                Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Found::Nothing),
+                Err(error) if error.kind() == ErrorKind::NotFound => return Ok(AtPath::Nothing),
                 metadata => metadata.with_context(cannot_read)?.file_type(),
             };
             let is_last = walked == Path::new(name);
             if is_last && !kind.is_file() || !is_last && !kind.is_dir() {
-                return Ok(Found::Obstacle(walked));
+                return Ok(AtPath::Obstacle(walked));
             }
         }
         let contents = fs::read(self.path.join(name)).with_context(cannot_read)?;
-        Ok(Found::File(contents))
+        Ok(AtPath::File(contents))
     }
 }
 

@@ -16,12 +16,12 @@ const DRAFT_PREFIX: &str = ".pod-roles-draft-";
 
 pub struct Transaction {
     root: PathBuf,
-    steps: Vec<Step>,
+    steps: Vec<FileChange>,
     /// The directories that are removed at the end if they are empty.
     spare_directories: BTreeSet<PathBuf>,
 }
 
-struct Step {
+struct FileChange {
     action: Action,
     draft: PathBuf,
     file: PathBuf,
@@ -103,10 +103,10 @@ impl Transaction {
             .collect()
     }
 
-    fn push(&mut self, action: Action, name: &str) -> &Step {
+    fn push(&mut self, action: Action, name: &str) -> &FileChange {
         let file = self.root.join(name);
         let draft = file.with_file_name(format!("{DRAFT_PREFIX}{}", self.steps.len()));
-        self.steps.push(Step {
+        self.steps.push(FileChange {
             action,
             draft,
             file,
@@ -138,7 +138,7 @@ impl Drop for Transaction {
     }
 }
 
-impl Step {
+impl FileChange {
     fn write_draft(&self, contents: &[u8]) -> io::Result<()> {
         fs::create_dir_all(self.draft.parent().unwrap_or(&self.draft))?;
         let mut draft = File::create_new(&self.draft)?;

@@ -42,7 +42,9 @@ impl TryFrom<String> for Digest {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        (text.strip_prefix("sha256:").and_then(Self::from_hex)).ok_or("not a SHA-256 digest")
+        text.strip_prefix("sha256:")
+            .and_then(Self::from_hex)
+            .ok_or("not a SHA-256 digest")
     }
 }
 
@@ -157,7 +159,8 @@ impl<W: Write> Write for Frames<W> {
 
     /// Ends the frame.
     fn flush(&mut self) -> io::Result<()> {
-        (self.compressor).compress_to_buffer(&self.plain, &mut self.packed)?;
+        self.compressor
+            .compress_to_buffer(&self.plain, &mut self.packed)?;
         self.plain.clear();
         self.out.write_all(&self.packed)
     }

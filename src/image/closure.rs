@@ -44,7 +44,9 @@ impl Closure {
             StorePath::from_basename(base.as_bytes())
                 .with_context(|| format!("{} is not a store path", info.path))?;
             // Nix spells one hash in several ways.
-            let hash: NixHash = (info.nar_hash.parse())
+            let hash: NixHash = info
+                .nar_hash
+                .parse()
                 .with_context(|| format!("cannot read the hash of {}", info.path))?;
             info.nar_hash = hash.to_sri_string();
             known.insert(info.path.clone(), info);
@@ -118,7 +120,10 @@ fn heights(paths: &BTreeMap<String, PathInfo>) -> Vec<u32> {
 }
 
 fn nix_store(flags: &[&str], paths: &[impl AsRef<OsStr>]) -> Result<String> {
-    let output = (Command::new("nix-store").args(flags).args(paths).output())
+    let output = Command::new("nix-store")
+        .args(flags)
+        .args(paths)
+        .output()
         .context("cannot run nix-store, which knows the closure; install Nix")?;
     let complaint = String::from_utf8_lossy(&output.stderr);
     ensure!(

@@ -8,16 +8,16 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
-use super::tarball::{Access, Tarball, cannot_add};
+use super::tarball::{Ownership, Tarball, cannot_add};
 
 /// The entries by path, each with its parent directories, and with `/tmp`.
 #[derive(Deserialize)]
 #[serde(try_from = "Vec<Given>")]
-pub struct Contents(BTreeMap<PathBuf, Entry>);
+pub struct Contents(BTreeMap<PathBuf, ImageEntry>);
 
-enum Entry {
-    Directory(Access),
-    File(Access, Vec<u8>),
+enum ImageEntry {
+    Directory(Ownership),
+    File(Ownership, Vec<u8>),
     Symlink(PathBuf),
 }
 
@@ -40,7 +40,7 @@ struct Given {
 }
 
 impl Given {
-    fn entry(&self) -> Result<Entry> {
+    fn entry(&self) -> Result<ImageEntry> {
         let plain = |part| matches!(part, Component::Normal(_));
         ensure!(
             self.path.is_absolute()
@@ -48,10 +48,10 @@ impl Given {
                 && self.path.components().skip(1).all(plain),
             "the path must be absolute, below `/`, and free of `..`"
         );
-        let access = |default| -> Result<Access> {
+        let access = |default| -> Result<Ownership> {
             let mode = self.mode.as_deref().unwrap_or(default);
             let bits = u32::from_str_radix(mode, 8).ok().filter(|&m| m <= 0o7777);
-            Ok(Access {
+            Ok(Ownership {
                 mode: bits.with_context(|| format!("the mode `{mode}` is not one like `0755`"))?,
                 uid: self.uid,
                 gid: self.gid,
@@ -64,11 +64,11 @@ impl Given {
             ..
         } = self;
         Ok(match (self.directory, text, copy, symlink) {
-            (true, None, None, None) => Entry::Directory(access("0755")?),
-            (false, Some(text), None, None) => Entry::File(access("0644")?, text.clone().into()),
-            (false, None, Some(source), None) => Entry::File(access("0644")?, fs::read(source)?),
+            (true, None, None, None) => ImageEntry::Directory(access("0755")?),
+            (false, Some(text), None, None) => ImageEntry::File(access("0644")?, text.clone().into()),
+            (false, None, Some(source), None) => ImageEntry::File(access("0644")?, fs::read(source)?),
             (false, None, None, Some(target)) if *target != PathBuf::new() => {
-                Entry::Symlink(target.clone())
+                ImageEntry::Symlink(target.clone())
             }
             _ => bail!("give it exactly one of `directory`, `text`, `copy` and `symlink`"),
         })
@@ -77,7 +77,7 @@ impl Given {
 
 impl Default for Contents {
     fn default() -> Self {
-        Self([("/tmp".into(), Entry::Directory(Access::root(0o1777)))].into())
+        Self([("/tmp".into(), ImageEntry::Directory(Ownership::root(0o1777)))].into())
     }
 }
 
@@ -101,10 +101,10 @@ impl Contents {
         entries.extend(explicit);
         for Given { path, .. } in given {
             for parent in path.ancestors().skip(1).filter(|p| p.parent().is_some()) {
-                let implied = Entry::Directory(Access::root(0o755));
+                let implied = ImageEntry::Directory(Ownership::root(0o755));
                 let entry = entries.entry(parent.components().collect());
                 ensure!(
-                    matches!(entry.or_insert(implied), Entry::Directory(_)),
+                    matches!(entry.or_insert(implied), ImageEntry::Directory(_)),
                     "{}: {} is not a directory",
                     cannot_add(path),
                     parent.display()
@@ -120,9 +120,9 @@ impl Contents {
         for (path, entry) in &self.0 {
             let bytes = match entry {
                 _ if !path.starts_with(directory) => continue,
-                Entry::Directory(_) => continue,
-                Entry::File(_, bytes) => bytes.clone(),
-                Entry::Symlink(target) => fs::read(target).with_context(|| cannot_add(path))?,
+                ImageEntry::Directory(_) => continue,
+                ImageEntry::File(_, bytes) => bytes.clone(),
+                ImageEntry::Symlink(target) => fs::read(target).with_context(|| cannot_add(path))?,
             };
             files.push((path.as_path(), bytes));
         }
@@ -132,9 +132,9 @@ impl Contents {
     pub fn write(&self, tarball: &mut Tarball<impl Write>) -> Result<()> {
         self.0.iter().try_for_each(|(path, entry)| {
             match entry {
-                Entry::Directory(access) => tarball.directory(path, *access),
-                Entry::File(access, bytes) => tarball.bytes(path, *access, bytes),
-                Entry::Symlink(target) => tarball.symlink(path, target),
+                ImageEntry::Directory(access) => tarball.directory(path, *access),
+                ImageEntry::File(access, bytes) => tarball.bytes(path, *access, bytes),
+                ImageEntry::Symlink(target) => tarball.symlink(path, target),
             }
             .with_context(|| cannot_add(path))
         })

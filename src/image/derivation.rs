@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use super::closure::PathInfo;
-use super::{Closure, Compression, Image, Settings};
+use super::{Closure, Compression, Image, ImageSettings};
 
 /// The structured attributes of the derivation.
 #[derive(Deserialize)]
@@ -14,14 +14,14 @@ struct Attributes {
     /// Nix fills this in, as `exportReferencesGraph` asks.
     closure: Vec<PathInfo>,
     shared: Vec<Vec<String>>,
-    settings: Settings,
+    settings: ImageSettings,
     architecture: String,
     compression: Compression,
-    outputs: Outputs,
+    outputs: OutputPaths,
 }
 
 #[derive(Deserialize)]
-struct Outputs {
+struct OutputPaths {
     out: PathBuf,
 }
 

@@ -23,6 +23,10 @@ fn validate_one(path: &Path, json: &[u8]) -> Result<()> {
         "it describes the pod `{}`",
         document.pod
     );
+    ensure!(
+        document.ports.iter().all(|port| port.port != 0),
+        "the pod would wait for the port 0, at which nothing can listen"
+    );
     if let Kind::Systemd(system) = &document.kind {
         // The builder sees the store as the pod will, but no other part of the image.
         for program in [&system.init, &system.systemctl, &system.journalctl] {

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::blob::{Compression, Digest};
 use super::closure::PathInfo;
 use super::contents::Contents;
-use super::tarball::{Access, Tarball};
+use super::tarball::{Ownership, Tarball};
 
 pub enum Layer<'a> {
     Store(Vec<&'a PathInfo>),
@@ -46,7 +46,7 @@ impl Layer<'_> {
                 // Without `/nix` and `/nix/store`, a runtime makes them with a mode of its choice.
                 let parents: BTreeSet<_> = paths().flat_map(|p| p.ancestors().skip(1)).collect();
                 for parent in parents.into_iter().filter(|p| p.parent().is_some()) {
-                    tarball.directory(parent, Access::root(0o755))?;
+                    tarball.directory(parent, Ownership::root(0o755))?;
                 }
                 paths().try_for_each(|path| tarball.store_path(path))?;
             }

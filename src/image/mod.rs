@@ -36,14 +36,14 @@ const MAX_THREADS: usize = 12;
 /// What an image holds beside its closure.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Settings {
+pub struct ImageSettings {
     contents: contents::Contents,
     config: oci::Config,
 }
 
 pub struct Image {
     pub closure: Closure,
-    pub settings: Settings,
+    pub settings: ImageSettings,
     pub platform: Platform,
     /// The name under which containerd and Docker import it.
     pub name: Option<String>,

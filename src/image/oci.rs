@@ -79,12 +79,12 @@ pub struct LayerBlob {
     pub diff_id: Digest,
 }
 
-pub struct Document {
+pub struct JsonBlob {
     pub descriptor: Descriptor,
     pub bytes: Vec<u8>,
 }
 
-impl Document {
+impl JsonBlob {
     fn new(media_type: &str, value: &Value) -> Self {
         let bytes = value.to_string().into_bytes();
         let descriptor = Descriptor::new(media_type, (Digest::of(&bytes), bytes.len() as u64));
@@ -92,15 +92,17 @@ impl Document {
     }
 }
 
-pub struct Documents {
-    pub config: Document,
-    pub manifest: Document,
-    pub index: Document,
+/// The three JSON files that describe an image.
+pub struct ImageJson {
+    pub config: JsonBlob,
+    pub manifest: JsonBlob,
+    pub index: JsonBlob,
 }
 
-impl Documents {
+impl ImageJson {
     pub fn new(image: &Image, layers: &[LayerBlob]) -> Self {
-        let (descriptors, diff_ids): (Vec<_>, Vec<_>) = (layers.iter())
+        let (descriptors, diff_ids): (Vec<_>, Vec<_>) = layers
+            .iter()
             .map(|layer| (&layer.descriptor, &layer.diff_id))
             .unzip();
 
@@ -110,7 +112,7 @@ impl Documents {
         config["rootfs"] = json!({ "type": "layers", "diff_ids": diff_ids });
         // Registries of Docker's first format want one entry of history for each layer.
         config["history"] = json!(vec![json!({ "created": config["created"] }); layers.len()]);
-        let config = Document::new(CONFIG, &config);
+        let config = JsonBlob::new(CONFIG, &config);
 
         let manifest = json!({
             "schemaVersion": 2,
@@ -118,7 +120,7 @@ impl Documents {
             "config": config.descriptor,
             "layers": descriptors,
         });
-        let manifest = Document::new(MANIFEST, &manifest);
+        let manifest = JsonBlob::new(MANIFEST, &manifest);
 
         let mut entry = json!(manifest.descriptor);
         entry["platform"] = json!(image.platform);
@@ -133,7 +135,7 @@ impl Documents {
         Self {
             config,
             manifest,
-            index: Document::new(INDEX, &index),
+            index: JsonBlob::new(INDEX, &index),
         }
     }
 }
@@ -156,7 +158,10 @@ pub fn layers_of(
     let manifest: Manifest = serde_json::from_slice(&read(manifest)?)?;
     let config: Value = serde_json::from_slice(&read(&manifest.config.digest)?)?;
     let diff_ids = Vec::<Digest>::deserialize(&config["rootfs"]["diff_ids"])?;
-    Ok((manifest.layers.into_iter().zip(diff_ids))
+    Ok(manifest
+        .layers
+        .into_iter()
+        .zip(diff_ids)
         .map(|(descriptor, diff_id)| LayerBlob {
             descriptor,
             diff_id,

@@ -34,7 +34,7 @@ impl Platform {
         let Some(file) = toplevel.map(|root| root.join("system")) else {
             return std::env::consts::ARCH.parse();
         };
-        (std::fs::read_to_string(&file))
+        std::fs::read_to_string(&file)
             .with_context(|| format!("cannot read {}", file.display()))?
             .trim()
             .parse()
@@ -47,7 +47,8 @@ impl FromStr for Platform {
     /// Takes a Nix system, such as `aarch64-linux`, or an OCI architecture, such as `arm64`.
     fn from_str(text: &str) -> Result<Self> {
         let processor = text.strip_suffix("-linux").unwrap_or(text);
-        let (_, architecture, variant) = (PROCESSORS.into_iter())
+        let (_, architecture, variant) = PROCESSORS
+            .into_iter()
             .find(|&(nix, oci, _)| processor == nix || text == oci)
             .with_context(|| {
                 let known = PROCESSORS.map(|(nix, ..)| format!("{nix}-linux"));

@@ -12,27 +12,27 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::blob::Hashing;
-use super::oci::{self, Descriptor, Documents, LayerBlob};
-use super::tarball::{Access, Tarball};
+use super::oci::{self, Descriptor, ImageJson, LayerBlob};
+use super::tarball::{Ownership, Tarball};
 use super::{Image, Layer};
 
-const FILE: Access = Access::root(0o644);
+const FILE: Ownership = Ownership::root(0o644);
 
 pub fn write(image: &Image, out: impl Write) -> Result<()> {
     let layers = image.layers();
     let progress = super::progress_bar(layers.iter().map(Layer::size).sum())?;
     let mut archive = Tarball::new(progress.wrap_write(out));
     for directory in ["blobs", "blobs/sha256"] {
-        archive.directory(Path::new(directory), Access::root(0o755))?;
+        archive.directory(Path::new(directory), Ownership::root(0o755))?;
     }
     let blobs = add_layers(&mut archive, &layers)?;
 
-    let documents = Documents::new(image, &blobs);
+    let documents = ImageJson::new(image, &blobs);
     let path_of = |descriptor: &Descriptor| descriptor.digest.blob_path();
     let docker = json!([{
         "Config": path_of(&documents.config.descriptor),
         "RepoTags": image.name.as_slice(),
-        "Layers": Vec::from_iter(blobs.iter().map(|blob| path_of(&blob.descriptor))),
+        "Layers": blobs.iter().map(|blob| path_of(&blob.descriptor)).collect::<Vec<_>>(),
     }]);
     for document in [&documents.config, &documents.manifest] {
         archive.bytes(
@@ -54,20 +54,26 @@ pub fn write(image: &Image, out: impl Write) -> Result<()> {
 fn add_layers(archive: &mut Tarball<impl Write>, layers: &[Layer]) -> Result<Vec<LayerBlob>> {
     let ended = &AtomicBool::new(false);
     super::thread_pool()?.in_place_scope_fifo(|scope| {
-        let hashed = Vec::from_iter(layers.iter().map(|layer| {
-            let (sender, receiver) = mpsc::channel();
-            scope.spawn_fifo(move |_| {
-                if !ended.load(Ordering::Relaxed) {
-                    let _ = sender.send(hash(layer));
-                }
-            });
-            receiver
-        }));
-        let blobs = (layers.iter().zip(hashed))
+        let hashed: Vec<_> = layers
+            .iter()
+            .map(|layer| {
+                let (sender, receiver) = mpsc::channel();
+                scope.spawn_fifo(move |_| {
+                    if !ended.load(Ordering::Relaxed) {
+                        let _ = sender.send(hash(layer));
+                    }
+                });
+                receiver
+            })
+            .collect();
+        let blobs = layers
+            .iter()
+            .zip(hashed)
             .map(|(layer, hashed)| {
                 let blob = hashed.recv()??;
                 let (path, size) = (blob.diff_id.blob_path(), blob.descriptor.size);
-                (archive.file(path.as_ref(), FILE, size, |out| layer.write(out)))
+                archive
+                    .file(path.as_ref(), FILE, size, |out| layer.write(out))
                     .context("cannot write the archive")?;
                 Ok(blob)
             })

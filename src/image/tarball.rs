@@ -16,13 +16,13 @@ const NAME_FIELD: usize = 100;
 const MTIME: u64 = 1;
 
 #[derive(Clone, Copy)]
-pub struct Access {
+pub struct Ownership {
     pub mode: u32,
     pub uid: u32,
     pub gid: u32,
 }
 
-impl Access {
+impl Ownership {
     pub const fn root(mode: u32) -> Self {
         Self {
             mode,
@@ -39,17 +39,17 @@ impl<W: Write> Tarball<W> {
         Self(BufWriter::with_capacity(256 << 10, out))
     }
 
-    pub fn directory(&mut self, path: &Path, access: Access) -> Result<()> {
+    pub fn directory(&mut self, path: &Path, access: Ownership) -> Result<()> {
         let name = [name_of(path)?, b"/"].concat();
         self.header(EntryType::Directory, &name, b"", 0, access)
     }
 
     pub fn symlink(&mut self, path: &Path, target: &Path) -> Result<()> {
-        let (target, access) = (target.as_os_str().as_bytes(), Access::root(0o777));
+        let (target, access) = (target.as_os_str().as_bytes(), Ownership::root(0o777));
         self.header(EntryType::Symlink, name_of(path)?, target, 0, access)
     }
 
-    pub fn bytes(&mut self, path: &Path, access: Access, bytes: &[u8]) -> Result<()> {
+    pub fn bytes(&mut self, path: &Path, access: Ownership, bytes: &[u8]) -> Result<()> {
         let size = bytes.len() as u64;
         self.file(path, access, size, |out| Ok(out.write_all(bytes)?))
     }
@@ -58,7 +58,7 @@ impl<W: Write> Tarball<W> {
     pub fn file(
         &mut self,
         path: &Path,
-        access: Access,
+        access: Ownership,
         size: u64,
         fill: impl FnOnce(&mut BufWriter<W>) -> Result<()>,
     ) -> Result<()> {
@@ -72,7 +72,8 @@ impl<W: Write> Tarball<W> {
         let metadata = fs::symlink_metadata(root).with_context(|| cannot_add(root))?;
         let mut pending = vec![(root.to_owned(), metadata.file_type())];
         while let Some((path, kind)) = pending.pop() {
-            (self.store_entry(&path, kind)).with_context(|| cannot_add(&path))?;
+            self.store_entry(&path, kind)
+                .with_context(|| cannot_add(&path))?;
             if kind.is_dir() {
                 let first = pending.len();
                 for entry in fs::read_dir(&path).with_context(|| cannot_add(&path))? {
@@ -93,14 +94,14 @@ impl<W: Write> Tarball<W> {
 
     fn store_entry(&mut self, path: &Path, kind: FileType) -> Result<()> {
         if kind.is_dir() {
-            self.directory(path, Access::root(0o555))
+            self.directory(path, Ownership::root(0o555))
         } else if kind.is_symlink() {
             self.symlink(path, &fs::read_link(path)?)
         } else if kind.is_file() {
             let file = File::open(path)?;
             let metadata = file.metadata()?;
             let executable = metadata.permissions().mode() & 0o100 != 0;
-            let access = Access::root(if executable { 0o555 } else { 0o444 });
+            let access = Ownership::root(if executable { 0o555 } else { 0o444 });
             self.file(path, access, metadata.len(), |out| {
                 let copied = io::copy(&mut file.take(metadata.len()), out)?;
                 ensure!(copied == metadata.len(), "it shrank while it was read");
@@ -118,7 +119,7 @@ impl<W: Write> Tarball<W> {
         name: &[u8],
         target: &[u8],
         size: u64,
-        access: Access,
+        access: Ownership,
     ) -> Result<()> {
         ensure!(
             !name.contains(&0) && !target.contains(&0),
@@ -134,7 +135,13 @@ impl<W: Write> Tarball<W> {
             field[..fits].copy_from_slice(&text[..fits]);
             if text.len() > NAME_FIELD {
                 let size = text.len() as u64 + 1;
-                self.header(extension, b"././@LongLink", b"", size, Access::root(0o644))?;
+                self.header(
+                    extension,
+                    b"././@LongLink",
+                    b"",
+                    size,
+                    Ownership::root(0o644),
+                )?;
                 self.0.write_all(text)?;
                 self.0.write_all(&[0])?;
                 self.pad(size)?;
@@ -158,7 +165,9 @@ impl<W: Write> Tarball<W> {
 
 fn name_of(path: &Path) -> Result<&[u8]> {
     ensure!(
-        !(path.file_name()).is_some_and(|name| name.as_bytes().starts_with(b".wh.")),
+        !path
+            .file_name()
+            .is_some_and(|name| name.as_bytes().starts_with(b".wh.")),
         "no image can hold it: a name that starts with `.wh.` deletes a file of a lower layer"
     );
     let name = path.as_os_str().as_bytes();

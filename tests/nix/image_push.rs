@@ -35,7 +35,11 @@ fn the_second_push_sends_only_the_changed_layer() {
     let changed = [&second.layers()[2], &second.manifest()["config"]]
         .map(|blob| blob["digest"].as_str().unwrap().to_owned());
     assert_eq!(
-        BTreeSet::from_iter(registry.uploads().split_off(sent)),
+        registry
+            .uploads()
+            .split_off(sent)
+            .into_iter()
+            .collect::<BTreeSet<_>>(),
         changed.into()
     );
 

@@ -25,7 +25,9 @@ impl Run {
             status,
             stdout,
             stderr,
-        } = (command.output()).unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+        } = command
+            .output()
+            .unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
         Self {
             status: status.code().expect("the program was killed by a signal"),
             stdout: String::from_utf8_lossy(&stdout).into(),

@@ -103,7 +103,9 @@ fn threads_times_modes_and_hard_links_do_not_change_the_digest() {
 #[test]
 fn three_hundred_packages_fit_in_a_hundred_layers() {
     let mut store = FakeStore::new();
-    let paths = Vec::from_iter((0..300).map(|n| store.register(&format!("p{n}-1"), 1 << (n % 30))));
+    let paths: Vec<_> = (0..300)
+        .map(|n| store.register(&format!("p{n}-1"), 1 << (n % 30)))
+        .collect();
     paths.iter().for_each(|path| fs::write(path, "").unwrap());
     let layers = store.build("out").entries();
     assert!((90..=100).contains(&layers.len()), "{}", layers.len());
@@ -131,14 +133,19 @@ fn the_settings_give_the_top_layer_and_the_config() {
         json!({ "os": "linux", "architecture": "arm", "variant": "v7" })
     );
     assert_eq!(layout.config()["architecture"], "arm");
-    let top = Vec::from_iter(layout.entries().remove(0).into_iter().map(|(name, entry)| {
-        let [name, data] = [name, entry.data].map(|bytes| String::from_utf8(bytes).unwrap());
-        let (uid, gid) = (entry.header.uid().unwrap(), entry.header.gid().unwrap());
-        format!(
-            "{name}|{:o}|{uid}:{gid}|{data}",
-            entry.header.mode().unwrap()
-        )
-    }));
+    let top: Vec<_> = layout
+        .entries()
+        .remove(0)
+        .into_iter()
+        .map(|(name, entry)| {
+            let [name, data] = [name, entry.data].map(|bytes| String::from_utf8(bytes).unwrap());
+            let (uid, gid) = (entry.header.uid().unwrap(), entry.header.gid().unwrap());
+            format!(
+                "{name}|{:o}|{uid}:{gid}|{data}",
+                entry.header.mode().unwrap()
+            )
+        })
+        .collect();
     let expected = [
         "home/|755|0:0|",
         "home/a b/|700|3000000:8|",
@@ -188,4 +195,61 @@ fn a_file_that_no_image_can_hold_is_refused() {
     fs::remove_file(root.join(".wh.x")).unwrap();
     rustix::fs::mkfifoat(rustix::fs::CWD, root.join("pipe"), 0o600.into()).unwrap();
     store.assert_refuses("out", "pipe to the image: it is not a file");
+}
+
+#[test]
+fn the_builder_refuses_a_document_that_pod_init_could_not_run() {
+    let document = json!({
+        "pod": "main",
+        "ports": [{ "port": 80, "protocol": "TCP" }],
+        "exempt": [],
+        "agents": {},
+        "kind": { "systemd": {
+            "init": "/init", "systemctl": "/bin/systemctl", "journalctl": "/bin/journalctl", "units": [],
+        } },
+    });
+    let mut store = FakeStore::new();
+    let hold = |store: &mut FakeStore, document: &serde_json::Value| {
+        let entry = json!({ "path": "/pod-roles/main.json", "text": document.to_string() });
+        store.attributes["settings"]["contents"] = json!([entry]);
+    };
+    hold(&mut store, &document);
+    store.build("sound");
+
+    let absent = "/nix/store/00000000000000000000000000000000-system/init";
+    for (parent, field, value, cause) in [
+        ("", "colour", Some(json!(1)), "unknown field `colour`"),
+        (
+            "/kind/systemd",
+            "unit",
+            Some(json!([])),
+            "unknown field `unit`",
+        ),
+        ("/ports/0", "port", Some(json!(65536)), "`65536`"),
+        ("/ports/0", "port", Some(json!(0)), "the port 0"),
+        ("/ports/0", "protocol", Some(json!("tcp")), "`tcp`"),
+        ("/kind/systemd", "init", None, "missing field `init`"),
+        (
+            "/kind/systemd",
+            "init",
+            Some(json!(absent)),
+            "init is not a file",
+        ),
+        (
+            "",
+            "pod",
+            Some(json!("worker")),
+            "describes the pod `worker`",
+        ),
+    ] {
+        let mut wrong = document.clone();
+        let fields = wrong.pointer_mut(parent).unwrap().as_object_mut().unwrap();
+        match value {
+            Some(value) => fields.insert(field.into(), value),
+            None => fields.remove(field),
+        };
+        hold(&mut store, &wrong);
+        store.assert_refuses("wrong", cause);
+        assert!(!store.layout("wrong").0.exists());
+    }
 }

@@ -19,8 +19,16 @@ fn store() -> FakeStore {
 fn a_rebuild_keeps_the_unchanged_layers_and_drops_the_stale_ones() {
     let mut store = store();
     let layout = store.build("out");
-    let packages = Vec::from_iter(layout.layers()[..2].iter().map(|l| layout.path_of(l)));
-    let inodes = || Vec::from_iter(packages.iter().map(|p| p.metadata().unwrap().ino()));
+    let packages: Vec<_> = layout.layers()[..2]
+        .iter()
+        .map(|l| layout.path_of(l))
+        .collect();
+    let inodes = || {
+        packages
+            .iter()
+            .map(|p| p.metadata().unwrap().ino())
+            .collect::<Vec<_>>()
+    };
     let (before, index) = (inodes(), layout.index());
 
     store.closure().pop();
@@ -94,11 +102,17 @@ fn a_killed_run_leaves_the_earlier_image_and_the_next_run_tidies_up() {
 #[test]
 fn runs_at_the_same_time_take_turns() {
     let mut store = store();
-    let runs = Vec::from_iter((0..4).map(|n| {
-        store.add_file(&format!("p{n}-1"), 100_000);
-        store.command("out")
-    }));
-    for mut run in Vec::from_iter(runs.into_iter().map(|mut run| run.spawn().unwrap())) {
+    let runs: Vec<_> = (0..4)
+        .map(|n| {
+            store.add_file(&format!("p{n}-1"), 100_000);
+            store.command("out")
+        })
+        .collect();
+    for mut run in runs
+        .into_iter()
+        .map(|mut run| run.spawn().unwrap())
+        .collect::<Vec<_>>()
+    {
         assert!(run.wait().unwrap().success());
     }
     store.layout("out").assert_whole_and_tidy();

@@ -12,7 +12,7 @@ use std::thread::{self, JoinHandle};
 use anyhow::{Context, Result, ensure};
 
 use crate::image::blob::{Digest, Hashing};
-use crate::image::oci::{self, Documents, Index, LayerBlob};
+use crate::image::oci::{self, ImageJson, Index, LayerBlob};
 
 /// Also marks the directory as ours if the first run is killed before it has an index.
 const STAGING: &str = ".pod-roles-partial";
@@ -53,7 +53,9 @@ impl Directory {
     /// The layer of the earlier image that has this key, if its blob is still there.
     pub fn layer(&self, key: &Digest) -> Option<LayerBlob> {
         let key = String::from(key.clone());
-        let blob = (self.earlier.iter())
+        let blob = self
+            .earlier
+            .iter()
             .find(|blob| blob.descriptor.annotations.get(oci::LAYER_KEY) == Some(&key))?;
         let file = fs::metadata(self.path.join(blob.descriptor.digest.blob_path())).ok()?;
         (file.len() == blob.descriptor.size).then(|| blob.clone())
@@ -75,7 +77,7 @@ impl Directory {
         Ok(((digest, size), result))
     }
 
-    pub fn commit(self, documents: &Documents, layers: &[LayerBlob]) -> Result<()> {
+    pub fn commit(self, documents: &ImageJson, layers: &[LayerBlob]) -> Result<()> {
         let mut wanted: Vec<_> = layers.iter().map(|blob| &blob.descriptor.digest).collect();
         for document in [&documents.config, &documents.manifest] {
             self.stage(|file| Ok(file.write_all(&document.bytes)?))?;

@@ -10,7 +10,7 @@ use indicatif::ProgressBar;
 use rayon::prelude::*;
 
 use super::blob::{Compression, Hashing};
-use super::oci::{self, Descriptor, Documents, LayerBlob};
+use super::oci::{self, Descriptor, ImageJson, LayerBlob};
 use super::{Image, Layer};
 use directory::Directory;
 
@@ -39,14 +39,16 @@ pub fn write(image: &Image, compression: Compression, path: &Path) -> Result<Wri
         missing.sort_by_key(|(_, layer)| Reverse(layer.size()));
         let progress = super::progress_bar(missing.iter().map(|(_, layer)| layer.size()).sum())?;
         blobs.extend(super::thread_pool()?.install(|| {
-            (missing.into_iter().par_bridge())
+            missing
+                .into_iter()
+                .par_bridge()
                 .map(|(at, layer)| Ok((at, add_layer(&directory, layer, compression, &progress)?)))
                 .collect::<Result<Vec<_>>>()
         })?);
         blobs.sort_by_key(|&(position, _)| position);
         let blobs: Vec<_> = blobs.into_iter().map(|(_, blob)| blob).collect();
 
-        let documents = Documents::new(image, &blobs);
+        let documents = ImageJson::new(image, &blobs);
         directory.commit(&documents, &blobs)?;
         anyhow::Ok(Written {
             digest: documents.manifest.descriptor.digest.into(),

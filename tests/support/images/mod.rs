@@ -142,24 +142,32 @@ impl Layout {
     pub fn entries(&self) -> Vec<BTreeMap<Vec<u8>, Entry>> {
         use std::io::Read;
         let diff_ids = &self.config()["rootfs"]["diff_ids"];
-        Vec::from_iter(self.layers().iter().enumerate().map(|(at, layer)| {
-            let blob = self.blob(layer);
-            let mut plain = Vec::new();
-            match layer["mediaType"].as_str().unwrap().rsplit('+').next() {
-                Some("gzip") => flate2::read::GzDecoder::new(&*blob).read_to_end(&mut plain),
-                _ => zstd::Decoder::new(&*blob).unwrap().read_to_end(&mut plain),
-            }
-            .unwrap();
-            assert_eq!(digest(&plain), diff_ids[at]);
-            let mut archive = tar::Archive::new(&*plain);
-            BTreeMap::from_iter(archive.entries().unwrap().map(|entry| {
-                let mut entry = entry.unwrap();
-                let mut data = entry.link_name_bytes().unwrap_or_default().into_owned();
-                entry.read_to_end(&mut data).unwrap();
-                let header = entry.header().clone();
-                (entry.path_bytes().into_owned(), Entry { header, data })
-            }))
-        }))
+        self.layers()
+            .iter()
+            .enumerate()
+            .map(|(at, layer)| {
+                let blob = self.blob(layer);
+                let mut plain = Vec::new();
+                match layer["mediaType"].as_str().unwrap().rsplit('+').next() {
+                    Some("gzip") => flate2::read::GzDecoder::new(&*blob).read_to_end(&mut plain),
+                    _ => zstd::Decoder::new(&*blob).unwrap().read_to_end(&mut plain),
+                }
+                .unwrap();
+                assert_eq!(digest(&plain), diff_ids[at]);
+                let mut archive = tar::Archive::new(&*plain);
+                archive
+                    .entries()
+                    .unwrap()
+                    .map(|entry| {
+                        let mut entry = entry.unwrap();
+                        let mut data = entry.link_name_bytes().unwrap_or_default().into_owned();
+                        entry.read_to_end(&mut data).unwrap();
+                        let header = entry.header().clone();
+                        (entry.path_bytes().into_owned(), Entry { header, data })
+                    })
+                    .collect::<BTreeMap<_, _>>()
+            })
+            .collect::<Vec<_>>()
     }
 
     /// Asserts that every digest is right, and that the directory holds the image and no more.

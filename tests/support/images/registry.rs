@@ -56,7 +56,8 @@ impl Registry {
     /// The digests of the blobs that were uploaded, in the order of its log.
     pub fn uploads(&self) -> Vec<String> {
         let log = fs::read_to_string(self.directory.path().join("access.log")).unwrap();
-        (log.lines().filter(|line| line.contains("\"PUT ")))
+        log.lines()
+            .filter(|line| line.contains("\"PUT "))
             .filter_map(|line| line.split_once("digest=sha256%3A"))
             .map(|(_, rest)| format!("sha256:{}", &rest[..64]))
             .collect()

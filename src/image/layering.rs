@@ -27,7 +27,7 @@ const LARGE: u64 = 4 << 20;
 
 /// From what changes least to what changes most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Kind {
+enum PathKind {
     Package,
     /// Such as `system-path` and the manual.
     Generated,
@@ -38,7 +38,8 @@ enum Kind {
 /// The layers, from the bottom up.
 pub fn cut(closure: &Closure) -> Vec<Paths<'_>> {
     // A part is cut with no regard to the rest, so every image finds the same layers in it.
-    let mut offered: Vec<_> = (closure.shared_parts())
+    let mut offered: Vec<_> = closure
+        .shared_parts()
         .flat_map(|part| cut_into(PART_LAYERS, part))
         .collect();
     offered.sort_by_key(|layer| Reverse(rough_size(layer)));
@@ -72,9 +73,15 @@ fn cut_into(limit: usize, mut paths: Paths) -> Vec<Paths> {
     let large = large.take_while(|info| info.nar_size >= LARGE).count();
     let mut layers: Vec<_> = paths.drain(..large).map(|info| vec![info]).collect();
 
-    let of_kind = |wanted| Vec::from_iter(paths.iter().copied().filter(|p| kind(p) == wanted));
-    layers.extend(group(limit - large - 2, of_kind(Kind::Package)));
-    layers.extend([Kind::Generated, Kind::Configuration].map(of_kind));
+    let of_kind = |wanted| {
+        paths
+            .iter()
+            .copied()
+            .filter(|p| kind(p) == wanted)
+            .collect::<Vec<_>>()
+    };
+    layers.extend(group(limit - large - 2, of_kind(PathKind::Package)));
+    layers.extend([PathKind::Generated, PathKind::Configuration].map(of_kind));
     layers.retain(|layer| !layer.is_empty());
     layers
 }
@@ -90,10 +97,14 @@ fn group(limit: usize, packages: Paths) -> Vec<Paths> {
         keyed.sort_by_key(|&(key, _)| key);
         keyed.into_iter().unzip()
     };
-    let mut groups = Vec::from_iter((!keys.is_empty()).then_some(0..keys.len()));
+    let mut groups = Vec::new();
+    if !keys.is_empty() {
+        groups.push(0..keys.len());
+    }
     while groups.len() < limit {
         // What an update of each package in turn would move of the others.
-        let most_wasteful = (groups.iter_mut())
+        let most_wasteful = groups
+            .iter_mut()
             .filter(|group| keys[group.start] != keys[group.end - 1])
             .max_by_key(|group| {
                 rough_size(&packages[group.start..group.end]) * (group.len() as u64 - 1)
@@ -124,24 +135,25 @@ fn rough_size(paths: &[&PathInfo]) -> u64 {
     paths.iter().map(|info| 1 << magnitude(info)).sum()
 }
 
-fn kind(info: &PathInfo) -> Kind {
+fn kind(info: &PathInfo) -> PathKind {
     // Packages have a version. Of what NixOS generates, only the system has one.
     let generated = package_name(info) == info.name() || info.name().starts_with("nixos-system-");
     match info.nar_size {
-        ..TINY => Kind::Configuration,
-        TINY..SMALL if generated => Kind::Configuration,
-        SMALL..LARGE if generated => Kind::Generated,
-        _ => Kind::Package,
+        ..TINY => PathKind::Configuration,
+        TINY..SMALL if generated => PathKind::Configuration,
+        SMALL..LARGE if generated => PathKind::Generated,
+        _ => PathKind::Package,
     }
 }
 
 /// The name up to the version.
 fn package_name(info: &PathInfo) -> &str {
     let name = info.name();
-    (name.match_indices('-'))
+    name.match_indices('-')
         .find(|&(at, _)| name[at + 1..].starts_with(|c: char| c.is_ascii_digit()))
         .map_or(name, |(at, _)| &name[..at])
 }
 
 #[cfg(test)]
+#[path = "../../tests/internal/image/layering.rs"]
 mod tests;

@@ -13,7 +13,10 @@ struct Recipe(String, u64, Vec<usize>);
 fn realise(recipes: &[Recipe], shared: &[usize]) -> Closure {
     let mut paths: Vec<PathInfo> = Vec::new();
     for Recipe(name, size, references) in recipes {
-        let references = Vec::from_iter(references.iter().map(|&at| paths[at].path.clone()));
+        let references: Vec<_> = references
+            .iter()
+            .map(|&at| paths[at].path.clone())
+            .collect();
         let hash = Sha256::digest(format!("{name} {size} {references:?}"));
         let digits: String = hash.iter().map(|byte| (byte % 10).to_string()).collect();
         paths.push(PathInfo {
@@ -24,7 +27,10 @@ fn realise(recipes: &[Recipe], shared: &[usize]) -> Closure {
             height: 0,
         });
     }
-    let shared = Vec::from_iter(shared.iter().map(|&at| vec![paths[at].path.clone()]));
+    let shared: Vec<_> = shared
+        .iter()
+        .map(|&at| vec![paths[at].path.clone()])
+        .collect();
     Closure::new(paths, shared).unwrap()
 }
 
@@ -33,18 +39,17 @@ fn packages(count: std::ops::Range<usize>) -> impl Strategy<Value = Vec<Recipe>>
     let references = prop::collection::vec(any::<prop::sample::Index>(), 0..4);
     let one = ((0..8u32, 0..9u32), 1024..2048u64, references);
     prop::collection::vec(one, count).prop_map(|all| {
-        Vec::from_iter(
-            all.into_iter()
-                .enumerate()
-                .map(|(at, (bits, size, references))| {
-                    let earlier = references.iter().take(at).map(|index| index.index(at));
-                    Recipe(
-                        format!("p{at}-1.0"),
-                        size << (bits.0 + bits.1),
-                        earlier.collect(),
-                    )
-                }),
-        )
+        all.into_iter()
+            .enumerate()
+            .map(|(at, (bits, size, references))| {
+                let earlier = references.iter().take(at).map(|index| index.index(at));
+                Recipe(
+                    format!("p{at}-1.0"),
+                    size << (bits.0 + bits.1),
+                    earlier.collect(),
+                )
+            })
+            .collect::<Vec<_>>()
     })
 }
 
@@ -97,7 +102,7 @@ proptest! {
 
     #[test]
     fn each_path_is_in_one_of_at_most_99_layers(all in packages(1..900), parts in 0..40usize) {
-        let closure = realise(&all, &Vec::from_iter((0..all.len()).rev().take(parts)));
+        let closure = realise(&all, &(0..all.len()).rev().take(parts).collect::<Vec<_>>());
         let layers = cut(&closure);
         prop_assert!(layers.len() <= 99 && layers.iter().all(|layer| !layer.is_empty()));
         let mut placed: Vec<_> = layers.iter().flat_map(names).collect();
@@ -109,7 +114,7 @@ proptest! {
     fn a_change_of_configuration_changes_only_the_top_layer(all in packages(300..600)) {
         let old = realise(&system(&all, &[200; 40]), &[]);
         let new = realise(&system(&all, &[100_000; 45]), &[]);
-        let [old, new] = [&old, &new].map(|c| Vec::from_iter(cut(c).iter().map(names)));
+        let [old, new] = [&old, &new].map(|c| cut(c).iter().map(names).collect::<Vec<_>>());
         prop_assert_eq!(&old[..old.len() - 1], &new[..new.len() - 1]);
     }
 
@@ -140,13 +145,19 @@ proptest! {
         let of_node: BTreeSet<_> = cut(&node).iter().map(names).collect();
         let mut own = cut(&service);
         own.retain(|layer| !of_node.contains(&names(layer)));
-        prop_assert_eq!(Vec::from_iter(own.concat().iter().map(|p| p.name())), ["companion-1.0"]);
+        prop_assert_eq!(own.concat().iter().map(|p| p.name()).collect::<Vec<_>>(), ["companion-1.0"]);
     }
 }
 
 #[test]
 fn a_long_chain_of_references_has_its_heights() {
-    let link = |at: usize| Recipe(format!("p{at}"), 1, Vec::from_iter(at.checked_sub(1)));
-    let closure = realise(&Vec::from_iter((0..20_000).map(link)), &[]);
+    let link = |at: usize| {
+        Recipe(
+            format!("p{at}"),
+            1,
+            at.checked_sub(1).into_iter().collect::<Vec<_>>(),
+        )
+    };
+    let closure = realise(&(0..20_000).map(link).collect::<Vec<_>>(), &[]);
     assert_eq!(closure.paths().map(|info| info.height).max(), Some(19_999));
 }
