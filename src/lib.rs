@@ -6,12 +6,14 @@ mod cli;
 mod finding;
 mod generate;
 mod image;
+mod lock;
 mod manifests;
 mod node;
 mod plan;
 mod read;
 mod report;
 mod rules;
+mod signals;
 
 pub use cli::main;
 

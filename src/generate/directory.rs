@@ -1,7 +1,7 @@
 //! Replaces our own files in a directory that may also hold the user's, and touches nothing else.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
@@ -10,13 +10,12 @@ use anyhow::{Context, Result, bail};
 use super::Files;
 use super::record::{self, Record};
 use super::transaction::Transaction;
+use crate::lock::DirectoryLock;
 
 /// A directory that no other run writes to while this value lives.
 pub struct Output {
     path: PathBuf,
-    /// The directories that this run made, innermost first.
-    created: Vec<PathBuf>,
-    _lock: File,
+    _lock: DirectoryLock,
 }
 
 /// What stands at the path of a file.
@@ -30,15 +29,9 @@ enum AtPath {
 impl Output {
     pub fn open(path: &Path) -> Result<Self> {
         let open = || {
-            let path = std::path::absolute(path)?;
-            let missing = path.ancestors().take_while(|directory| !directory.exists());
-            let created = missing.map(Path::to_owned).collect();
-            fs::create_dir_all(&path)?;
-            let lock = File::open(&path)?;
-            lock.lock()?;
+            let lock = DirectoryLock::take(path)?;
             io::Result::Ok(Self {
                 path: path.canonicalize()?,
-                created,
                 _lock: lock,
             })
         };
@@ -142,13 +135,6 @@ impl Output {
         }
         let contents = fs::read(self.path.join(name)).with_context(cannot_read)?;
         Ok(AtPath::File(contents))
-    }
-}
-
-impl Drop for Output {
-    /// A failed first run leaves no directory. One that holds anything stays.
-    fn drop(&mut self) {
-        let _ = self.created.iter().try_for_each(fs::remove_dir);
     }
 }
 

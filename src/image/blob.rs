@@ -77,6 +77,8 @@ impl<W> Hashing<W> {
 
 impl<W: Write> Write for Hashing<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        // Every byte of an image passes here, so this is where a long run notices a signal.
+        crate::signals::check()?;
         let written = self.out.write(bytes)?;
         self.hasher.update(&bytes[..written]);
         self.size += written as u64;

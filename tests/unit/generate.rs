@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use crate::support::common::{Run, assert_has, command, directory_with, example, pod_roles_in};
+use crate::support::images::{Background, listing, wait_until};
+use rustix::process::Signal;
 use tempfile::TempDir;
 
 const GENERATE: &str = "generate node.nix --no-eval --output out";
@@ -260,6 +262,30 @@ fn a_failed_first_run_makes_no_directory() {
     )]);
     pod_roles_in(&directory, GENERATE).exits(1);
     assert!(!directory.path().join("out").exists());
+}
+
+#[test]
+fn a_signal_during_the_evaluation_leaves_no_temporary_file() {
+    let nix =
+        "#!/bin/sh\ncase $* in *tryEval*) echo true ;; *) : >started; exec /bin/sleep 600 ;; esac";
+    let directory = directory_with(&[("node.nix", "{ }"), ("bin/nix", nix)]);
+    let at = |name: &str| directory.path().join(name);
+    fs::set_permissions(at("bin/nix"), fs::Permissions::from_mode(0o755)).unwrap();
+    fs::create_dir(at("tmp")).unwrap();
+    let mut run = command();
+    run.current_dir(&directory)
+        .args(["generate", "node.nix", "--output", "out"]);
+    let run = Background(
+        run.env("PATH", at("bin"))
+            .env("TMPDIR", at("tmp"))
+            .spawn()
+            .unwrap(),
+    );
+    wait_until("Nix runs", || at("started").exists());
+    assert_eq!(listing(&at("tmp")).len(), 1);
+
+    run.assert_ends_by(Signal::TERM);
+    assert!(listing(&at("tmp")).is_empty() && !at("out").exists());
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::os::unix::fs::MetadataExt;
 
 use crate::support::images::fake_store::FakeStore;
 use crate::support::images::{Background, listing, wait_until};
+use rustix::process::Signal;
 use serde_json::json;
 
 fn store() -> FakeStore {
@@ -96,6 +97,43 @@ fn a_killed_run_leaves_the_earlier_image_and_the_next_run_tidies_up() {
     store.closure().pop();
     for output in ["out", "first"] {
         store.build(output).assert_whole_and_tidy();
+    }
+}
+
+#[test]
+fn a_signal_leaves_no_temporary_file_and_a_waiting_run_takes_over() {
+    for signal in [Signal::TERM, Signal::INT] {
+        let mut store = store();
+        let layout = store.layout("new/out");
+        let mut waiting = store.command("new/out");
+        store.add_sparse_file("endless-1", 1 << 40);
+        let start_endless = || {
+            let run = Background(store.command("new/out").spawn().unwrap());
+            let partial = layout.0.join(".pod-roles-partial");
+            wait_until("it writes a layer", || !listing(&partial).is_empty());
+            run
+        };
+
+        start_endless().assert_ends_by(signal);
+        assert!(!store.layout("new").0.exists());
+
+        // The first run removes the directory while the second waits for its lock.
+        let first = start_endless();
+        let mut second = Background(waiting.spawn().unwrap());
+        let open_files = format!("/proc/{}/fd", second.0.id());
+        wait_until("the second run waits", || {
+            let files = listing(open_files.as_ref());
+            files
+                .iter()
+                .any(|file| file.read_link().is_ok_and(|target| target == layout.0))
+        });
+        first.assert_ends_by(signal);
+        assert!(second.0.wait().unwrap().success());
+        let index = layout.index();
+
+        start_endless().assert_ends_by(signal);
+        layout.assert_whole_and_tidy();
+        assert_eq!(layout.index(), index);
     }
 }
 

@@ -13,6 +13,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::image::blob::{Digest, Hashing};
 use crate::image::oci::{self, ImageJson, Index, LayerBlob};
+use crate::lock::DirectoryLock;
 
 /// Also marks the directory as ours if the first run is killed before it has an index.
 const STAGING: &str = ".pod-roles-partial";
@@ -22,18 +23,13 @@ pub struct Directory {
     staging: PathBuf,
     earlier: Vec<LayerBlob>,
     syncs: Mutex<Vec<JoinHandle<io::Result<()>>>>,
-    /// Whether this run made the directory.
-    made: bool,
-    _lock: File,
+    _lock: DirectoryLock,
 }
 
 impl Directory {
     /// Waits until no other run writes to `path`. Refuses a directory that another program filled.
     pub fn open(path: &Path) -> Result<Self> {
-        let made = !path.exists();
-        fs::create_dir_all(path)?;
-        let lock = File::open(path)?;
-        lock.lock()?;
+        let lock = DirectoryLock::take(path)?;
         let staging = path.join(STAGING);
         let earlier = earlier_layers(path, &staging)?;
         fs::create_dir_all(&staging)?;
@@ -45,7 +41,6 @@ impl Directory {
             staging,
             earlier,
             syncs: Mutex::default(),
-            made,
             _lock: lock,
         })
     }
@@ -117,9 +112,6 @@ impl Drop for Directory {
         if !self.path.join(oci::INDEX_FILE).exists() {
             let _ = fs::remove_dir_all(self.path.join("blobs"));
             let _ = fs::remove_file(self.path.join(oci::LAYOUT_FILE.0));
-            if self.made {
-                let _ = fs::remove_dir(&self.path);
-            }
         }
     }
 }

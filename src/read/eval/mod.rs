@@ -8,8 +8,9 @@ mod target;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -18,6 +19,7 @@ pub use flake::FlakeUrl;
 pub use target::{Target, nix_path, nix_string};
 
 use crate::node::{Method, Node};
+use crate::signals;
 
 /// The `nix` program, with the user's further arguments.
 pub struct Nix<'a> {
@@ -45,11 +47,18 @@ impl Nix<'_> {
 
     /// The standard output of a command. A command that fails gives a [`Failure`].
     fn read(&self, args: &[&str]) -> Result<String> {
-        let output = self
+        let nix = self
             .command(args)
             .stderr_capture()
-            .run()
+            .start()
             .context("cannot run `nix`")?;
+        while nix.wait_timeout(Duration::from_millis(100))?.is_none() {
+            if signals::check().is_err() {
+                nix.kill()?;
+                bail!("the run was told to stop");
+            }
+        }
+        let output = nix.into_output()?;
         if !output.status.success() {
             return Err(
                 Failure::new(&String::from_utf8_lossy(&output.stderr), output.status).into(),

@@ -8,10 +8,12 @@ use std::ffi::OsStr;
 use std::fs::{self, Permissions};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -30,6 +32,15 @@ pub fn shell(directory: &Path, line: &str) -> Run {
 
 /// A process that ends with the test.
 pub struct Background(pub Child);
+
+impl Background {
+    /// Sends the signal, and asserts that the process ends by it.
+    #[track_caller]
+    pub fn assert_ends_by(mut self, signal: Signal) {
+        kill_process(Pid::from_child(&self.0), signal).unwrap();
+        assert_eq!(self.0.wait().unwrap().signal(), Some(signal.as_raw()));
+    }
+}
 
 impl Drop for Background {
     fn drop(&mut self) {
