@@ -20,5 +20,8 @@ rec {
       hostOf (lib.toLower address)
     ) != null;
 
+  # The IP address at which a server must listen, if its clients know it by a local `host`.
+  loopbackFor = host: if builtins.match "[0-9.]+|.*:.*" host != null then host else "127.0.0.1";
+
   authority = host: port: "${if lib.hasInfix ":" host then "[${host}]" else host}:${toString port}";
 }

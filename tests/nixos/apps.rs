@@ -163,6 +163,41 @@ fn only_a_machine_provisions_lldap_in_a_unit() {
 
 #[test]
 #[ignore = "nixos tier"]
+fn the_servers_listen_where_their_clients_look_and_authelia_gets_no_null() {
+    let found = evaluate(
+        r#"let
+             role = (node {
+               example = "authelia";
+               change.fediversity.authelia.settings.storage.postgres.tls = lib.mkForce null;
+             }).config.fediversity;
+             machine = (node {
+               example = "authelia";
+               method = "machine";
+               change.fediversity = { lldap.host = "::1"; authelia.host = "::1"; };
+             }).config;
+           in {
+             text = role.authelia.settingsFile.text;
+             addresses = [
+               role.podRoles.services.lldap.environment.LLDAP_LDAP_HOST
+               role.authelia.settings.server.address
+               machine.systemd.services.lldap.environment.LLDAP_LDAP_HOST
+               machine.fediversity.authelia.settings.server.address
+             ];
+           }"#,
+    );
+    let settings: Value = serde_json::from_str(found["text"].as_str().unwrap()).unwrap();
+    assert_eq!(
+        settings["storage"]["postgres"],
+        json!({ "address": "tcp://postgres.example.org:5432", "database": "authelia" })
+    );
+    assert_eq!(
+        found["addresses"],
+        json!(["::", "tcp://:9091/", "::1", "tcp://[::1]:9091/"])
+    );
+}
+
+#[test]
+#[ignore = "nixos tier"]
 fn the_lists_of_mastodon_follow_its_processes() {
     let pods = evaluate(
         r#"let

@@ -11,6 +11,7 @@ mod node_image;
 mod outputs;
 mod rules;
 mod service_images;
+mod shell_applications;
 mod source;
 mod survey;
 mod tags;

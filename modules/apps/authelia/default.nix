@@ -8,7 +8,7 @@
 let
   cfg = config.fediversity.authelia;
   ldap = config.fediversity.ldap.readers.authelia;
-  inherit (import ../addresses.nix { inherit lib; }) authority isLocal;
+  inherit (import ../addresses.nix { inherit lib; }) authority isLocal loopbackFor;
   service = import ../modular-service.nix { inherit config lib; } "authelia";
   inherit (service) inRole;
 
@@ -28,11 +28,20 @@ let
   };
   at = service.locate "authelia" files;
 
+  # authelia has no null. A section such as `tls` is on once its key is there, and off without it.
+  withoutNulls =
+    value:
+    if lib.isList value then
+      map withoutNulls value
+    else if lib.isAttrs value && !lib.isStringLike value then
+      lib.mapAttrs (_: withoutNulls) (lib.filterAttrs (_: each: each != null) value)
+    else
+      value;
+
   environment = lib.filterAttrs (_: value: value != null) {
     # The name of the database user changes with its password, and has no variable for a file.
     X_AUTHELIA_CONFIG = lib.concatStringsSep "," (
-      [ "${pkgs.writeText "authelia.yml" (builtins.toJSON cfg.settings)}" ]
-      ++ lib.optional (at ? database) at.database
+      [ "${cfg.settingsFile}" ] ++ lib.optional (at ? database) at.database
     );
     AUTHELIA_IDENTITY_VALIDATION_RESET_PASSWORD_JWT_SECRET_FILE = at.jwt;
     AUTHELIA_SESSION_SECRET_FILE = at.session;
@@ -45,8 +54,8 @@ let
 
   settings = {
     server.address = lib.mkDefault "tcp://${
-      if isLocal cfg.host then "127.0.0.1" else ""
-    }:${toString port}/";
+      authority (if isLocal cfg.host then loopbackFor cfg.host else "") port
+    }/";
     server.disable_healthcheck = true;
     certificates_directory =
       lib.mkIf (at ? ca)
@@ -147,6 +156,7 @@ in
         fediversity = {
           authelia = {
             inherit settings;
+            settingsFile = pkgs.writeText "authelia.yml" (builtins.toJSON (withoutNulls cfg.settings));
             host = lib.mkOptionDefault service.host;
           };
           ldap.readers.authelia = { };

@@ -53,7 +53,12 @@ in
       inherit (pkgs.formats.json { }) type;
       default = { };
       example.access_control.default_policy = "two_factor";
-      description = "Further configuration of authelia. The store holds it, so it may have no secret.";
+      description = "Further configuration of authelia. The store holds it, so it may have no secret. A key whose value is `null` is left out.";
+    };
+    settingsFile = mkOption {
+      type = types.package;
+      internal = true;
+      description = "The file that authelia reads `settings` from.";
     };
   };
 }

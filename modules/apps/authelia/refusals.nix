@@ -27,7 +27,7 @@ in
       "which nginx does not reach at the loopback address ${cfg.host}"
       "remove `fediversity.authelia.host`: its default is the role's Service"
     )
-    (requires (!cfg.settings.storage ? local) "fediversity.authelia.postgres"
+    (requires (cfg.settings.storage.local or null == null) "fediversity.authelia.postgres"
       "and its pods have no volume for a local database"
       "set `fediversity.authelia.postgres`"
     )

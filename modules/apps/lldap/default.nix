@@ -7,7 +7,7 @@
 }:
 let
   cfg = config.fediversity.lldap;
-  inherit (import ../addresses.nix { inherit lib; }) authority isLocal;
+  inherit (import ../addresses.nix { inherit lib; }) authority isLocal loopbackFor;
   service = import ../modular-service.nix { inherit config lib; } "lldap";
   inherit (service) inRole role;
 
@@ -27,11 +27,13 @@ let
       key = cfg.tls.keyFile;
     };
   at = service.locate "lldap" files;
-  listen = public: if public then "0.0.0.0" else "127.0.0.1";
+  # `::` takes connections over IPv4 too.
+  anyAddress = if config.networking.enableIPv6 then "::" else "0.0.0.0";
+  ldapLoopback = if isLocal cfg.host then loopbackFor cfg.host else "127.0.0.1";
 
   environment = {
-    LLDAP_LDAP_HOST = listen (!isLocal cfg.host);
-    LLDAP_HTTP_HOST = listen (inRole && service.serves ports.http);
+    LLDAP_LDAP_HOST = if isLocal cfg.host then ldapLoopback else anyAddress;
+    LLDAP_HTTP_HOST = if inRole && service.serves ports.http then anyAddress else "127.0.0.1";
   }
   // cfg.environment
   // {
@@ -68,9 +70,10 @@ let
     inherit
       lib
       pkgs
-      ports
       bindUser
       ;
+    ldapUrl = "ldap://${authority ldapLoopback ports.ldap}";
+    httpUrl = "http://127.0.0.1:${toString ports.http}";
     inherit (cfg) baseDn groups;
     files = service.locate "lldap-provision" provisionFiles;
     watch = inRole;

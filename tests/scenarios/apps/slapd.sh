@@ -44,4 +44,5 @@ user() {
 ulimit -n 1024
 set -- "$libraries"/ld-linux*.so.* --library-path "$libraries" "$root/usr/sbin/slapd"
 "$@" -T add -f slapd.conf -l entries.ldif
-exec "$@" -d stats -f slapd.conf -h "ldaps://$LLDAP_LDAP_HOST:$LLDAP_LDAPS_OPTIONS__PORT"
+# An empty host is every address to slapd, as `::` is to lldap.
+exec "$@" -d stats -f slapd.conf -h "ldaps://${LLDAP_LDAP_HOST#::}:$LLDAP_LDAPS_OPTIONS__PORT"

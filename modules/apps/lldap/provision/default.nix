@@ -2,7 +2,8 @@
 {
   lib,
   pkgs,
-  ports,
+  ldapUrl,
+  httpUrl,
   baseDn,
   bindUser,
   groups,
@@ -19,8 +20,26 @@ let
       pkgs.jq
       pkgs.openldap
     ];
+    # The queries of GraphQL have dollar signs between single quotes.
+    excludeShellChecks = [ "SC2016" ];
     text = builtins.readFile ./object.sh;
   };
+
+  # These stay out of the script, where shellcheck would take a user's quotes for mistakes.
+  variables = pkgs.writeText "lldap-provision-variables" (
+    lib.toShellVars {
+      CONFIGURATION = "${./main.tf}";
+      HTTP_URL = httpUrl;
+      LDAP_URL = ldapUrl;
+      BASE_DN = baseDn;
+      ADMIN_PASSWORD_FILE = files.admin;
+      BIND_PASSWORD_FILE = files.bind;
+      DATABASE_URL_FILE = files.database or "";
+      WATCH = lib.boolToString watch;
+      TF_VAR_bind_user = bindUser;
+      TF_VAR_groups = builtins.toJSON groups;
+    }
+  );
 in
 pkgs.writeShellApplication {
   name = "lldap-provision";
@@ -30,23 +49,12 @@ pkgs.writeShellApplication {
     pkgs.curl
     pkgs.opentofu
   ];
-  runtimeEnv = {
-    CONFIGURATION = "${./main.tf}";
-    HTTP_URL = "http://127.0.0.1:${toString ports.http}";
-    LDAP_URL = "ldap://127.0.0.1:${toString ports.ldap}";
-    BASE_DN = baseDn;
-    ADMIN_PASSWORD_FILE = files.admin;
-    BIND_PASSWORD_FILE = files.bind;
-    DATABASE_URL_FILE = files.database or "";
-    WATCH = lib.boolToString watch;
-    TF_VAR_bind_user = bindUser;
-    TF_VAR_groups = builtins.toJSON groups;
-  };
-  # These checks take the quotes and the dollar signs of a value for mistakes.
-  excludeShellChecks = [
-    "SC2016"
-    "SC2089"
-    "SC2090"
-  ];
-  text = builtins.readFile ./apply.sh;
+  text = ''
+    set -o allexport
+    # shellcheck source=/dev/null
+    source ${variables}
+    set +o allexport
+
+    ${builtins.readFile ./apply.sh}
+  '';
 }
