@@ -25,17 +25,20 @@ class SecretsServer:
     def __init__(self, program: str, directory: Path) -> None:
         self.program = program
         self.config = directory / "secrets-server.json"
+        data = directory / "secrets-server"
+        data.mkdir(exist_ok=True)
         settings = {
             "disable_mlock": True,
             "api_addr": self.URL,
             "listener": {"tcp": {"address": "0.0.0.0:8200", "tls_disable": True}},
-            "storage": {"file": {"path": str(directory / "secrets-server")}},
+            "cluster_addr": "https://127.0.0.1:8201",
+            "storage": {"raft": {"path": str(data), "performance_multiplier": "1"}},
         }
         self.config.write_text(json.dumps(settings))
         self._spawn()
         keys = self._call("init", secret_shares=1, secret_threshold=1)
         self.key = keys["keys"][0]
-        self._call("unseal", key=self.key)
+        self._unseal()
 
         os.environ["BAO"] = program
         for prefix in ("BAO", "VAULT"):
@@ -55,9 +58,14 @@ class SecretsServer:
         self.process = spawn(log, self.program, "server", "-config", self.config)
         eventually(lambda: http(f"{self.URL}/v1/sys/seal-status"))
 
+    def _unseal(self) -> None:
+        self._call("unseal", key=self.key)
+        # The answer is an error until the server has elected itself.
+        eventually(lambda: http(f"{self.URL}/v1/sys/health"))
+
     def start(self) -> None:
         self._spawn()
-        self._call("unseal", key=self.key)
+        self._unseal()
 
     def stop(self) -> None:
         self.process.terminate()

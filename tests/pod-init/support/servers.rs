@@ -62,13 +62,19 @@ impl Bao {
         );
         output(&mut openssl, "").unwrap();
         let listen = format!("127.0.0.1:{}", free_port());
-        let tcp =
-            json!({ "address": listen, "tls_cert_file": "cert.pem", "tls_key_file": "key.pem" });
+        let peers = format!("127.0.0.1:{}", free_port());
+        let tcp = json!({
+            "address": listen,
+            "cluster_address": peers,
+            "tls_cert_file": "cert.pem",
+            "tls_key_file": "key.pem",
+        });
         let config = json!({
-            "storage": { "file": { "path": "data" } },
+            "storage": { "raft": { "path": ".", "performance_multiplier": "1" } },
+            "api_addr": format!("https://{listen}"),
+            "cluster_addr": format!("https://{peers}"),
             "listener": { "tcp": tcp },
             "disable_mlock": true,
-            "disable_clustering": true,
         });
         fs::write(directory.path().join("server.json"), config.to_string()).unwrap();
         let mut bao = Self {
@@ -115,6 +121,9 @@ impl Bao {
             self.keys = self.write("sys/init", shares);
         }
         self.write("sys/unseal", json!({ "key": self.keys["keys"][0] }));
+        eventually("the server has elected itself", || {
+            self.call("", "GET", "sys/health", Value::Null).0 == 200
+        });
     }
 
     fn authority(&self) -> String {
