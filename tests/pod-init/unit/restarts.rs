@@ -80,7 +80,10 @@ fn replicas_restart_one_by_one_and_leave_their_service_first() {
 #[test]
 fn takes_the_turn_from_a_replica_that_never_comes_back() {
     let api = Api::start();
-    api.state().lease["spec"]["holderIdentity"] = "gone".into();
+    api.state().lease = serde_json::json!({
+        "metadata": { "resourceVersion": "1" },
+        "spec": { "holderIdentity": "gone" },
+    });
     let (pod, mut supervisor) = replica("a", SERVICE, &[]);
     let mut sidecar = pod.restarts(&api, &["--patience-seconds=2"]);
     pod.write("secrets/key", "2");

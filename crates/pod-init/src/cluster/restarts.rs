@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Access, Api, variable};
 use crate::init::Init;
@@ -36,6 +36,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let (namespace, name) = (&args.access.namespace, &args.lease);
     let lease = Lease {
         api: Api::new(&args.access)?,
+        name: name.clone(),
         path: format!("/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases/{name}"),
         pod: variable(pod_spec::names::POD_NAME_VARIABLE)?,
     };
@@ -103,6 +104,7 @@ fn take_turn(init: &mut Init, lease: &Lease, args: &Args) {
 
 struct Lease {
     api: Api,
+    name: String,
     path: String,
     pod: String,
 }
@@ -129,8 +131,28 @@ impl Lease {
         self.api.update(&self.path, &lease)
     }
 
+    /// The manifests hold the Lease, but Argo CD does not apply that kind by default. A PUT makes
+    /// one, and unlike a POST it lets the role's right to create be limited to this one name.
+    fn create(&self) -> Result<Value> {
+        let lease = json!({
+            "apiVersion": "coordination.k8s.io/v1",
+            "kind": "Lease",
+            "metadata": { "name": self.name },
+        });
+        // The PUT fails if another replica was quicker, and then the Lease is there all the same.
+        let made = self.api.update(&self.path, &lease);
+        self.api
+            .get(&self.path, &[])
+            .map_err(|error| made.err().unwrap_or(error))
+    }
+
     fn read(&self) -> Result<(Value, Option<String>)> {
-        let lease: Value = self.api.get(&self.path, &[])?;
+        let lease: Value = match self.api.get(&self.path, &[]) {
+            Err(error) if matches!(error.downcast_ref(), Some(ureq::Error::StatusCode(404))) => {
+                self.create()?
+            }
+            lease => lease?,
+        };
         let holder = lease["spec"]["holderIdentity"].as_str();
         let holder = holder.filter(|holder| !holder.is_empty()).map(String::from);
         Ok((lease, holder))

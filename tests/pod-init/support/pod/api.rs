@@ -11,6 +11,7 @@ pub const TOKEN: &str = "first token";
 pub struct State {
     pub token: String,
     pub pods: Vec<Value>,
+    /// It is null until a replica makes it, as under Argo CD.
     pub lease: Value,
     /// The name of the ServiceAccount that any reviewed token belongs to.
     pub account: String,
@@ -28,7 +29,7 @@ impl Api {
         let state = Arc::new(Mutex::new(State {
             token: TOKEN.into(),
             pods: Vec::new(),
-            lease: json!({ "metadata": { "resourceVersion": "" }, "spec": {} }),
+            lease: Value::Null,
             account: String::new(),
         }));
         let api = Self {
@@ -81,6 +82,13 @@ fn answer(state: &mut State, request: &mut Request) -> (u16, Value) {
         (Method::Get, "/api/v1/namespaces/social/pods?labelSelector=app%3Dchat") => {
             (200, json!({ "items": state.pods }))
         }
+        (Method::Get, LEASE) if state.lease.is_null() => (404, Value::Null),
+        (Method::Put, LEASE) if state.lease.is_null() && body["metadata"]["name"] == "app" => {
+            body["metadata"]["resourceVersion"] = "1".into();
+            state.lease = body.clone();
+            (201, body)
+        }
+        (Method::Put, LEASE) if body["metadata"]["resourceVersion"].is_null() => (422, Value::Null),
         (Method::Get, LEASE) => (200, state.lease.clone()),
         (Method::Put, LEASE) if body["metadata"] != state.lease["metadata"] => (409, Value::Null),
         (Method::Put, LEASE) => {
