@@ -10,7 +10,7 @@ use pod_spec::names::{DOCUMENTS, POD_VARIABLE};
 #[derive(clap::Args)]
 pub struct Documents {
     /// The directory that holds the document of each pod of this image
-    #[arg(long = "documents", global = true, hide = true, default_value = DOCUMENTS)]
+    #[arg(id = "documents", long, global = true, hide = true, default_value = DOCUMENTS)]
     pub directory: PathBuf,
 }
 
