@@ -45,7 +45,8 @@ pub fn objects(pod: &Pod) -> Vec<Object> {
         api_groups: Some(vec!["coordination.k8s.io".into()]),
         resources: Some(vec!["leases".into()]),
         resource_names: Some(vec![lease.clone()]),
-        verbs: vec!["get".into(), "update".into()],
+        // A replica makes the Lease if it is missing.
+        verbs: vec!["create".into(), "get".into(), "update".into()],
         non_resource_urls: None,
     };
     let mut objects = sidecar::grant(pod, "restarts", vec![hold_lease]);

@@ -107,7 +107,7 @@ fn grants_only_what_the_sidecars_use() {
         "apiGroups": ["coordination.k8s.io"],
         "resources": ["leases"],
         "resourceNames": ["shop-app-restart"],
-        "verbs": ["get", "update"],
+        "verbs": ["create", "get", "update"],
     });
     assert_eq!(rules("shop-app.restarts"), json!([lease]));
 }
