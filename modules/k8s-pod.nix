@@ -6,6 +6,7 @@
     ./pod-roles.nix
     ./k8s/container.nix
     ./k8s/gates.nix
+    ./k8s/mounts.nix
     ./k8s/native-images.nix
     ./k8s/node-image.nix
     ./k8s/outputs.nix

@@ -4,24 +4,7 @@
 let
   inherit (lib) mkDefault mkForce;
   names = import ../../nix/names.nix;
-
-  isState = path: lib.hasPrefix "${names.STATE}/" "${path}/";
-  mounts =
-    map (entry: {
-      what = toString entry.device;
-      where = entry.mountPoint;
-      inherit (entry) options;
-    }) (lib.attrValues config.fileSystems)
-    ++ map (unit: {
-      inherit (unit) what where;
-      options = lib.splitString "," unit.options;
-    }) config.systemd.mounts;
-  # On a machine, such a mount keeps state on another disk. In a pod, its source is not a volume.
-  bindsStateAway =
-    mount:
-    (isState mount.where || mount.where == "/var")
-    && !(isState mount.what || lib.hasPrefix builtins.storeDir mount.what)
-    && lib.any (option: option == "bind" || option == "rbind") mount.options;
+  refuse = import ../../nix/refuse.nix;
 in
 {
   boot = {
@@ -118,19 +101,21 @@ in
   ) (mkDefault "/var/lib/nixos");
 
   assertions = [
-    {
-      assertion = !config.systemd.sysusers.enable;
-      message = "With systemd.sysusers.enable, each new main pod would number its users anew, and they would lose their files in /var/lib. Turn it off, or use services.userborn.enable.";
-    }
-    {
-      assertion = !config.system.etc.overlay.enable;
-      message = "system.etc.overlay.enable needs an initrd, and would hide the pod's /etc/resolv.conf. Turn it off.";
-    }
-  ]
-  ++ map (mount: {
-    assertion = false;
-    message = "${mount.where} is bound to ${mount.what}, which is not on the pod's volume: its files would be lost with the pod. Remove the mount.";
-  }) (lib.filter bindsStateAway mounts);
+    (refuse config.systemd.sysusers.enable {
+      code = "unsupported-setting";
+      subject = "systemd.sysusers.enable";
+      message = "with systemd.sysusers.enable, each new main pod would number its users anew, and they would lose their files in /var/lib";
+      help = "turn it off, or use `services.userborn.enable`";
+      option = lib.splitString "." "systemd.sysusers.enable";
+    })
+    (refuse config.system.etc.overlay.enable {
+      code = "unsupported-setting";
+      subject = "system.etc.overlay.enable";
+      message = "system.etc.overlay.enable needs an initrd, and would hide the pod's /etc/resolv.conf";
+      help = "turn it off";
+      option = lib.splitString "." "system.etc.overlay.enable";
+    })
+  ];
   warnings =
     lib.optional (config.networking.extraHosts != "")
       "networking.extraHosts has no effect in a pod. Use networking.hosts, which reaches the manifests.";

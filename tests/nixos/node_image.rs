@@ -111,3 +111,30 @@ fn what_cannot_work_in_a_pod_is_named() {
     }
     assert!(!messages.contains("/var/lib/fine"), "{messages}");
 }
+
+#[test]
+#[ignore = "nixos tier"]
+fn only_mounts_that_a_pod_can_make_reach_its_fstab() {
+    let module = r#"{
+        networking.hostId = "0123abcd";
+        fediversity.k8s.volumes.data.path = "/srv";
+        fileSystems = {
+          "/" = { device = "none"; fsType = "tmpfs"; };
+          "/boot" = { device = "/dev/sda1"; fsType = "vfat"; };
+          "/tank/media" = { device = "tank/media"; fsType = "zfs"; };
+          "/mnt/nas" = { device = "nas:/export"; fsType = "nfs"; };
+          "/nix" = { device = "/persist/nix"; fsType = "none"; options = [ "bind" ]; };
+          "/var/cache/app" = { device = "none"; fsType = "tmpfs"; options = [ "size=1G" ]; };
+          "/var/lib/my app" = { device = "/srv/app"; fsType = "none"; options = [ "bind" ]; };
+        };
+    }"#;
+    let facts = r#"{
+        inherit failures;
+        fstab = config.environment.etc.fstab.text;
+        units = lib.filter (lib.hasPrefix "zfs") (lib.attrNames config.systemd.services);
+    }"#;
+    let fstab =
+        "none /var/cache/app tmpfs size=1G 0 0\n/srv/app /var/lib/my\\040app none bind 0 0\n";
+    let expected = json!({ "failures": [], "fstab": fstab, "units": [] });
+    assert_eq!(evaluate(module, facts), expected);
+}
