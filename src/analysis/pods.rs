@@ -73,9 +73,15 @@ impl<'a> Pod<'a> {
         }
     }
 
-    /// The main pod stands for the machine: it has its host name, and never runs twice at once.
+    /// The main pod stands for the machine: it has its host name.
     pub fn is_main(&self) -> bool {
         self.name == MAIN
+    }
+
+    /// Whether a new pod must wait until the old one is gone, since only one may write its data.
+    pub fn runs_once(&self) -> bool {
+        let mut volumes = self.node.k8s.volumes.values();
+        self.is_main() || volumes.any(|it| it.is_in(self.name) && !self.node.shares(it))
     }
 
     /// The name of its Deployment, ServiceAccount and Service.

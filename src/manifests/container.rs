@@ -1,9 +1,10 @@
 //! The small parts of a pod: its containers, their variables and probes, and its volumes.
 
 use k8s_openapi::api::core::v1::{
-    Capabilities, Container, EmptyDirVolumeSource, EnvVar, EnvVarSource, ExecAction,
-    ObjectFieldSelector, Probe, ProjectedVolumeSource, ResourceRequirements, SeccompProfile,
-    SecurityContext, ServiceAccountTokenProjection, Sysctl, Volume, VolumeMount, VolumeProjection,
+    Capabilities, Container, EmptyDirVolumeSource, EnvVar, EnvVarSource, ExecAction, Lifecycle,
+    LifecycleHandler, ObjectFieldSelector, Probe, ProjectedVolumeSource, ResourceRequirements,
+    SeccompProfile, SecurityContext, ServiceAccountTokenProjection, SleepAction, Sysctl, Volume,
+    VolumeMount, VolumeProjection,
 };
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use pod_spec::names::{POD_INIT, SERVICE_ID, TOKEN};
@@ -43,6 +44,33 @@ pub fn restricted(name: &str, pod: &Pod, arguments: &[impl AsRef<str>]) -> Conta
         termination_message_policy: Some("FallbackToLogsOnError".into()),
         ..Default::default()
     }
+}
+
+/// Gives a container of [`restricted`] these ids and a read-only root.
+///
+/// Root keeps the runtime's default capabilities, with which it changes owners and users. Such a
+/// container meets "baseline".
+pub fn as_user(mut container: Container, uid: u32, gid: u32) -> Container {
+    let security = container.security_context.get_or_insert_default();
+    security.run_as_user = Some(uid.into());
+    security.run_as_group = Some(gid.into());
+    security.read_only_root_filesystem = Some(true);
+    if uid == 0 {
+        security.run_as_non_root = None;
+        security.capabilities = None;
+    }
+    container
+}
+
+/// Delays a container's SIGTERM, so that the pod leaves its Service first.
+pub fn drain(seconds: i64) -> Option<Lifecycle> {
+    (seconds > 0).then(|| Lifecycle {
+        pre_stop: Some(LifecycleHandler {
+            sleep: Some(SleepAction { seconds }),
+            ..Default::default()
+        }),
+        ..Default::default()
+    })
 }
 
 pub fn default_seccomp() -> SeccompProfile {

@@ -3,6 +3,7 @@
 mod agent;
 mod apply;
 mod container;
+mod native_pod;
 mod network;
 mod object;
 mod openbao;

@@ -3,13 +3,11 @@
 //! Its containers share no process namespace: through `/proc`, the service could read the tokens
 //! of the sidecars.
 
-use k8s_openapi::api::core::v1::{
-    Container, Lifecycle, LifecycleHandler, PodSecurityContext, PodSpec, SleepAction, VolumeMount,
-};
+use k8s_openapi::api::core::v1::{Container, PodSecurityContext, PodSpec, VolumeMount};
 use pod_spec::names::{SERVICE_ID, STATE};
 
 use super::agent;
-use super::container::{disk_volume, low_ports, memory_volume, mount, probe, restricted};
+use super::container::{disk_volume, drain, low_ports, memory_volume, mount, probe, restricted};
 use super::restarts::{self, TURN_VOLUME, drain_seconds, turn_mount};
 use crate::analysis::pods::Pod;
 
@@ -40,7 +38,7 @@ pub fn spec(pod: &Pod) -> PodSpec {
 
 fn supervisor(pod: &Pod, mut mounts: Vec<VolumeMount>) -> Container {
     let seconds = drain_seconds(pod);
-    let drain = format!("--drain-seconds={seconds}");
+    let wait = format!("--drain-seconds={seconds}");
     let stop = format!("--stop-seconds={STOP_SECONDS}");
     let mut ready = vec!["ready".to_owned()];
     for port in pod.ports().values() {
@@ -52,14 +50,8 @@ fn supervisor(pod: &Pod, mut mounts: Vec<VolumeMount>) -> Container {
         volume_mounts: Some(mounts),
         // The supervisor counts on one failure to take the pod out of its Service.
         readiness_probe: Some(probe(&ready, 3, 1)),
-        lifecycle: (seconds > 0).then(|| Lifecycle {
-            pre_stop: Some(LifecycleHandler {
-                sleep: Some(SleepAction { seconds }),
-                ..Default::default()
-            }),
-            ..Default::default()
-        }),
-        ..restricted("service", pod, &["supervise", &drain, &stop])
+        lifecycle: drain(seconds),
+        ..restricted("service", pod, &["supervise", &wait, &stop])
     }
 }
 

@@ -21,6 +21,19 @@ pub fn claims(plan: &Plan) -> Vec<Object> {
             "ReadWriteOnce",
         ));
     }
+    let volumes = node.k8s.volumes.iter();
+    for (name, volume) in volumes.filter(|(_, it)| it.existing_claim.is_none()) {
+        let storage = Storage {
+            size: volume.size.clone(),
+            class_name: volume.class_name.clone(),
+        };
+        let access = if node.shares(volume) {
+            "ReadWriteMany"
+        } else {
+            "ReadWriteOnce"
+        };
+        claims.push(claim(node, node.claim_of(name), &storage, access));
+    }
     claims
 }
 

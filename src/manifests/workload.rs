@@ -17,7 +17,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::container::escape_references;
 use super::object::{Object, matching, metadata, non_empty, object, selector};
-use super::{peers, service_pod, systemd_pod};
+use super::{native_pod, peers, service_pod, systemd_pod};
 use crate::analysis::pods::{Pod, PodKind};
 use crate::node::{Port, Resources};
 
@@ -42,7 +42,7 @@ pub fn deployment(pod: &Pod) -> Object {
 }
 
 fn strategy(pod: &Pod) -> DeploymentStrategy {
-    if pod.is_main() {
+    if pod.runs_once() {
         return DeploymentStrategy {
             type_: Some("Recreate".into()),
             rolling_update: None,
@@ -60,7 +60,8 @@ fn strategy(pod: &Pod) -> DeploymentStrategy {
 fn pod_spec(pod: &Pod) -> PodSpec {
     let k8s = &pod.node.k8s;
     let mut spec = match pod.kind {
-        PodKind::Systemd | PodKind::Native(_) => systemd_pod::spec(pod),
+        PodKind::Systemd => systemd_pod::spec(pod),
+        PodKind::Native(native) => native_pod::spec(pod, native),
         PodKind::Service(_) => service_pod::spec(pod),
     };
     peers::attach(pod, &mut spec);
@@ -71,8 +72,10 @@ fn pod_spec(pod: &Pod) -> PodSpec {
     spec.enable_service_links = Some(false);
     spec.hostname = pod.is_main().then(|| pod.node.name.clone());
     spec.host_aliases = host_aliases(pod);
-    spec.containers[0].ports = container_ports(pod);
-    spec.containers[0].resources = k8s.resources.get(pod.name).map(requirements);
+    if let Some(first) = spec.containers.first_mut() {
+        first.ports = container_ports(pod);
+        first.resources = k8s.resources.get(pod.name).map(requirements);
+    }
     let sidecars = spec.init_containers.iter_mut().flatten();
     sidecars
         .chain(&mut spec.containers)

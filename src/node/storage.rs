@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::MAIN;
+use super::{MAIN, Node};
 
 /// The main pod's volume at `/var/lib`.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -44,6 +44,39 @@ impl Default for Volume {
             read_write_many: false,
             existing_claim: None,
         }
+    }
+}
+
+impl Volume {
+    pub fn is_in(&self, pod: &str) -> bool {
+        self.pods.iter().any(|name| name == pod)
+    }
+}
+
+impl Node {
+    /// Whether several pods can use the volume at once, so that its claim is ReadWriteMany.
+    pub fn shares(&self, volume: &Volume) -> bool {
+        let differs = |pod| Some(pod) != volume.pods.first();
+        volume.read_write_many
+            || volume
+                .pods
+                .iter()
+                .any(|pod| differs(pod) || self.scales(pod))
+    }
+
+    /// Whether `main` or a role can have several replicas.
+    pub fn scales(&self, pod: &str) -> bool {
+        self.roles.get(pod).is_some_and(|role| role.replicas > 1)
+    }
+
+    /// The name of the claim of an entry of `volumes`.
+    pub fn claim_of(&self, volume: &str) -> String {
+        let existing = self
+            .k8s
+            .volumes
+            .get(volume)
+            .and_then(|it| it.existing_claim.clone());
+        existing.unwrap_or_else(|| format!("{}-{volume}", self.name))
     }
 }
 

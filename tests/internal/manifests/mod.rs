@@ -1,4 +1,6 @@
+mod native_pod;
 mod service_pod;
+mod storage;
 
 use serde_json::{Value, json};
 
