@@ -18,6 +18,8 @@
   # Parts that other images hold too, each any value that names store paths. They join the
   # closure, and a part gets the same layers in every image that names it.
   shared ? [ ],
+  # Files that the image lacks on purpose. The build fails if a script in the closure names one.
+  absent ? [ ],
 }:
 let
   storePathsIn = import ./store-paths-in.nix;
@@ -41,6 +43,7 @@ derivation {
     name
     system
     settings
+    absent
     architecture
     compression
     ;

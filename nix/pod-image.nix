@@ -5,6 +5,7 @@
   contents,
   imageConfig,
   shared ? [ ],
+  absent ? [ ],
 }:
 let
   inherit (config.fediversity) k8s;
@@ -12,7 +13,7 @@ let
 in
 import ./image.nix {
   name = "${name}-image";
-  inherit shared;
+  inherit shared absent;
   inherit (pkgs.stdenv.buildPlatform) system;
   architecture = pkgs.stdenv.hostPlatform.system;
   builder = "${k8s.package}/bin/pod-roles";

@@ -70,6 +70,8 @@ pub enum Site {
     Item(Vec<String>, String),
     /// The definition of `systemd.services.<name>`.
     Unit(String),
+    /// The definition of this key of the unit of this name, if the text spells it out.
+    Setting(String, String),
     Span(Span),
 }
 

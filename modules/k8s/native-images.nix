@@ -15,6 +15,7 @@ let
     name: pod:
     import ../../nix/pod-image.nix { inherit config pkgs; } {
       name = pod.objectName;
+      absent = pod.native.etcLeftOut;
       contents = pod.native.contents ++ [
         (import ../../nix/document.nix {
           inherit config pod;

@@ -4,25 +4,11 @@
 let
   nixos = toString config._module.specialArgs.modulesPath;
   isIn = directories: file: lib.any (directory: lib.hasPrefix directory file) directories;
-in
-{
-  # For an option that is a set, the files that define each of its names.
-  filesByName =
-    option:
-    lib.zipAttrs (
-      map ({ file, value }: lib.mapAttrs (_: _: toString file) value) option.definitionsWithLocations
-    );
-
-  # Whether this is a unit or an activation script of sops-nix or agenix. `pod-init` does their job.
-  decrypts =
-    name:
-    builtins.match "setupSecrets(ForUsers)?|generate-age-key|sops-install-secrets.*|agenix(NewGeneration|Install|Chown|-install-secrets|-chown)?" name
-    != null;
-
-  isNixos = lib.hasPrefix "${nixos}/";
+  # What this defines comes from modular services, which are the operator's.
+  isProxy = isIn [ "${nixos}/system/service/" ];
 
   # The modules that set up the machine itself. In a pod, the container runtime does their job.
-  isPlatform = isIn (
+  setsUpMachine = isIn (
     map (path: "${nixos}/${path}") [
       "config/"
       "hardware/"
@@ -44,4 +30,22 @@ in
     ]
     ++ [ (toString ../../modules/k8s) ]
   );
+in
+{
+  # For an option that is a set, the files that define each of its names.
+  filesByName =
+    option:
+    lib.zipAttrs (
+      map ({ file, value }: lib.mapAttrs (_: _: toString file) value) option.definitionsWithLocations
+    );
+
+  # Whether this is a unit or an activation script of sops-nix or agenix. `pod-init` does their job.
+  decrypts =
+    name:
+    builtins.match "setupSecrets(ForUsers)?|generate-age-key|sops-install-secrets.*|agenix(NewGeneration|Install|Chown|-install-secrets|-chown)?" name
+    != null;
+
+  isNixos = file: isIn [ "${nixos}/" ] file && !isProxy file;
+
+  isPlatform = file: setsUpMachine file && !isProxy file;
 }

@@ -1,7 +1,6 @@
 # The services of the node that some pod or machine runs, each with what it rests on.
 {
   config,
-  options,
   lib,
   origins,
   unitText,
@@ -13,11 +12,14 @@ let
   inherit (unitText) listIn valueIn;
   facts = import ../facts.nix { inherit config lib; };
   placement = import ../placement.nix facts;
-  filesOfService = origins.filesByName options.systemd.services;
 
   isListed = name: placement.listsOf ? ${name} || placement.serviceRolesOf ? ${name};
-  isPlatform =
-    name: placement.isClassified name && !isListed name && !isListed (placement.templateOf name);
+  isRun =
+    name:
+    { enable, platform, ... }:
+    enable
+    && !origins.decrypts name
+    && (!platform || isListed name || isListed (placement.templateOf name));
   textOf = name: lib.defaultTo "" (systemd.units."${name}.service".text or null);
 
   directoryRoots = {
@@ -41,7 +43,8 @@ let
     );
 
   service =
-    name: _:
+    name:
+    { files, ... }:
     let
       template = placement.templateOf name;
       prefix = lib.head (lib.splitString "@" name);
@@ -87,7 +90,7 @@ let
         pathsOfPrograms
         ;
       unit = "${name}.service";
-      files = filesOfService.${name} or [ ];
+      files = map toString files;
       user = lib.defaultTo (if isDynamic then prefix else "root") (valueIn settings "User");
       group = valueIn settings "Group";
       supplementaryGroups = listIn settings [ "SupplementaryGroups" ];
@@ -108,13 +111,7 @@ let
       );
     };
 
-  services = lib.attrValues (
-    lib.mapAttrs service (
-      lib.filterAttrs (
-        name: { enable, ... }: enable && !isPlatform name && !origins.decrypts name
-      ) facts.systemdServices
-    )
-  );
+  services = lib.mapAttrsToList service (lib.filterAttrs isRun facts.systemdServices);
 in
 {
   inherit services;

@@ -115,7 +115,7 @@ impl Contents {
     }
 
     /// The bytes of each file below `directory`. A link is read on this machine.
-    pub fn files_below(&self, directory: &Path) -> Result<Vec<(&Path, Vec<u8>)>> {
+    pub fn files_below(&self, directory: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>> {
         let mut files = Vec::new();
         for (path, entry) in &self.0 {
             let bytes = match entry {
@@ -124,9 +124,24 @@ impl Contents {
                 ImageEntry::File(_, bytes) => bytes.clone(),
                 ImageEntry::Symlink(target) => fs::read(target).with_context(|| cannot_add(path))?,
             };
-            files.push((path.as_path(), bytes));
+            files.push((path.clone(), bytes));
         }
         Ok(files)
+    }
+
+    /// Adds a file in a directory that the image has, or replaces it.
+    pub fn put_file(&mut self, path: &Path, bytes: Vec<u8>) {
+        self.0
+            .insert(path.into(), Entry::File(Access::root(0o644), bytes));
+    }
+
+    /// Adds a link, and the directories above it that are not among the entries.
+    pub fn put_symlink(&mut self, path: &Path, target: &Path) {
+        for parent in path.ancestors().skip(1).filter(|it| it.parent().is_some()) {
+            let implied = Entry::Directory(Access::root(0o755));
+            self.0.entry(parent.into()).or_insert(implied);
+        }
+        self.0.insert(path.into(), Entry::Symlink(target.into()));
     }
 
     pub fn write(&self, tarball: &mut Tarball<impl Write>) -> Result<()> {

@@ -15,6 +15,7 @@ struct Attributes {
     closure: Vec<PathInfo>,
     shared: Vec<Vec<String>>,
     settings: ImageSettings,
+    absent: Vec<String>,
     architecture: String,
     compression: Compression,
     outputs: OutputPaths,
@@ -30,13 +31,14 @@ pub fn build() -> Result<()> {
         .context("NIX_ATTRS_JSON_FILE is not set; only nix/image.nix passes --derivation")?;
     let attributes: Attributes = serde_json::from_slice(&std::fs::read(file)?)
         .context("the arguments of the image are wrong")?;
-    super::documents::validate(&attributes.settings.contents)?;
-    let image = Image {
+    let mut image = Image {
         closure: Closure::new(attributes.closure, attributes.shared)?,
         settings: attributes.settings,
         platform: attributes.architecture.parse()?,
         name: None,
     };
+    super::documents::validate(&mut image.settings.contents, &image.closure)?;
+    super::absent::ensure_unnamed(&attributes.absent, &image.closure)?;
     super::write_layout(&image, attributes.compression, &attributes.outputs.out)?;
     Ok(())
 }

@@ -7,16 +7,19 @@ use pod_spec::names::DOCUMENTS;
 use pod_spec::{Document, Kind};
 
 use super::contents::Contents;
+use super::{Closure, native};
 
-pub fn validate(contents: &Contents) -> Result<()> {
+/// Validates each document, and completes the image of a native pod.
+pub fn validate(contents: &mut Contents, closure: &Closure) -> Result<()> {
     for (path, json) in contents.files_below(Path::new(DOCUMENTS))? {
-        validate_one(path, &json)
+        let document = parse(&path, &json)
             .with_context(|| format!("{} is not the document of a pod", path.display()))?;
+        native::complete(contents, closure, &document, &json)?;
     }
     Ok(())
 }
 
-fn validate_one(path: &Path, json: &[u8]) -> Result<()> {
+fn parse(path: &Path, json: &[u8]) -> Result<Document> {
     let document = Document::parse(json)?;
     ensure!(
         path == Document::path(&document.pod),
@@ -34,5 +37,5 @@ fn validate_one(path: &Path, json: &[u8]) -> Result<()> {
             ensure!(!is_missing, "{} is not a file", program.display());
         }
     }
-    Ok(())
+    Ok(document)
 }

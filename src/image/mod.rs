@@ -3,6 +3,7 @@
 //! A [`Closure`] is cut into [`Layer`]s (`layering`). Each layer is a tar file (`tarball`), which
 //! becomes a blob (`blob`) of a layout on disk (`layout`) or of an archive on a pipe (`stream`).
 
+mod absent;
 mod blob;
 mod closure;
 mod contents;
@@ -11,6 +12,7 @@ mod documents;
 mod layer;
 mod layering;
 mod layout;
+mod native;
 mod oci;
 mod platform;
 mod push;

@@ -7,6 +7,7 @@ mod classes;
 pub mod definitions;
 mod lists;
 mod names;
+pub mod native;
 mod ports;
 mod roles;
 mod secrets;
@@ -20,6 +21,7 @@ use crate::node::{Gap, Method, Node, Placements, Refusal, pod_roles};
 pub fn check(node: &Node) -> Vec<Finding> {
     let mut findings = check_requests(node);
     findings.extend(definitions::check(node));
+    findings.extend(native::check(node));
     findings.extend(node.refusals.iter().map(Refusal::finding));
     for message in &node.assertions {
         findings.push(Finding::error(Code::NixosAssertion, "", message.trim()));

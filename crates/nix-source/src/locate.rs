@@ -104,6 +104,14 @@ impl Locator {
         place.string(files, flow, text).or(place.key)
     }
 
+    /// The definition of this very option in one of the files with these roots.
+    pub fn exactly(&mut self, files: &Files, roots: &[Id], path: &[&str]) -> Option<Id> {
+        roots.iter().find_map(|&root| {
+            let found = self.find(files, Some(root), path);
+            found.place.key.filter(|_| found.exact)
+        })
+    }
+
     /// The definition of a unit in one of the files with these roots.
     pub fn unit(&mut self, files: &Files, roots: &[Id], name: &str) -> Option<Id> {
         let mut candidates = Vec::new();

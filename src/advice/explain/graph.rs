@@ -1,6 +1,6 @@
 //! The overview for Graphviz and for Mermaid. Ids are numbers, so names stand only in labels.
 
-use super::overview::{Need, Overview, Pod, Verdict};
+use super::overview::{Need, Overview, PodView, Verdict};
 
 /// A need that no other pod meets is a loop at its unit.
 struct Edge<'a> {
@@ -25,7 +25,7 @@ fn edges(overview: &Overview) -> Vec<Edge<'_>> {
 }
 
 /// The id and the lines of each box of a pod. The first describes the pod.
-fn boxes(index: usize, pod: &Pod) -> Vec<(String, Vec<String>)> {
+fn boxes(index: usize, pod: &PodView) -> Vec<(String, Vec<String>)> {
     let about = [pod.summary()].into_iter().chain(pod.details()).collect();
     let units = pod.units.iter().enumerate();
     let units = units.map(|(at, unit)| (format!("u{index}_{at}"), vec![unit.label()]));

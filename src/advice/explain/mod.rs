@@ -1,5 +1,6 @@
 //! Shows what runs where, and what crosses pods.
 
+mod containers;
 mod graph;
 mod overview;
 mod svg;
@@ -23,7 +24,7 @@ pub enum Format {
 pub fn render(node: &Node, units: &Units, format: Format) -> String {
     let overview = Overview::new(node, units);
     let lines = match format {
-        Format::Table => table::lines(&overview),
+        Format::Table => [table::lines(&overview), containers::lines(node)].concat(),
         Format::Svg => svg::lines(&overview),
         Format::Dot => graph::dot(&overview),
         Format::Mermaid => graph::mermaid(&overview),

@@ -2,23 +2,25 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::analysis::pods::{Pod, PodKind};
 use crate::analysis::{Link, Split, Via};
 use crate::finding::{Code, Finding};
 use crate::node::units::Units;
-use crate::node::{List, MAIN, Node, Placement, Placements, Port, PortRef, RoleRequest};
+use crate::node::{List, MAIN, Node, Placement, Placements, Port, PortRef};
 use crate::rules::definitions::{crossing, is_acknowledged, unit_warnings};
 
 pub struct Overview {
     pub node: String,
     /// The main pod comes first.
-    pub pods: Vec<Pod>,
+    pub pods: Vec<PodView>,
     pub unclassified: Vec<String>,
 }
 
-pub struct Pod {
+pub struct PodView {
     pub name: String,
     pub replicas: u32,
-    /// "node image", or the modular service.
+    pub has_state: bool,
+    /// "node image", "native", or the modular service.
     pub image: String,
     pub ports: Vec<String>,
     pub secrets: Vec<String>,
@@ -42,7 +44,7 @@ pub struct Need {
 pub struct Target {
     /// An index of [`Overview::pods`].
     pub pod: usize,
-    /// An index of [`Pod::units`].
+    /// An index of [`PodView::units`].
     pub unit: Option<usize>,
 }
 
@@ -95,25 +97,21 @@ impl Overview {
             let names = names.iter().filter(|name| is_wanted(placements.of(name)));
             Vec::from_iter(names.map(|name| name.to_string()))
         };
-        let main = RoleRequest {
-            ports: node.k8s.served.main_ports(),
-            ..RoleRequest::default()
-        };
-        let roles = node.roles.iter().map(|(name, role)| (name.as_str(), role));
         // With no role of the node's image, a unit needs no list to run in the main pod alone.
         let is_open = |place: Placement| place == Placement::Unclassified && node.is_split();
-        let pod = |(name, role): (&str, &RoleRequest)| {
+        let pod = |pod: &Pod| {
+            let (name, role) = (pod.name, &pod.request);
             let own = placed(&|place| match place {
                 Placement::Unclassified => name == MAIN && !is_open(place),
                 _ => place.pod() == Some(name),
             });
             let shared =
                 placed(&|place| role.service.is_none() && place == Placement::Listed(List::Shared));
-            Pod::new(name, role, own, shared)
+            PodView::new(pod, own, shared)
         };
         let mut overview = Self {
             node: node.name.clone(),
-            pods: [(MAIN, &main)].into_iter().chain(roles).map(pod).collect(),
+            pods: Pod::all(node).iter().map(pod).collect(),
             unclassified: placed(&is_open),
         };
         overview.add_needs(&Split::new(node, units));
@@ -172,8 +170,9 @@ impl Overview {
     }
 }
 
-impl Pod {
-    fn new(name: &str, role: &RoleRequest, own: Vec<String>, shared: Vec<String>) -> Self {
+impl PodView {
+    fn new(pod: &Pod, own: Vec<String>, shared: Vec<String>) -> Self {
+        let role = &pod.request;
         let entry = |is_shared| {
             move |name| Entry {
                 name,
@@ -182,10 +181,13 @@ impl Pod {
             }
         };
         let units = (own.into_iter().map(entry(false))).chain(shared.into_iter().map(entry(true)));
-        let image = match &role.service {
-            Some(service) if role.companion => format!("service {service} and companion"),
-            Some(service) => format!("service {service}"),
-            None => "node image".into(),
+        let image = match pod.kind {
+            PodKind::Service(service) if role.companion => {
+                format!("service {service} and companion")
+            }
+            PodKind::Service(service) => format!("service {service}"),
+            PodKind::Native(_) => "native".into(),
+            PodKind::Systemd => "node image".into(),
         };
         let metrics = (role.metrics.iter())
             .map(|metrics| format!("metrics {}{}", metrics.port, metrics.path));
@@ -194,7 +196,8 @@ impl Pod {
             PortRef::Name(name) => format!("peers at {name}"),
         });
         Self {
-            name: name.to_owned(),
+            name: pod.name.to_owned(),
+            has_state: pod.has_state,
             replicas: role.replicas,
             image,
             ports: ports(&role.ports).chain(metrics).chain(peers).collect(),
@@ -212,7 +215,7 @@ impl Pod {
     /// "2 replicas, node image".
     pub fn summary(&self) -> String {
         let plural = if self.replicas == 1 { "" } else { "s" };
-        let volume = if self.name == MAIN {
+        let volume = if self.has_state {
             ", /var/lib on a volume"
         } else {
             ""

@@ -3,7 +3,7 @@
 //! Each link has a row of its own below its unit, so that no text lies on a line. The font has a
 //! fixed width, which makes the width of a text known without measuring it.
 
-use super::overview::{Overview, Pod, Target, Verdict};
+use super::overview::{Overview, PodView, Target, Verdict};
 
 const CHARACTER: usize = 8;
 const ROW: usize = 22;
@@ -67,7 +67,7 @@ impl Card {
     }
 }
 
-fn rows(pod: &Pod) -> Vec<Row> {
+fn rows(pod: &PodView) -> Vec<Row> {
     let about = [pod.summary()].into_iter().chain(pod.details());
     let mut rows = vec![Row::title(&pod.name)];
     rows.extend(about.map(|text| Row::new(text, FAINT)));

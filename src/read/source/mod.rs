@@ -116,6 +116,13 @@ impl Sources {
                 let id = locator.unit(files, &self.roots_of(&unit.files), name)?;
                 Some(files.first_line(id))
             }),
+            Site::Setting(name, key) => node.systemd_services.get(name).and_then(|unit| {
+                let roots = self.roots_of(&unit.files);
+                let id = ["serviceConfig", "unitConfig"].iter().find_map(|section| {
+                    locator.exactly(files, &roots, &["systemd", "services", name, section, key])
+                });
+                id.map(span)
+            }),
         };
         self.locator = Some(locator);
         found

@@ -34,7 +34,7 @@ pub enum Level {
     Restricted,
 }
 
-#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct UnitFile {
     /// The unit file, followed by its drop-ins.

@@ -1,0 +1,61 @@
+//! Completes the image of a native pod with what evaluation cannot see, since it lies in packages.
+
+mod shipped;
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use pod_spec::names::POD_INIT;
+use pod_spec::{Document, Kind, NativePod};
+use serde_json::Value;
+
+use super::Closure;
+use super::contents::Contents;
+use crate::rules::native::check_pod;
+
+pub fn complete(
+    contents: &mut Contents,
+    closure: &Closure,
+    document: &Document,
+    json: &[u8],
+) -> Result<()> {
+    let Kind::Native(evaluated) = &document.kind else {
+        return Ok(());
+    };
+    let pod = shipped::add_to(evaluated)?;
+    refuse_findings(&document.pod, &pod)?;
+    shipped::ensure_same_containers(evaluated, &pod)?;
+    if pod != *evaluated {
+        let mut json: Value = serde_json::from_slice(json)?;
+        json["kind"]["native"]["units"] = serde_json::to_value(&pod.units)?;
+        contents.put_file(&Document::path(&document.pod), serde_json::to_vec(&json)?);
+    }
+    replace_systemctl(contents, closure);
+    Ok(())
+}
+
+fn refuse_findings(name: &str, pod: &NativePod) -> Result<()> {
+    let findings = check_pod(name, pod).into_iter();
+    let lines: Vec<_> = findings
+        .map(|it| format!("[{}]: {}\n  help: {}", it.code, it.message, it.help))
+        .collect();
+    if !lines.is_empty() {
+        bail!("the pod `{name}` would not run:\n{}", lines.join("\n"));
+    }
+    Ok(())
+}
+
+/// A script that calls `systemctl` by its store path brings the real one along, which would find no
+/// systemd to talk to. The last layer of the image puts the stand-in over it.
+fn replace_systemctl(contents: &mut Contents, closure: &Closure) {
+    for info in closure
+        .paths()
+        .filter(|it| it.name().starts_with("systemd"))
+    {
+        let program = Path::new(&info.path).join("bin/systemctl");
+        if fs::canonicalize(&program).is_ok_and(|real| real == program) {
+            contents.put_symlink(&program, Path::new(POD_INIT));
+        }
+    }
+}

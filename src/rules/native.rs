@@ -1,0 +1,85 @@
+//! The units of a native pod keep their meaning without systemd, at the pod's level of security.
+//!
+//! What the node asks of the machine besides its units is refused in `nix/native`.
+
+use pod_spec::NativePod;
+use pod_spec::native::{Container, Layout, Level, Problem};
+use systemd_unit::Name;
+
+use crate::finding::{Code, Finding, Site};
+use crate::node::Node;
+
+pub fn check(node: &Node) -> Vec<Finding> {
+    let pods = node.pods.iter();
+    let native = pods.filter_map(|(name, pod)| Some((name, pod.native.as_ref()?)));
+    native
+        .flat_map(|(name, pod)| check_pod(name, pod))
+        .collect()
+}
+
+/// The builder of the pod's image calls this too, once it has read the units that packages ship.
+pub fn check_pod(name: &str, pod: &NativePod) -> Vec<Finding> {
+    let layout = Layout::of(pod);
+    let problems = layout.problems.iter();
+    let mut findings: Vec<_> = problems.map(|it| unsupported(name, &layout, it)).collect();
+    if pod.level == Level::Restricted {
+        let containers = layout.containers.iter();
+        findings.extend(containers.filter_map(|it| needs_root(name, pod, it)));
+    }
+    if layout.containers.is_empty() && findings.is_empty() {
+        findings.push(nothing_to_run(name));
+    }
+    findings
+}
+
+fn unsupported(pod: &str, layout: &Layout, problem: &Problem) -> Finding {
+    let Problem {
+        unit,
+        setting,
+        reason,
+    } = problem;
+    // A timer, a socket or a path is listed, and found in the source, by its service.
+    let service = layout.container(unit).map_or(unit, |it| &it.unit);
+    let service = Name::new(service).stem;
+    let message = format!("the native pod `{pod}` cannot keep `{setting}=` of `{unit}`: {reason}");
+    Finding::error(Code::UnsupportedSetting, service, message)
+        .about(setting)
+        .label(Site::Setting(service.into(), setting.clone()), "set here")
+        .label(Site::Unit(service.into()), "the unit")
+        .help(format!("change the setting, or {}", boot_systemd(pod)))
+}
+
+fn needs_root(name: &str, pod: &NativePod, container: &Container) -> Option<Finding> {
+    let reason = container.needs_root.as_ref()?;
+    let service = Name::new(&container.unit).stem;
+    let mut message = format!("`{service}` needs root, which \"restricted\" forbids: {reason}");
+    if pod.shipped.contains_key(&container.unit) {
+        message += " (the part of the unit that a package ships is not read before the build)";
+    }
+    let help = format!(
+        "give the unit a user that can do its work, or allow root with \
+         `fediversity.k8s.podSecurity = \"baseline\";`, or {}",
+        boot_systemd(name)
+    );
+    let finding = Finding::error(Code::NeedsRoot, service, message)
+        .label(Site::Unit(service.into()), "defined here")
+        .label(
+            Site::option(&["fediversity", "k8s", "podSecurity"]),
+            "the level is set here",
+        );
+    Some(finding.help(help))
+}
+
+fn nothing_to_run(pod: &str) -> Finding {
+    let message = format!("the native pod `{pod}` has no unit with a command, so no container");
+    Finding::error(Code::UnsupportedSetting, pod, message)
+        .label(Site::option(&["fediversity", "k8s", "runtime"]), "")
+        .help(format!("enable a service, or {}", boot_systemd(pod)))
+}
+
+fn boot_systemd(pod: &str) -> String {
+    // Nix takes a name that starts with a digit only in quotes.
+    let is_plain = pod.starts_with(|first: char| first.is_ascii_alphabetic());
+    let quote = if is_plain { "" } else { "\"" };
+    format!("boot systemd with `fediversity.k8s.pods.{quote}{pod}{quote}.runtime = \"systemd\";`")
+}
