@@ -65,8 +65,12 @@ impl Given {
         } = self;
         Ok(match (self.directory, text, copy, symlink) {
             (true, None, None, None) => ImageEntry::Directory(access("0755")?),
-            (false, Some(text), None, None) => ImageEntry::File(access("0644")?, text.clone().into()),
-            (false, None, Some(source), None) => ImageEntry::File(access("0644")?, fs::read(source)?),
+            (false, Some(text), None, None) => {
+                ImageEntry::File(access("0644")?, text.clone().into())
+            }
+            (false, None, Some(source), None) => {
+                ImageEntry::File(access("0644")?, fs::read(source)?)
+            }
             (false, None, None, Some(target)) if *target != PathBuf::new() => {
                 ImageEntry::Symlink(target.clone())
             }
@@ -77,7 +81,13 @@ impl Given {
 
 impl Default for Contents {
     fn default() -> Self {
-        Self([("/tmp".into(), ImageEntry::Directory(Ownership::root(0o1777)))].into())
+        Self(
+            [(
+                "/tmp".into(),
+                ImageEntry::Directory(Ownership::root(0o1777)),
+            )]
+            .into(),
+        )
     }
 }
 
@@ -122,7 +132,9 @@ impl Contents {
                 _ if !path.starts_with(directory) => continue,
                 ImageEntry::Directory(_) => continue,
                 ImageEntry::File(_, bytes) => bytes.clone(),
-                ImageEntry::Symlink(target) => fs::read(target).with_context(|| cannot_add(path))?,
+                ImageEntry::Symlink(target) => {
+                    fs::read(target).with_context(|| cannot_add(path))?
+                }
             };
             files.push((path.clone(), bytes));
         }
@@ -132,16 +144,17 @@ impl Contents {
     /// Adds a file in a directory that the image has, or replaces it.
     pub fn put_file(&mut self, path: &Path, bytes: Vec<u8>) {
         self.0
-            .insert(path.into(), Entry::File(Access::root(0o644), bytes));
+            .insert(path.into(), ImageEntry::File(Ownership::root(0o644), bytes));
     }
 
     /// Adds a link, and the directories above it that are not among the entries.
     pub fn put_symlink(&mut self, path: &Path, target: &Path) {
         for parent in path.ancestors().skip(1).filter(|it| it.parent().is_some()) {
-            let implied = Entry::Directory(Access::root(0o755));
+            let implied = ImageEntry::Directory(Ownership::root(0o755));
             self.0.entry(parent.into()).or_insert(implied);
         }
-        self.0.insert(path.into(), Entry::Symlink(target.into()));
+        self.0
+            .insert(path.into(), ImageEntry::Symlink(target.into()));
     }
 
     pub fn write(&self, tarball: &mut Tarball<impl Write>) -> Result<()> {
