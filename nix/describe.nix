@@ -3,6 +3,7 @@
   config,
   options,
   lib,
+  pkgs,
   ...
 }@node:
 let
@@ -23,6 +24,7 @@ facts
       "127.0.0.2" = lib.remove facts.name config.networking.hosts."127.0.0.2" or [ ];
     }
   );
+  architecture = pkgs.stdenv.hostPlatform.go.GOARCH;
   k8s = settings.values;
   pods = lib.mapAttrs (_: pod: {
     inherit (pod) imageOf hasState;

@@ -25,6 +25,8 @@ rec {
   # Entries by name, each with these options.
   entries = options: withDefault (types.attrsOf (types.submodule { inherit options; })) { };
 
+  # Fields of a Kubernetes object.
+  object = types.attrsOf types.anything;
   runtime = types.enum [
     "systemd"
     "native"

@@ -2,23 +2,75 @@
 { lib, ... }:
 let
   inherit (lib) types;
-  inherit (import ./helpers.nix lib) optional texts withDefault;
+  inherit (import ./helpers.nix lib)
+    entries
+    flag
+    optional
+    required
+    text
+    texts
+    textsByName
+    withDefault
+    ;
   sourcesOf = ports: {
-    cidrs = texts [ "0.0.0.0/0" ] "The address ranges that may reach ${ports}.";
+    cidrs = texts [
+      "0.0.0.0/0"
+    ] "The address ranges that may reach ${ports}. `0.0.0.0/0` and `::/0` each mean anyone.";
     namespaces = texts [ "ingress" ] "The namespaces whose pods may reach ${ports}.";
+  };
+  ownSources = optional (types.submodule { options = sourcesOf "this port"; }) {
+    namespaces = [ "ingress" ];
   };
   servedPort = types.submodule {
     imports = [ ./port.nix ];
-    options.sources = optional (types.submodule { options = sourcesOf "this port"; }) {
-      namespaces = [ "ingress" ];
-    } "Replaces `served.sources` for this port. `{ }` admits only the node's own pods.";
+    options.sources = ownSources "Replaces `served.sources` for this port. `{ }` admits only the node's own pods.";
+  };
+
+  ingress = {
+    host = required types.nonEmptyStr "example.org" "The host name of the requests.";
+    path = text "/" "/api" "The prefix of their paths.";
+    pod = text "main" "api" "The pod that answers them: `main`, or a role.";
+    port = required types.nonEmptyStr "http" "A name in `served.ports`, or in the role's `ports`.";
+    className =
+      optional types.nonEmptyStr "nginx"
+        "The class of the Ingress. `null` is the default class of the cluster.";
+    tlsSecret =
+      optional types.nonEmptyStr "web"
+        "The Secret that holds the certificate of the Ingress.";
+    gateway =
+      optional types.nonEmptyStr "infra/public"
+        "A Gateway, as `NAMESPACE/NAME` or `NAME`. With it, the object is an HTTPRoute and no Ingress.";
+    annotations = textsByName {
+      "cert-manager.io/cluster-issuer" = "acme";
+    } "Annotations of the object.";
+    sources = ownSources "Where the proxy runs. `null` means the port's sources and the Gateway's namespace or, if the port has no sources, anywhere.";
   };
 in
 {
-  options.fediversity.k8s.served = {
-    ports = withDefault (types.attrsOf servedPort) { } {
-      https.port = 443;
-    } "The ports of the main pod, by name. They are on the Service `<node>`.";
-    sources = sourcesOf "the served ports and the ports of the roles";
+  options.fediversity.k8s = {
+    served = {
+      ports = withDefault (types.attrsOf servedPort) { } {
+        https.port = 443;
+      } "The ports of the main pod, by name. They are on the Service `<node>`.";
+      sources = sourcesOf "the served ports and the ports of the roles";
+    };
+    ingress =
+      entries ingress
+        {
+          web = {
+            host = "example.org";
+            port = "http";
+          };
+        }
+        "The ways of HTTP requests into the node, by name. Each is the object `<node>-<name>`, with a NetworkPolicy.";
+    podMonitor = {
+      enable = flag "Whether each role with `metrics` gets a PodMonitor for the Prometheus Operator.";
+      labels = textsByName {
+        release = "prometheus";
+      } "The labels by which your Prometheus selects its monitors.";
+      namespaces =
+        withDefault (types.listOf types.nonEmptyStr) [ "monitoring" ] [ "observability" ]
+          "The namespaces whose pods may read the metrics.";
+    };
   };
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use pod_spec::NativePod;
 
-use crate::node::{MAIN, Node, Port, RoleRequest, SecretRequest};
+use crate::node::{MAIN, Node, PodSettings, Port, RoleRequest, SecretRequest};
 
 /// The main pod, or the replicas of one role: one Deployment.
 #[derive(Clone)]
@@ -15,6 +15,7 @@ pub struct Pod<'a> {
     pub kind: PodKind<'a>,
     /// Its replicas, ports and secrets. The main pod has one replica, and the served ports.
     pub request: RoleRequest,
+    pub settings: PodSettings,
     /// The pod whose image it runs.
     pub image_of: &'a str,
     pub tag: &'a str,
@@ -67,6 +68,7 @@ impl<'a> Pod<'a> {
             name,
             kind,
             request,
+            settings: node.k8s.pods.get(name).cloned().unwrap_or_default(),
             image_of,
             tag: node.tags.get(image_of).map_or("", String::as_str),
             has_state: evaluated.map_or(name == MAIN, |pod| pod.has_state),

@@ -1,14 +1,19 @@
 //! The Kubernetes objects of a plan.
 
+mod additions;
 mod agent;
 mod apply;
 mod container;
+mod ingress;
+mod monitor;
 mod native_pod;
 mod network;
 mod object;
 mod openbao;
 mod peers;
+mod resources;
 mod restarts;
+mod scheduling;
 mod service_pod;
 mod sidecar;
 mod storage;
@@ -23,6 +28,7 @@ use serde_json::json;
 use crate::analysis::pods::Pod;
 use crate::plan::Plan;
 use object::Object;
+pub use workload::deployment;
 
 /// The file of the main pod's objects, and of those that belong to the whole node.
 const NODE_FILE: &str = "node.yaml";
@@ -30,7 +36,7 @@ const NODE_FILE: &str = "node.yaml";
 /// The files that `generate` writes for the cluster, by path below its output.
 pub fn render(plan: &Plan) -> BTreeMap<String, String> {
     let objects = objects(plan);
-    let kustomization = json!({
+    let mut kustomization = json!({
         "apiVersion": "kustomize.config.k8s.io/v1beta1",
         "kind": "Kustomization",
         "resources": objects.keys().collect::<Vec<_>>(),
@@ -38,6 +44,19 @@ pub fn render(plan: &Plan) -> BTreeMap<String, String> {
     let mut files = openbao::files(plan);
     for (file, objects) in objects {
         files.insert(format!("manifests/{file}"), yaml::stream(&objects));
+    }
+    let patches = plan
+        .pods
+        .iter()
+        .filter_map(|pod| Some((pod.name, additions::patch(pod)?)));
+    let mut entries = Vec::new();
+    for (pod, patch) in patches {
+        let file = format!("patch-{pod}.yaml");
+        files.insert(format!("manifests/{file}"), yaml::stream([&patch]));
+        entries.push(json!({ "path": file }));
+    }
+    if !entries.is_empty() {
+        kustomization["patches"] = entries.into();
     }
     files.insert(
         "manifests/kustomization.yaml".into(),
@@ -51,6 +70,7 @@ pub fn render(plan: &Plan) -> BTreeMap<String, String> {
 pub fn objects(plan: &Plan) -> BTreeMap<String, Vec<Object>> {
     let mut of_node = storage::claims(plan);
     of_node.push(network::node_policy(plan.node));
+    of_node.extend(additions::objects(plan.node));
     let mut files = BTreeMap::from([(NODE_FILE.to_owned(), of_node)]);
     for pod in &plan.pods {
         let file = if pod.is_main() {
@@ -69,7 +89,10 @@ fn objects_of(pod: &Pod) -> Vec<Object> {
     objects.extend(restarts::objects(pod));
     objects.extend(network::serve(pod));
     objects.extend(network::metrics(pod));
-    objects.push(workload::deployment(pod));
+    objects.extend(ingress::objects(pod));
+    objects.extend(monitor::objects(pod));
+    objects.push(deployment(pod));
+    objects.extend(scheduling::autoscaler(pod));
     objects.extend(workload::disruption_budget(pod));
     objects
 }

@@ -44,24 +44,42 @@ pub fn serve(pod: &Pod) -> Vec<Object> {
     })];
 
     let served = &pod.node.k8s.served;
-    let mut ports_of = BTreeMap::<&Sources, Vec<Port>>::new();
-    for (name, &port) in ports {
-        let sources = if pod.is_main() {
-            served.sources_of(name)
-        } else {
-            &served.sources
-        };
+    let opened = ports
+        .iter()
+        .map(|(name, &port)| (served.sources_of(pod.name, name), port));
+    objects.extend(admit(
+        pod,
+        format!("{}-{}", pod.node.name, pod.name),
+        opened,
+    ));
+    objects
+}
+
+/// The policy of this name that opens each port to its sources, if any port has some.
+pub fn admit<'a>(
+    pod: &Pod,
+    name: String,
+    ports: impl IntoIterator<Item = (&'a Sources, Port)>,
+) -> Option<Object> {
+    let mut ports_of = BTreeMap::<_, Vec<_>>::new();
+    for (sources, port) in ports {
         ports_of.entry(sources).or_default().push(port);
     }
-    // A rule with no source would admit everyone.
-    let rules = ports_of
-        .into_iter()
-        .filter_map(|(from, ports)| Some(rule(peers(from)?, ports)));
-    if let Some(rules) = non_empty(rules) {
-        let metadata = metadata(pod, format!("{}-{}", pod.node.name, pod.name));
-        objects.push(policy(metadata, selector(pod), rules));
-    }
-    objects
+    // A rule with no source admits anyone. A range does not: Cilium applies it only to traffic
+    // from outside the cluster, and it covers only one version of IP.
+    let rules = ports_of.into_iter().filter_map(|(from, ports)| {
+        let from = if from.is_anyone() {
+            Vec::new()
+        } else {
+            peers(from)?
+        };
+        Some(rule(from, ports))
+    });
+    Some(policy(
+        metadata(pod, name),
+        selector(pod),
+        non_empty(rules)?,
+    ))
 }
 
 /// A headless Service whose name resolves to each replica, and the main pod's way to them.
@@ -122,7 +140,7 @@ fn pods(labels: Labels) -> NetworkPolicyPeer {
     }
 }
 
-/// Admits `from` at `ports`, or at all ports if there is none.
+/// Admits `from` at `ports`. An empty list stands for all.
 fn rule(
     from: Vec<NetworkPolicyPeer>,
     ports: impl IntoIterator<Item = Port>,
@@ -133,7 +151,7 @@ fn rule(
         ..Default::default()
     });
     NetworkPolicyIngressRule {
-        from: Some(from),
+        from: non_empty(from),
         ports: non_empty(ports),
     }
 }

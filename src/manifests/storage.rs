@@ -10,6 +10,15 @@ use super::object::{Object, labels, node_metadata, object};
 use crate::node::{Node, Storage};
 use crate::plan::Plan;
 
+/// The annotations that keep Argo CD and Flux from deleting a claim.
+pub const KEEP: [(&str, &str); 2] = [
+    (
+        "argocd.argoproj.io/sync-options",
+        "Prune=false,Delete=false",
+    ),
+    ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
+];
+
 pub fn claims(plan: &Plan) -> Vec<Object> {
     let node = plan.node;
     let mut claims = Vec::new();
@@ -39,13 +48,10 @@ pub fn claims(plan: &Plan) -> Vec<Object> {
 
 fn claim(node: &Node, name: String, storage: &Storage, access: &str) -> Object {
     let mut metadata = node_metadata(node, name);
-    metadata.annotations.get_or_insert_default().extend(labels([
-        (
-            "argocd.argoproj.io/sync-options",
-            "Prune=false,Delete=false",
-        ),
-        ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
-    ]));
+    metadata
+        .annotations
+        .get_or_insert_default()
+        .extend(labels(KEEP));
     object(&PersistentVolumeClaim {
         metadata,
         spec: Some(PersistentVolumeClaimSpec {

@@ -1,44 +1,74 @@
 //! Deployments, and the objects that their pods need.
 
-use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use k8s_openapi::api::apps::v1::{
     Deployment, DeploymentSpec, DeploymentStrategy, RollingUpdateDeployment,
 };
 use k8s_openapi::api::core::v1::{
-    ContainerPort, HostAlias, LocalObjectReference, PodSpec, PodTemplateSpec, ResourceRequirements,
+    Container, ContainerPort, HostAlias, LocalObjectReference, PodSpec, PodTemplateSpec,
     ServiceAccount,
 };
 use k8s_openapi::api::policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec};
-use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::container::escape_references;
 use super::object::{Object, matching, metadata, non_empty, object, selector};
-use super::{native_pod, peers, service_pod, systemd_pod};
+use super::{native_pod, peers, resources, scheduling, service_pod, systemd_pod};
 use crate::analysis::pods::{Pod, PodKind};
-use crate::node::{Port, Resources};
+use crate::node::Port;
+
+/// The time that a rollout gets to pull an image and to boot it, beside that of the startup probes.
+const PULL_AND_BOOT_SECONDS: i32 = 20 * 60;
 
 pub fn deployment(pod: &Pod) -> Object {
+    let spec = pod_spec(pod);
+    let labels = pod.settings.labels.clone().into_iter().chain(selector(pod));
+    let annotations = pod.settings.annotations.clone();
+    let template = ObjectMeta {
+        labels: Some(labels.collect()),
+        annotations: (!annotations.is_empty()).then(|| annotations.clone()),
+        ..Default::default()
+    };
+    let mut metadata = metadata(pod, pod.object_name());
+    metadata.labels.clone_from(&template.labels);
+    metadata
+        .annotations
+        .get_or_insert_default()
+        .extend(annotations);
     object(&Deployment {
-        metadata: metadata(pod, pod.object_name()),
+        metadata,
         spec: Some(DeploymentSpec {
-            replicas: Some(pod.request.replicas.try_into().unwrap_or(i32::MAX)),
+            replicas: scheduling::replicas(pod),
             selector: matching(selector(pod)),
             strategy: Some(strategy(pod)),
+            progress_deadline_seconds: Some(progress_deadline(&spec)),
             template: PodTemplateSpec {
-                metadata: Some(ObjectMeta {
-                    labels: Some(selector(pod)),
-                    ..Default::default()
-                }),
-                spec: Some(pod_spec(pod)),
+                metadata: Some(template),
+                spec: Some(spec),
             },
             ..Default::default()
         }),
         ..Default::default()
     })
+}
+
+/// A rollout must not count as failed while a startup probe still waits.
+fn progress_deadline(spec: &PodSpec) -> i32 {
+    let allowed = |container: &Container| {
+        let probe = container.startup_probe.as_ref()?;
+        Some(probe.period_seconds? * probe.failure_threshold?)
+    };
+    // The sidecars start one after the other, and then all containers at once.
+    let sidecars: i32 = spec
+        .init_containers
+        .iter()
+        .flatten()
+        .filter_map(allowed)
+        .sum();
+    let containers = spec.containers.iter().filter_map(allowed).max();
+    PULL_AND_BOOT_SECONDS + sidecars + containers.unwrap_or_default()
 }
 
 fn strategy(pod: &Pod) -> DeploymentStrategy {
@@ -74,8 +104,9 @@ fn pod_spec(pod: &Pod) -> PodSpec {
     spec.host_aliases = host_aliases(pod);
     if let Some(first) = spec.containers.first_mut() {
         first.ports = container_ports(pod);
-        first.resources = k8s.resources.get(pod.name).map(requirements);
     }
+    resources::assign(pod, &mut spec);
+    scheduling::place(pod, &mut spec);
     let sidecars = spec.init_containers.iter_mut().flatten();
     sidecars
         .chain(&mut spec.containers)
@@ -115,20 +146,6 @@ fn host_aliases(pod: &Pod) -> Option<Vec<HostAlias>> {
             hostnames: Some(names),
         })
     }))
-}
-
-fn requirements(resources: &Resources) -> ResourceRequirements {
-    let quantities = |amounts: &BTreeMap<String, String>| {
-        let all = amounts
-            .iter()
-            .map(|(name, amount)| (name.clone(), Quantity(amount.clone())));
-        (!amounts.is_empty()).then(|| all.collect())
-    };
-    ResourceRequirements {
-        requests: quantities(&resources.requests),
-        limits: quantities(&resources.limits),
-        ..Default::default()
-    }
 }
 
 pub fn service_account(pod: &Pod) -> Object {

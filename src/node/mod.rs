@@ -7,6 +7,7 @@ mod firewall;
 mod network;
 mod openbao;
 mod placement;
+mod pod_settings;
 mod pods;
 mod refusal;
 mod request;
@@ -24,6 +25,7 @@ pub use network::*;
 pub use nix_source::{Gap, Gaps};
 pub use openbao::*;
 pub use placement::*;
+pub use pod_settings::*;
 pub use pod_spec::names::MAIN;
 pub use pods::*;
 pub use refusal::*;
@@ -39,6 +41,8 @@ pub struct Node {
     /// `networking.hostName`.
     pub name: String,
     pub method: Method,
+    /// That of its images, as Kubernetes names it: `amd64`.
+    pub architecture: Option<String>,
 
     pub roles: BTreeMap<String, RoleRequest>,
     pub units: BTreeMap<String, Vec<String>>,

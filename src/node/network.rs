@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Port, Protocol};
+use super::{MAIN, Port, Protocol, Settings};
 
 /// The ports of the main pod, and who may reach them and the ports of the roles.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
@@ -39,9 +39,79 @@ impl Served {
         ports.map(|(name, it)| (name.clone(), plain(it))).collect()
     }
 
-    /// Who may reach the main pod's port of this name.
-    pub fn sources_of(&self, port: &str) -> &Sources {
-        let own = self.ports.get(port).and_then(|port| port.sources.as_ref());
+    /// Who may reach the port of this name, in `main` or in a role.
+    pub fn sources_of(&self, pod: &str, port: &str) -> &Sources {
+        let port = self.ports.get(port).filter(|_| pod == MAIN);
+        let own = port.and_then(|port| port.sources.as_ref());
         own.unwrap_or(&self.sources)
+    }
+}
+
+impl Sources {
+    const EVERYWHERE: [&str; 2] = ["0.0.0.0/0", "::/0"];
+
+    pub fn is_anyone(&self) -> bool {
+        self.cidrs
+            .iter()
+            .any(|cidr| Self::EVERYWHERE.contains(&cidr.as_str()))
+    }
+}
+
+/// One entry of `fediversity.k8s.ingress`.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Ingress {
+    pub host: String,
+    pub path: String,
+    pub pod: String,
+    pub port: String,
+    pub class_name: Option<String>,
+    pub tls_secret: Option<String>,
+    pub gateway: Option<String>,
+    pub annotations: BTreeMap<String, String>,
+    pub sources: Option<Sources>,
+}
+
+impl Ingress {
+    /// The namespace of its Gateway, if it names one, and the Gateway's name.
+    pub fn gateway(&self) -> Option<(Option<&str>, &str)> {
+        let gateway = self.gateway.as_deref()?;
+        let parts = gateway.split_once('/');
+        Some(parts.map_or((None, gateway), |(namespace, name)| (Some(namespace), name)))
+    }
+
+    /// From where its proxy may connect.
+    pub fn admitted(&self, k8s: &Settings) -> Sources {
+        if let Some(sources) = &self.sources {
+            return sources.clone();
+        }
+        let mut sources = k8s.served.sources_of(&self.pod, &self.port).clone();
+        if sources == Sources::default() {
+            // A proxy can run in any namespace, or in the network of a host.
+            sources.cidrs.push(Sources::EVERYWHERE[0].into());
+        } else if let Some((namespace, _)) = self.gateway() {
+            sources
+                .namespaces
+                .push(namespace.unwrap_or(&k8s.namespace).into());
+        }
+        sources
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PodMonitor {
+    pub enable: bool,
+    pub labels: BTreeMap<String, String>,
+    pub namespaces: Vec<String>,
+}
+
+impl Default for PodMonitor {
+    fn default() -> Self {
+        Self {
+            enable: false,
+            labels: BTreeMap::new(),
+            namespaces: vec!["monitoring".into()],
+        }
     }
 }

@@ -7,8 +7,11 @@ use std::collections::BTreeMap;
 
 use pod_spec::native::Level;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-use super::{OpenBao, SecretFile, Served, Storage, Volume};
+use super::{
+    Ingress, OpenBao, PodMonitor, PodSettings, Resources, SecretFile, Served, Storage, Volume,
+};
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -27,6 +30,9 @@ pub struct Settings {
     pub resources: BTreeMap<String, Resources>,
     pub pods: BTreeMap<String, PodSettings>,
     pub served: Served,
+    pub ingress: BTreeMap<String, Ingress>,
+    pub pod_monitor: PodMonitor,
+    pub extra_objects: Vec<Map<String, Value>>,
     pub openbao: OpenBao,
 }
 
@@ -45,6 +51,9 @@ impl Default for Settings {
             resources: BTreeMap::new(),
             pods: BTreeMap::new(),
             served: Served::default(),
+            ingress: BTreeMap::new(),
+            pod_monitor: PodMonitor::default(),
+            extra_objects: Vec::new(),
             openbao: OpenBao::default(),
         }
     }
@@ -63,18 +72,4 @@ impl Settings {
 pub enum Runtime {
     Systemd,
     Native,
-}
-
-/// One entry of `fediversity.k8s.pods`.
-#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct PodSettings {
-    pub runtime: Option<Runtime>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Resources {
-    pub requests: BTreeMap<String, String>,
-    pub limits: BTreeMap<String, String>,
 }

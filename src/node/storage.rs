@@ -64,11 +64,6 @@ impl Node {
                 .any(|pod| differs(pod) || self.scales(pod))
     }
 
-    /// Whether `main` or a role can have several replicas.
-    pub fn scales(&self, pod: &str) -> bool {
-        self.roles.get(pod).is_some_and(|role| role.replicas > 1)
-    }
-
     /// The name of the claim of an entry of `volumes`.
     pub fn claim_of(&self, volume: &str) -> String {
         let existing = self

@@ -8,6 +8,7 @@ pub mod definitions;
 mod lists;
 mod names;
 pub mod native;
+mod patches;
 mod ports;
 mod roles;
 mod secrets;
@@ -22,6 +23,7 @@ pub fn check(node: &Node) -> Vec<Finding> {
     let mut findings = check_requests(node);
     findings.extend(definitions::check(node));
     findings.extend(native::check(node));
+    findings.extend(patches::check(node));
     findings.extend(node.refusals.iter().map(Refusal::finding));
     for message in &node.assertions {
         findings.push(Finding::error(Code::NixosAssertion, "", message.trim()));

@@ -1,4 +1,6 @@
+mod cluster_fit;
 mod native_pod;
+mod patches;
 mod service_pod;
 mod storage;
 
