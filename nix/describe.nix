@@ -31,11 +31,13 @@ facts
     secretFiles = lib.attrNames pod.secretFiles;
     native = pod.native.document or null;
   }) config.system.build.podRoles.pods or { };
+  rankedLists = import ./ranked-lists.nix { inherit options lib; };
   definitions = import ./describe-units.nix node;
   files = lib.unique (
     filesOf options.fediversity.podRoles
     ++ settings.files
     ++ options.networking.hostName.files
     ++ options.networking.hosts.files
+    ++ options.networking.domain.files
   );
 }

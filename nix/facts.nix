@@ -41,6 +41,9 @@ in
       registry
       resources
       served
+      runtime
+      pods
+      openbao
       ;
   };
 

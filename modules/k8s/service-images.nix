@@ -110,24 +110,13 @@ let
       inherit (processOf role) refused;
       variables = lib.attrNames (podRoles.services.${role.service}.environment or { });
       isBadName = name: name == "" || lib.hasInfix "=" name;
-      secretProblems =
-        file: secret:
-        lib.optional (builtins.match ".*\\*/*|(.*/)?\\+(/.*)?" secret.path != null)
-          "the path of the secret `${file}` would be a pattern in its policy. A path cannot end in `*`, or have `+` as a part"
-        ++ map (key: "the parameter `${key}` of the secret `${file}` has an empty name, or one with `=`") (
-          lib.filter isBadName (lib.attrNames secret.parameters)
-        );
     in
     map (problem: "pod-roles: role `${name}`: ${problem}.") (
       lib.optional (refused != [ ])
         "its image has no systemd, and cannot honour these options of `system.services.${role.service}`: ${lib.concatStringsSep ", " refused}. Leave them out when `fediversity.podRoles.method` is \"k8s\", or list the units in a role that runs the image of the node"
-      ++ lib.optional (
-        role.secrets != { } && k8s.openbao.address == null
-      ) "it has secrets, so set `fediversity.k8s.openbao.address`"
       ++ map (variable: "the variable `${variable}` has an empty name, or one with `=`") (
         lib.filter isBadName variables
       )
-      ++ lib.concatLists (lib.mapAttrsToList secretProblems role.secrets)
     );
 in
 {

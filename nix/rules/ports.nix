@@ -1,6 +1,7 @@
-# The firewall inside a pod of the node's image lets the pod's ports through.
+# The firewall inside a pod that boots systemd lets the pod's ports through. Other pods have none.
 {
   node,
+  isNative,
   each,
   refuse,
   ...
@@ -29,7 +30,7 @@ let
     pod: owner:
     builtins.concatMap (
       port:
-      refuse (!opens port) "closed-port" pod
+      refuse (!isNative pod && !opens port) "closed-port" pod
         "The firewall of the node drops connections to ${port.protocol} port ${toString port.port} of ${owner}. Add it to `networking.firewall.allowed${port.protocol}Ports`."
     );
 

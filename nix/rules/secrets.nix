@@ -1,6 +1,7 @@
 # Each secret is one file, made from a field or from a template.
 {
   node,
+  isNative,
   each,
   refuse,
   ...
@@ -25,6 +26,12 @@ let
     ) "is not named like a file. Use 1 to 255 bytes with no `/` and no control character"
     ++ invalid (secret.path == "") "has an empty path. Give its path in the API of OpenBao"
     ++
+      invalid (match ".*[*]/*|(.*/)?[+](/.*)?" secret.path != null)
+        "has a path that would be a pattern in its policy. A path cannot end in `*`, or have `+` as a part"
+    ++ invalid (builtins.any (key: match "[^=]+" key == null) (
+      builtins.attrNames secret.parameters
+    )) "has a parameter with an empty name, or one with `=`. Rename it"
+    ++
       invalid
         (hasTemplate && (secret.field != null || secret.encoding != null || secret.variable != null))
         "has a template and also a field, an encoding or a variable. Keep the template alone, or remove it"
@@ -40,7 +47,11 @@ let
 in
 each node.roles (
   name: role:
-  refuse (role.secrets != { } && role.service == null) "secrets-without-service" name
-    "The role `${name}` has secrets and no service. Set `roles.${name}.service`, or let its units fetch their own secrets."
+  refuse (role.secrets != { } && role.service == null && !isNative name) "secrets-without-service"
+    name
+    "The role `${name}` has secrets, and its pods boot systemd, which leaves no place for the sidecar. Set `fediversity.k8s.pods.${name}.runtime` to \"native\", or give the role a `service`."
+  ++ refuse (
+    role.secrets != { } && node.k8s.openbao.address == null
+  ) "invalid-secret" name "The role `${name}` has secrets, so set `fediversity.k8s.openbao.address`."
   ++ each role.secrets (valid name)
 )

@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::path::Path;
 
 use anyhow::Result;
 
-use super::input::NodeArgs;
+use super::input::{NodeArgs, Reading};
 use super::{Status, print, print_to_stderr};
 use crate::advice::classify::{self, Proposals};
 use crate::finding::{Code, Site};
 use crate::node::{List, Node, pod_roles};
-use crate::read::source::{Addition, definition};
+use crate::read::eval::Target;
+use crate::read::source::{Addition, SharedFiles, definition};
 use crate::rules;
 
 #[derive(clap::Args)]
@@ -37,7 +39,8 @@ pub fn run(args: Args) -> Result<Status> {
         return Ok(reading.check(false));
     }
     let additions = additions(&node, &proposals);
-    let edits = reading.sources.edit(&additions)?;
+    let may_edit = own_files(&args.node, &mut reading)?;
+    let edits = reading.sources.edit(&additions, &may_edit)?;
 
     // What `check` will find when the names are in their lists.
     classify::apply(&mut reading.node, &proposals);
@@ -56,7 +59,7 @@ pub fn run(args: Args) -> Result<Status> {
         let option = addition.option.join(".");
         writeln!(
             text,
-            "\n`{option}` is computed, or stands in no file that can be edited. Add these lines to a module, or the names to that list:\n"
+            "\n`{option}` is computed, or stands in no file that can be edited and is this host's alone. Add these lines to a module, or the names to that list:\n"
         )?;
         for line in definition(&addition.option, &addition.names, "  ") {
             writeln!(text, "  {line}")?;
@@ -102,13 +105,46 @@ fn additions<'a>(node: &'a Node, proposals: &Proposals<'a>) -> Vec<Addition<'a>>
     for (&unit, proposal) in proposals {
         by_list.entry(proposal.list).or_default().push(unit);
     }
-    let present: BTreeMap<_, _> = node.lists().collect();
+    let merges = |list: List| {
+        let ranked = node.ranked_lists.as_ref()?;
+        let is_ranked = |name: &String| *name == list.to_string() || name == list.option()[2];
+        Some(!ranked.iter().any(is_ranked))
+    };
     let additions = by_list.into_iter().map(|(list, names)| Addition {
         option: list.option(),
         names,
-        has_names: present.get(&list).is_some_and(|names| !names.is_empty()),
+        merges: merges(list),
     });
     additions.collect()
+}
+
+/// Tells which files belong to this host alone. A name in a module that another host imports too
+/// would be an unknown unit there.
+fn own_files(args: &NodeArgs, reading: &mut Reading) -> Result<Box<dyn Fn(&Path) -> bool>> {
+    let (flake, name) = match &reading.target {
+        Target::File(entry) => {
+            let shared = SharedFiles::new(entry, reading.sources.paths());
+            return Ok(Box::new(move |file| !shared.contains(file)));
+        }
+        Target::Flake { flake, name } => (flake, name),
+    };
+    let Some(checkout) = args.nix().flake(flake)?.checkout() else {
+        return Ok(Box::new(|_| false));
+    };
+    let own = match args.nix().own_modules(flake, name, &checkout) {
+        Ok(own) => own,
+        Err(error) => {
+            print_to_stderr(&format!(
+                "note: only the module with the host name is edited, since the flake's other hosts cannot be read: {error:#}\n"
+            ));
+            let site = Site::item(&["networking", "hostName"], &reading.node.name);
+            let span = reading.sources.locate(&reading.node, &site);
+            span.into_iter().map(|span| span.file).collect()
+        }
+    };
+    Ok(Box::new(move |file| {
+        file.starts_with(&checkout.tree) && own.contains(file)
+    }))
 }
 
 fn table(proposals: &Proposals) -> String {

@@ -26,8 +26,10 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use crate::analysis::pods::Pod;
+use crate::node::Node;
 use crate::plan::Plan;
 use object::Object;
+pub use object::is_selector_label;
 pub use workload::deployment;
 
 /// The file of the main pod's objects, and of those that belong to the whole node.
@@ -81,6 +83,12 @@ pub fn objects(plan: &Plan) -> BTreeMap<String, Vec<Object>> {
         files.entry(file).or_default().extend(objects_of(pod));
     }
     files
+}
+
+/// All objects of a node that may not have been checked yet.
+pub fn all_objects(node: &Node) -> impl Iterator<Item = Object> {
+    let pods = Pod::all(node);
+    objects(&Plan { node, pods }).into_values().flatten()
 }
 
 fn objects_of(pod: &Pod) -> Vec<Object> {

@@ -39,12 +39,17 @@ pub fn node_metadata(node: &Node, name: String) -> ObjectMeta {
     }
 }
 
+const MANAGER: &str = "app.kubernetes.io/managed-by";
+const NODE: &str = "app.kubernetes.io/name";
+const POD: &str = "app.kubernetes.io/component";
+
+pub fn is_selector_label(key: &str) -> bool {
+    [MANAGER, NODE, POD].contains(&key)
+}
+
 /// The labels of all pods and objects of the node.
 pub fn node_selector(node: &Node) -> Labels {
-    labels([
-        ("app.kubernetes.io/managed-by", "pod-roles"),
-        ("app.kubernetes.io/name", &node.name),
-    ])
+    labels([(MANAGER, "pod-roles"), (NODE, &node.name)])
 }
 
 /// The labels of a pod and of its objects.
@@ -54,7 +59,7 @@ pub fn selector(pod: &Pod) -> Labels {
 
 pub fn selector_of(node: &Node, pod: &str) -> Labels {
     let mut selector = node_selector(node);
-    selector.insert("app.kubernetes.io/component".into(), pod.into());
+    selector.insert(POD.into(), pod.into());
     selector
 }
 

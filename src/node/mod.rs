@@ -50,6 +50,9 @@ pub struct Node {
     pub shared_units: Vec<String>,
     pub machine_units: Vec<String>,
     pub readiness_exempt: Vec<String>,
+    /// The lists whose definitions have a priority, such as `mainUnits` or `units.worker`. Only
+    /// evaluation gives them.
+    pub ranked_lists: Option<Vec<String>>,
     pub services: BTreeMap<String, ServiceImage>,
     pub acknowledged: Vec<Acknowledgement>,
     pub k8s: Settings,

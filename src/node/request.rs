@@ -110,6 +110,8 @@ pub enum Encoding {
 #[serde(default)]
 pub struct ServiceImage {
     pub companion: Option<String>,
+    /// Only the source reader gives these. An evaluated node checks them itself.
+    pub environment: BTreeMap<String, String>,
 }
 
 /// One entry of `fediversity.podRoles.acknowledged`.

@@ -14,6 +14,7 @@ mod roles;
 mod secrets;
 mod unit_doubts;
 mod unread;
+mod values;
 
 use crate::finding::{Code, Finding, Severity, Site};
 use crate::node::{Gap, Method, Node, Placements, Refusal, pod_roles};
@@ -90,6 +91,7 @@ fn check_requests(node: &Node) -> Vec<Finding> {
         secrets::check(&mut check);
         ports::check(&mut check);
         names::check(&mut check);
+        values::check(&mut check);
     }
     check.findings
 }
@@ -121,6 +123,11 @@ impl Check<'_> {
             self.report(undecided(code, subject, option, gap));
         }
     }
+}
+
+/// The path of an option below `fediversity.k8s`.
+fn k8s<'a>(below: &[&'a str]) -> Vec<&'a str> {
+    [&["fediversity", "k8s"], below].concat()
 }
 
 /// The finding for an option that the source text does not settle.

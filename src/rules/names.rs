@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Check, suggest};
+use super::values::formats::is_label;
+use super::{Check, k8s, suggest};
 use crate::finding::{Code, Finding, Site};
 use crate::node::{MAIN, Port, RoleRequest, pod_roles};
 
@@ -13,10 +14,6 @@ fn invalid(name: &str, message: String, option: &[&str], help: &str) -> Finding 
     Finding::error(Code::InvalidName, name, message)
         .label(Site::item(option, name), "")
         .help(help)
-}
-
-fn k8s<'a>(below: &[&'a str]) -> Vec<&'a str> {
-    [&["fediversity", "k8s"], below].concat()
 }
 
 pub(super) fn check(check: &mut Check) {
@@ -160,17 +157,10 @@ fn port_names(check: &mut Check, ports: &BTreeMap<String, Port>, parent: &[&str]
     }
 }
 
-fn is_registry(registry: &str) -> bool {
+pub(super) fn is_registry(registry: &str) -> bool {
     let in_host = |c: char| c.is_ascii_alphanumeric() || "[].:-".contains(c);
     let in_path = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "._-".contains(c);
     registry.split('/').enumerate().all(|(index, part)| {
         !part.is_empty() && part.chars().all(if index == 0 { in_host } else { in_path })
     })
-}
-
-/// A DNS label of RFC 1123.
-fn is_label(name: &str) -> bool {
-    (1..=63).contains(&name.len())
-        && name.trim_matches('-') == name
-        && (name.bytes()).all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'-')
 }

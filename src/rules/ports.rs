@@ -1,8 +1,8 @@
-//! The firewall inside a pod of the node's image lets the pod's ports through.
+//! The firewall inside a pod that boots systemd lets the pod's ports through. Other pods have none.
 
 use super::Check;
 use crate::finding::{Code, Finding, Site};
-use crate::node::{MAIN, Port, PortRef, RoleRequest, pod_roles};
+use crate::node::{MAIN, Port, PortRef, RoleRequest, Runtime, pod_roles};
 
 const SERVED: [&str; 4] = ["fediversity", "k8s", "served", "ports"];
 
@@ -52,7 +52,7 @@ fn reachable(check: &mut Check, name: &str, role: &RoleRequest) {
 }
 
 fn is_open(check: &mut Check, pod: &str, port: Port, option: &[&str]) {
-    if check.node.firewall.opens(port) {
+    if check.node.k8s.runtime_of(pod) == Runtime::Native || check.node.firewall.opens(port) {
         return;
     }
     let (number, protocol) = (port.port, port.protocol.as_str());

@@ -2,23 +2,15 @@
 
 use super::Check;
 use crate::finding::{Code, Finding, Site};
-use crate::node::{SecretRequest, pod_roles};
+use crate::node::{RoleRequest, Runtime, SecretRequest, pod_roles};
 
 pub(super) fn check(check: &mut Check) {
     for (role, request) in &check.node.roles {
         let secrets = pod_roles(&["roles", role, "secrets"]);
         check.require(Code::InvalidSecret, role, &secrets);
-        if !request.secrets.is_empty() && request.service.is_none() {
-            let message = format!("the role `{role}` has secrets and no service");
-            let finding = Finding::error(Code::SecretsWithoutService, role, message)
-                .label(
-                    Site::option(&secrets),
-                    "only the pods of a service have a sidecar",
-                )
-                .help(format!(
-                    "set `roles.{role}.service`, or let its units fetch their own secrets"
-                ));
-            check.report_if_known(&[&pod_roles(&["roles", role, "service"])], finding);
+        if !request.secrets.is_empty() {
+            has_sidecar(check, role, request);
+            has_server(check, role);
         }
         for (name, secret) in &request.secrets {
             let option = pod_roles(&["roles", role, "secrets", name]);
@@ -30,6 +22,34 @@ pub(super) fn check(check: &mut Check) {
                 check.report_if_known(&[&option], finding);
             }
         }
+    }
+}
+
+fn has_sidecar(check: &mut Check, role: &str, request: &RoleRequest) {
+    if request.service.is_some() || check.node.k8s.runtime_of(role) == Runtime::Native {
+        return;
+    }
+    let message = format!("the role `{role}` has secrets, and its pods boot systemd");
+    let help = format!(
+        "give the role a `service`, or use `fediversity.k8s.secretFiles`, or run its units as containers:\n\n\
+         fediversity.k8s.pods.{role}.runtime = \"native\";"
+    );
+    let finding = Finding::error(Code::SecretsWithoutService, role, message)
+        .label(
+            Site::option(&pod_roles(&["roles", role, "secrets"])),
+            "only a native pod or that of a service has the sidecar that fetches these",
+        )
+        .help(help);
+    check.report_if_known(&[&pod_roles(&["roles", role, "service"])], finding);
+}
+
+fn has_server(check: &mut Check, role: &str) {
+    if check.node.k8s.openbao.address.is_none() {
+        let message = format!("the role `{role}` has secrets, and the node names no server");
+        let finding = Finding::error(Code::InvalidSecret, role, message)
+            .label(Site::option(&pod_roles(&["roles", role, "secrets"])), "")
+            .help("set `fediversity.k8s.openbao.address`");
+        check.report_if_known(&[&["fediversity", "k8s", "openbao", "address"]], finding);
     }
 }
 
@@ -52,6 +72,20 @@ fn faults(
             secret.path.is_empty(),
             "has an empty path",
             "give its path in the API of OpenBao",
+        ),
+        (
+            secret.path.trim_end_matches('/').ends_with('*')
+                || secret.path.split('/').any(|part| part == "+"),
+            "has a path that would be a pattern in its policy",
+            "a path cannot end in `*`, or have `+` as a part",
+        ),
+        (
+            secret
+                .parameters
+                .keys()
+                .any(|key| key.is_empty() || key.contains('=')),
+            "has a parameter with an empty name, or one with `=`",
+            "rename the parameter",
         ),
         (
             has_template && reads_field,

@@ -16,10 +16,10 @@ pub fn apply(node: &Node, findings: Vec<Finding>) -> Vec<Finding> {
         | Code::RoleWithoutUnits
         | Code::UnknownService
         | Code::ServiceRoleWithUnits
-        | Code::SecretsWithoutService
         | Code::InvalidSecret
         | Code::InvalidCompanion
-        | Code::InvalidName => None,
+        | Code::InvalidName
+        | Code::InvalidValue => None,
         Code::UnclassifiedUnit => node.unread_list(),
         _ => node.gaps.unread.values().next(),
     };

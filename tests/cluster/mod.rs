@@ -3,3 +3,4 @@
 mod harness;
 mod image;
 mod manifests;
+mod values;

@@ -1,9 +1,11 @@
 //! `pod-roles classify`, on evaluated nodes.
 
-use std::fs;
+use std::env;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use crate::support::common::{Run, command, in_repo, nix_eval};
+use crate::support::common::{Run, assert_has, command, directory_with, in_repo, nix_eval};
 use tempfile::TempDir;
 
 fn copy_of(name: &str) -> TempDir {
@@ -64,28 +66,87 @@ fn bound_units_stay_together_and_a_computed_list_is_printed() {
     run(directory.path(), &["check", "whole.nix"]).exits(0);
 }
 
-#[test]
-#[ignore = "nixos tier"]
-fn the_module_of_a_flake_is_edited_in_its_working_tree() {
+/// A flake with an input and no lock file. The hosts `photos` and `other` share `common.nix`.
+fn flake() -> TempDir {
     let directory = copy_of("photos");
     let project = in_repo("modules/k8s-pod.nix");
     let nixpkgs = nix_eval("toString <nixpkgs>").exits(0).json();
     let flake = format!(
         r#"{{
-          outputs = _: {{
-            nixosConfigurations.photos = import (/. + {nixpkgs} + "/nixos/lib/eval-config.nix") {{
-              modules = [ ./node.nix (/. + {project:?}) ];
+          inputs.data = {{ url = "path:{}"; flake = false; }};
+          outputs = _: let
+            host = module: import (/. + {nixpkgs} + "/nixos/lib/eval-config.nix") {{
+              modules = [ module ./common.nix (/. + {project:?}) ];
             }};
+          in {{
+            nixosConfigurations = {{ photos = host ./node.nix; alias = host ./node.nix; other = host {{ }}; }};
           }};
-        }}"#
+        }}"#,
+        in_repo("templates").display(),
     );
-    let flake_file = directory.path().join("flake.nix");
-    fs::write(&flake_file, &flake).unwrap();
-    run(
-        directory.path(),
-        &["classify", "--write", ".#photos", "--", "--impure"],
-    )
-    .exits(0);
-    run(directory.path(), &["check", ".#photos", "--", "--impure"]).exits(0);
-    assert_eq!(fs::read_to_string(flake_file).unwrap(), flake);
+    fs::write(directory.path().join("flake.nix"), flake).unwrap();
+    fs::write(directory.path().join("common.nix"), COMMON).unwrap();
+    directory
+}
+
+const COMMON: &str = "{ fediversity.podRoles.mainUnits = [ ]; }";
+
+#[test]
+#[ignore = "nixos tier"]
+fn only_the_hosts_own_module_is_edited_in_a_flake_with_no_lock_file() {
+    let directory = flake();
+    let here = directory.path();
+    let read = |name| fs::read_to_string(here.join(name)).unwrap();
+    let before = read("flake.nix");
+    run(here, &["classify", "--write", ".#photos", "--", "--impure"]).exits(0);
+    run(here, &["check", ".#photos", "--", "--impure"]).exits(0);
+    assert_eq!((read("flake.nix"), &*read("common.nix")), (before, COMMON));
+}
+
+/// Determinate Nix is not at hand. This `nix` does what its lazy trees do to the answers: the
+/// metadata has no path, and evaluation names a directory that is not on the disk.
+#[test]
+#[ignore = "nixos tier"]
+fn a_finding_keeps_its_line_when_the_flake_is_not_in_the_store() {
+    let directory = flake();
+    let lazy = r#"#!/usr/bin/env bash
+        set -o pipefail
+        PATH=${PATH#*:} nix "$@" | sed -E 's|"path":"/nix/store/[^"]*",||; s|(/nix/store/)[a-z0-9]{4}([a-z0-9]{28}-source)|\10000\2|g'
+    "#;
+    let programs = directory_with(&[("nix", lazy)]);
+    fs::set_permissions(programs.path().join("nix"), Permissions::from_mode(0o755)).unwrap();
+    let path = format!(
+        "{}:{}",
+        programs.path().display(),
+        env::var("PATH").unwrap()
+    );
+    let mut check = command();
+    check.current_dir(&directory).env("PATH", path);
+    let run = Run::of(check.args(["check", ".#photos", "--", "--impure"]));
+    assert_has(&run.exits(1).stdout, "--> node.nix:");
+}
+
+#[test]
+#[ignore = "nixos tier"]
+fn a_priority_elsewhere_does_not_keep_a_list_from_being_added() {
+    let node = r#"{ lib, ... }: {
+      imports = [ (import ./unreadable.nix "a") ];
+      systemd.services = { web.script = "true"; worker.script = "true"; };
+      fediversity.podRoles.roles.worker = { };
+    }"#;
+    let unreadable = r#"name: { lib, ... }: {
+      networking.hostName = lib.mkForce name;
+      fediversity.podRoles.units.worker = lib.mkForce [ ];
+    }"#;
+    let directory = directory_with(&[("node.nix", node), ("unreadable.nix", unreadable)]);
+    let written = run(directory.path(), &["classify", "--write", "node.nix"]).exits(1);
+    assert_has(
+        &written.stdout,
+        "+      fediversity.podRoles.mainUnits = [ \"web\" ];",
+    );
+    // A plain definition of this list would lose to the forced one.
+    assert_has(
+        &written.stdout,
+        "`fediversity.podRoles.units.worker` is computed",
+    );
 }

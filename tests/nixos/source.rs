@@ -1,13 +1,12 @@
 //! The source reader, held against Nix and NixOS.
 
-use crate::support::random_modules as random;
-
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
 use crate::support::common::{Run, command, nix_eval};
-use random::Writer;
+use crate::support::random_modules::Writer;
+use crate::support::refused;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -196,6 +195,29 @@ fn settings_are_merged_as_the_module_system_merges_them() {
         ];
         (status, read.iter().all(same))
     });
+}
+
+#[test]
+#[ignore = "nixos tier"]
+fn evaluation_refuses_the_nodes_that_the_reader_does_not_pass() {
+    let table = refused::table();
+    let modules: String = table
+        .values()
+        .map(|it| format!("({})\n", it.module()))
+        .collect();
+    let descriptions = nix_eval(&format!(
+        "let pkgs = import <nixpkgs> {{ }}; in map (node:
+           (import ./nix/eval-node.nix {{ module = {{ imports = [ node ]; nixpkgs = {{ inherit pkgs; }}; }}; }})
+             .config.system.build.podRoles.description) [ {modules} ]"
+    ));
+    let descriptions = descriptions.exits(0).json();
+    for ((name, case), description) in table.iter().zip(descriptions.as_array().unwrap()) {
+        let report = pod_roles::check_description(&description.to_string()).unwrap();
+        let report: Value = serde_json::from_str(&report).unwrap();
+        let mut findings = report["findings"].as_array().unwrap().iter();
+        let is_found = findings.any(|it| it["code"] == case.code && it["severity"] == "error");
+        assert!(is_found, "{name}: {report:#}");
+    }
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
-use crate::support::common::{Run, command};
+use crate::support::common::{Run, assert_has, command, directory_with, pod_roles_in};
 use tempfile::TempDir;
 
 fn run(directory: &Path, args: &[&str]) -> Run {
@@ -125,4 +125,32 @@ fn a_template_runs_wherever_its_instances_do() {
         ["a@ units.r", "c@ mainUnits", "b@ sharedUnits"]
     );
     run(directory.path(), &["check"]).exits(0);
+}
+
+#[test]
+fn a_module_that_another_host_imports_is_left_as_it_is() {
+    let common = r#"{ imports = [ ./base.nix ]; fediversity.podRoles.roles.worker = { }; }"#;
+    let base =
+        r#"{ systemd.services.web.script = "true"; fediversity.podRoles.mainUnits = [ "web" ]; }"#;
+    let host = r#"{
+      imports = [ ../common ./a-lists.nix ];
+      systemd.services = { worker.script = "true"; mail.script = "true"; };
+    }"#;
+    let directory = directory_with(&[
+        ("common/default.nix", common),
+        ("common/base.nix", base),
+        ("hosts/a.nix", host),
+        (
+            "hosts/a-lists.nix",
+            "{ fediversity.podRoles.units.worker = [ ]; }",
+        ),
+        ("hosts/b.nix", "{ imports = [ ../common ]; }"),
+        ("hosts/a-in-a-vm.nix", "{ imports = [ ./a.nix ]; }"),
+    ]);
+    pod_roles_in(&directory, "classify --write --no-eval hosts/a.nix").exits(0);
+    pod_roles_in(&directory, "check --no-eval hosts/a.nix").exits(0);
+    let read = |name| fs::read_to_string(directory.path().join(name)).unwrap();
+    assert_eq!(read("common/default.nix"), common);
+    assert_eq!(read("common/base.nix"), base);
+    assert_has(&read("hosts/a-lists.nix"), r#"worker = [ "worker" ];"#);
 }

@@ -5,5 +5,7 @@ mod classify;
 mod generate;
 mod image_contents;
 mod image_rebuild;
+mod no_eval;
 mod rules;
 mod unit_directory;
+mod values;

@@ -31,6 +31,10 @@ fn the_rust_rules_meet_the_table() {
 #[test]
 fn the_source_reader_meets_the_table() {
     for (case, expected) in cases::table() {
+        if case.needs_evaluation() {
+            assert_eq!(read_from_source(&case).0, 3, "{}", case.name);
+            continue;
+        }
         let status = i32::from(!expected.is_empty());
         assert_eq!(read_from_source(&case), (status, expected), "{}", case.name);
     }
@@ -38,7 +42,8 @@ fn the_source_reader_meets_the_table() {
 
 #[test]
 fn a_literal_node_reads_the_same_as_its_description() {
-    for case in (0..100).map(cases::random) {
+    let literal = |case: &Case| !case.needs_evaluation();
+    for case in (0..130).map(cases::random).filter(literal) {
         assert_eq!(
             read_from_source(&case).1,
             case.rust_findings(),

@@ -88,6 +88,18 @@ impl Files {
         &self.parsed[id.file]
     }
 
+    /// The files that the path literals of the file at `path` stand for, as imports.
+    pub fn named_in(&self, path: &Path) -> Vec<PathBuf> {
+        let Ok(file) = self.open(path) else {
+            return Vec::new();
+        };
+        self.refill();
+        let ids = (0..file.exprs.len()).map(|index| Id { index, ..file.root });
+        ids.filter(|&id| matches!(self.kind(id), Kind::Path(_) | Kind::Join(_)))
+            .filter_map(|id| Some(resolve(&self.path(id)?)))
+            .collect()
+    }
+
     pub(crate) fn kind(&self, id: Id) -> &Kind {
         &self.file(id).exprs[id.index].kind
     }

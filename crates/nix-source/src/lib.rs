@@ -24,7 +24,7 @@ pub use expr::Id;
 pub use files::{Files, Span};
 pub use locate::Locator;
 pub use modules::*;
-pub use path::shown;
+pub use path::{resolve, shown};
 pub use reads::{UnitRead, unit_reads};
 
 /// Whether `name` is a token of the Nix code `text`. Comments and longer strings do not count.

@@ -5,17 +5,19 @@ mod failure;
 mod flake;
 mod target;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 pub use failure::Failure;
-pub use flake::FlakeUrl;
+use flake::Fingerprints;
+pub use flake::{Checkout, FlakeUrl};
 pub use target::{Target, nix_path, nix_string};
 
 use crate::node::{Method, Node};
@@ -35,6 +37,29 @@ struct Answer {
     description: Box<RawValue>,
     tags: BTreeMap<String, String>,
     images: Images,
+    fingerprints: Fingerprints,
+}
+
+/// The argument of `query.nix` for a node that has no working tree to be found.
+const NO_FINGERPRINTS: &str = "(_: { })";
+
+/// A copy that Nix reads, and the name by which the user knows it.
+struct Moved {
+    copy: PathBuf,
+    name: PathBuf,
+}
+
+impl Moved {
+    fn apply(&self, text: &str) -> String {
+        text.replace(&*self.copy.to_string_lossy(), &self.name.to_string_lossy())
+    }
+
+    fn apply_to_trace(&self, mut error: anyhow::Error) -> anyhow::Error {
+        if let Some(failure) = error.downcast_mut::<Failure>() {
+            failure.trace = self.apply(&failure.trace);
+        }
+        error
+    }
 }
 
 impl Nix<'_> {
@@ -86,40 +111,10 @@ impl Nix<'_> {
         with_images: bool,
     ) -> Result<(Node, Images)> {
         let query = format!("({}) {with_images}", include_str!("query.nix"));
-        let eval = ["eval", "--json", "--show-trace", "--apply", &query];
-        // `moved` is a copy that Nix reads, and the name by which the user knows it.
         let (answer, moved) = match target {
-            Target::File(module) => {
-                let project = embedded::unpack()?;
-                let node = format!(
-                    "import (/. + {}) {{ module = /. + {}; method = \"{method}\"; }}",
-                    nix_path(&project.path().join("nix/eval-node.nix"))?,
-                    nix_path(module)?,
-                );
-                let answer = self.read(&[&eval[..], &["--impure", "--expr", &node]].concat());
-                (
-                    answer,
-                    Some((project.path().to_owned(), embedded::SHOWN_AS.into())),
-                )
-            }
-            Target::Flake { flake, name } => {
-                let node = format!("{flake}#nixosConfigurations.\"{name}\"");
-                let moved = self.flake(flake)?.checkout();
-                (self.read(&[&eval[..], &[&node]].concat()), moved)
-            }
+            Target::File(module) => self.evaluate_file(&query, module, method)?,
+            Target::Flake { flake, name } => self.evaluate_flake(&query, flake, name)?,
         };
-        let relocate = |text: &str| match &moved {
-            Some((from, to)) => text.replace(&*from.to_string_lossy(), &to.to_string_lossy()),
-            None => text.to_owned(),
-        };
-        let answer = answer.map_err(|mut error| {
-            if let Some(failure) = error.downcast_mut::<Failure>() {
-                failure.trace = relocate(&failure.trace);
-            }
-            error
-        })?;
-
-        let answer: Answer = serde_json::from_str(&answer)?;
         let mut node = Node::from_description(answer.description.get())?;
         node.tags = answer.tags;
         let of_units = node
@@ -129,9 +124,97 @@ impl Nix<'_> {
         for file in of_units.chain(&mut node.files) {
             // NixOS names a definition inside an option's value "FILE, via option NAME".
             let name = file.to_string_lossy();
-            *file = relocate(name.split(", via option").next().unwrap_or_default()).into();
+            let name = name.split(", via option").next().unwrap_or_default();
+            *file = moved
+                .as_ref()
+                .map_or(name.into(), |it| it.apply(name))
+                .into();
         }
         Ok((node, answer.images))
+    }
+
+    fn evaluate_file(
+        &self,
+        query: &str,
+        module: &Path,
+        method: Method,
+    ) -> Result<(Answer, Option<Moved>)> {
+        let project = embedded::unpack()?;
+        let node = format!(
+            "import (/. + {}) {{ module = /. + {}; method = \"{method}\"; }}",
+            nix_path(&project.path().join("nix/eval-node.nix"))?,
+            nix_path(module)?,
+        );
+        let moved = Moved {
+            copy: project.path().into(),
+            name: embedded::SHOWN_AS.into(),
+        };
+        let query = format!("{query} {NO_FINGERPRINTS}");
+        match self.apply(&query, &["--impure", "--expr", &node]) {
+            Ok(answer) => Ok((answer, Some(moved))),
+            Err(error) => Err(moved.apply_to_trace(error)),
+        }
+    }
+
+    fn evaluate_flake(
+        &self,
+        query: &str,
+        flake: &str,
+        name: &str,
+    ) -> Result<(Answer, Option<Moved>)> {
+        let node = format!("{flake}#nixosConfigurations.\"{name}\"");
+        let Some(checkout) = self.flake(flake)?.checkout() else {
+            // With no working tree, the lines of a finding can only come from a copy in the store.
+            let query = format!("{query} {NO_FINGERPRINTS}");
+            let args = ["--option", "lazy-trees", "false", &node];
+            return Ok((self.apply(&query, &args)?, None));
+        };
+        let moved = |copy| Moved {
+            copy,
+            name: checkout.tree.clone(),
+        };
+        let query = format!("{query} ({})", checkout.fingerprints()?);
+        match self.apply::<Answer>(&query, &[&node]) {
+            Ok(answer) => {
+                let copy = checkout.copy_among(answer.fingerprints.clone());
+                Ok((answer, copy.map(moved)))
+            }
+            // The first look at the flake may have written its lock file, and so changed the copy.
+            Err(error) => Err(match self.flake(flake)?.path {
+                Some(copy) => moved(copy).apply_to_trace(error),
+                None => error,
+            }),
+        }
+    }
+
+    /// The modules in the working tree that the host `name` imports, and no other host of the flake.
+    pub fn own_modules(
+        &self,
+        flake: &str,
+        name: &str,
+        checkout: &Checkout,
+    ) -> Result<BTreeSet<PathBuf>> {
+        #[derive(Deserialize)]
+        struct Own {
+            files: Vec<PathBuf>,
+            fingerprints: Fingerprints,
+        }
+
+        let (function, name) = (include_str!("own-modules.nix"), nix_string(name));
+        let query = format!("({function}) ({}) {name}", checkout.fingerprints()?);
+        let own: Own = self.apply(&query, &[&format!("{flake}#nixosConfigurations")])?;
+        let copy = checkout.copy_among(own.fingerprints);
+        let in_tree = |file: &PathBuf| {
+            let inside = file.strip_prefix(copy.as_ref()?).ok()?;
+            Some(nix_source::resolve(&checkout.tree.join(inside)))
+        };
+        Ok(own.files.iter().filter_map(in_tree).collect())
+    }
+
+    /// The value of a Nix function for what `args` select.
+    fn apply<T: DeserializeOwned>(&self, function: &str, args: &[&str]) -> Result<T> {
+        let eval = ["eval", "--json", "--show-trace", "--apply", function];
+        Ok(serde_json::from_str(&self.read(&[&eval, args].concat())?)?)
     }
 
     pub fn flake(&self, flake: &str) -> Result<flake::Metadata> {

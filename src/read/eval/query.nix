@@ -1,6 +1,6 @@
 # What the tool asks of an evaluated node. Images cost a whole toplevel, and only a sound node has
 # them.
-withImages: node:
+withImages: fingerprints: node:
 let
   outputs =
     node.config.system.build.podRoles
@@ -9,6 +9,10 @@ let
 in
 {
   inherit (outputs) description;
+  fingerprints = fingerprints (
+    outputs.description.files
+    ++ builtins.concatMap (unit: unit.files) (builtins.attrValues outputs.description.systemdServices)
+  );
   tags = if hasImages then outputs.tags or { } else { };
   images = builtins.mapAttrs (_: image: image.drvPath) (
     if hasImages then outputs.images or { } else { }

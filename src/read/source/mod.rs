@@ -5,6 +5,7 @@
 mod foreign;
 mod reading;
 mod services;
+mod shared;
 mod unit;
 mod unit_reads;
 
@@ -15,6 +16,7 @@ use anyhow::Result;
 pub use nix_source::{Addition, Edits, Rewrite, definition, shown};
 use nix_source::{EditRules, Files, Id, Locator, Modules};
 
+pub use self::shared::SharedFiles;
 use crate::finding::{Finding, Site, Span};
 use crate::node::{Method, Node};
 
@@ -51,12 +53,14 @@ impl Sources {
             .entry
             .as_deref()
             .map_or_else(|| Ok(Self::empty()), Self::load)?;
-        let paths = self
-            .roots
-            .iter()
-            .map(|&root| self.files.file(root).path.clone());
-        sources.include(&paths.collect::<Vec<_>>());
+        sources.include(&self.paths());
         Ok(sources)
+    }
+
+    /// The files that hold the node's modules.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let files = self.roots.iter().map(|&root| self.files.file(root));
+        files.map(|file| file.path.clone()).collect()
     }
 
     /// No modules yet.
@@ -129,11 +133,16 @@ impl Sources {
     }
 
     /// The files as they are with the names added. Nothing is written.
-    pub fn edit<'a>(&self, additions: &'a [Addition<'a>]) -> Result<Edits<'a>> {
+    pub fn edit<'a>(
+        &self,
+        additions: &'a [Addition<'a>],
+        may_edit: &dyn Fn(&Path) -> bool,
+    ) -> Result<Edits<'a>> {
         self.files.refill();
         let rules = EditRules {
             option_length: ["fediversity", "podRoles", "units"].len(),
-            all_are_modules: self.entry.is_some(),
+            marker: self.entry.is_none().then_some("networking"),
+            may_edit,
         };
         if self.entry.is_some() {
             return nix_source::edit(&self.files, &self.modules, &rules, additions);

@@ -8,9 +8,9 @@ fn edited(text: &str, list: List, names: &[&str]) -> Option<String> {
     let additions = [Addition {
         option: list.option(),
         names: names.to_vec(),
-        has_names: false,
+        merges: None,
     }];
-    let mut edits = tree.load().unwrap().edit(&additions).unwrap();
+    let mut edits = tree.load().unwrap().edit(&additions, &|_| true).unwrap();
     assert_eq!(edits.left.len() + edits.rewrites.len(), 1);
     edits.rewrites.pop().map(|rewrite| rewrite.new)
 }

@@ -8,10 +8,6 @@ use std::fs;
 
 use serde_json::{Map, Value, json};
 
-#[allow(
-    unused_imports,
-    reason = "each test program uses a part of this module"
-)]
 pub use random::random;
 
 use crate::support::common::in_repo;
@@ -26,12 +22,18 @@ pub struct Case {
     pub node: Value,
 }
 
+fn read(name: &str) -> Map<String, Value> {
+    let text = fs::read_to_string(in_repo("tests/data/rules").join(name)).unwrap();
+    toml::from_str(&text).unwrap()
+}
+
+/// The sound node that each case changes.
+pub fn base() -> Value {
+    read("base.toml").into()
+}
+
 pub fn table() -> Vec<(Case, Findings)> {
-    let read = |name: &str| -> Map<String, Value> {
-        toml::from_str(&fs::read_to_string(in_repo("tests/data/rules").join(name)).unwrap())
-            .unwrap()
-    };
-    let base = Value::Object(read("base.toml"));
+    let base = base();
     let cases = read("rules.toml").into_iter().map(|(name, case)| {
         let method = case["method"].as_str().unwrap_or("k8s").into();
         let node = merged(base.clone(), case.get("node").unwrap_or(&json!({})));
@@ -49,7 +51,9 @@ pub fn merged(base: Value, changes: &Value) -> Value {
     };
     for (key, change) in changes {
         let old = base.remove(key).unwrap_or_default();
-        base.insert(key.clone(), merged(old, change));
+        if change != "unset" {
+            base.insert(key.clone(), merged(old, change));
+        }
     }
     Value::Object(base)
 }
@@ -64,18 +68,29 @@ pub fn findings(list: &Value) -> Findings {
 /// Data as the text of a Nix expression.
 pub fn nix(value: &Value) -> String {
     match value {
-        Value::Array(items) => format!("[ {} ]", Vec::from_iter(items.iter().map(nix)).join(" ")),
+        Value::Array(items) => {
+            let items: Vec<_> = items.iter().map(nix).collect();
+            format!("[ {} ]", items.join(" "))
+        }
         Value::Object(entries) => {
             let entries = entries
                 .iter()
                 .map(|(key, value)| format!("{} = {};\n", nix(&json!(key)), nix(value)));
-            format!("{{\n{}}}", String::from_iter(entries))
+            format!("{{\n{}}}", entries.collect::<String>())
         }
         scalar => scalar.to_string().replace('$', "\\$"),
     }
 }
 
 impl Case {
+    /// Whether it sets an option that only evaluation reads.
+    pub fn needs_evaluation(&self) -> bool {
+        let sets = |name| self.node["fediversity"]["k8s"].get(name).is_some();
+        ["runtime", "pods", "ingress", "extraObjects"]
+            .into_iter()
+            .any(sets)
+    }
+
     /// The node as `nix/facts.nix` would give it, with the options' defaults filled in.
     pub fn facts(&self) -> Value {
         let at = |pointer: &str| self.node.pointer(pointer).cloned().unwrap_or(json!({}));
@@ -89,6 +104,7 @@ impl Case {
         });
         let k8s = json!({
             "namespace": "default", "registry": "localhost", "resources": {}, "served": { "ports": {}, "sources": { "namespaces": [] } },
+            "runtime": "systemd", "pods": {}, "openbao": { "address": null },
         });
         let firewall = merged(
             json!({ "enable": true, "interfaces": {}, "trustedInterfaces": [] }),
@@ -98,6 +114,7 @@ impl Case {
         let mut facts = merged(lists, &at("/fediversity/podRoles"));
         facts["version"] = json!(1);
         facts["name"] = at("/networking/hostName");
+        facts["hosts"] = at("/networking/hosts");
         facts["method"] = json!(self.method);
         facts["k8s"] = merged(k8s, &at("/fediversity/k8s"));
         facts["firewall"] = merged(firewall, &at("/networking/firewall"));
@@ -115,6 +132,12 @@ impl Case {
         fill(&mut facts["services"], &json!({ "companion": null }));
         fill(&mut facts["firewall"]["interfaces"], &open);
         fill(&mut facts["k8s"]["served"]["ports"], &port);
+        if let Some(ingress) = facts["k8s"].get_mut("ingress") {
+            fill(
+                ingress,
+                &json!({ "path": "/", "pod": "main", "annotations": {} }),
+            );
+        }
         let role = json!({
             "service": null, "companion": false, "ports": {}, "metrics": null, "peers": null, "secrets": {},
         });
@@ -127,10 +150,18 @@ impl Case {
         facts
     }
 
+    fn report(&self) -> Value {
+        let report = pod_roles::check_description(&self.facts().to_string());
+        serde_json::from_str(&report.unwrap()).unwrap()
+    }
+
     /// What the Rust rules find in [`Self::facts`].
     pub fn rust_findings(&self) -> Findings {
-        let report = pod_roles::check_description(&self.facts().to_string()).unwrap();
-        findings(&serde_json::from_str::<Value>(&report).unwrap()["findings"])
+        findings(&self.report()["findings"])
+    }
+
+    pub fn is_sound(&self) -> bool {
+        self.report()["verdict"] == "pass"
     }
 }
 

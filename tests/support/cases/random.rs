@@ -64,7 +64,7 @@ pub fn random(seed: u64) -> Case {
     firewall["trustedInterfaces"] =
         json!([pick(rng, &["wg0", "wg0", "wg+", "eth00", "eth01+", "eth0"])]);
 
-    let node = json!({
+    let mut node = json!({
         "networking": { "hostName": pick(rng, &["shop", "shop", "shop", "Shop", "9shop", "my_shop"]), "firewall": firewall },
         "systemd": { "services": entries(rng, 12, UNITS, unit) },
         "system": { "services": entries(rng, 3, SERVICES, |_| json!({ "process": { "argv": ["/bin/x"] } })) },
@@ -83,9 +83,16 @@ pub fn random(seed: u64) -> Case {
                 "registry": pick(rng, &["localhost", "[::1]:5000/a_b", "R.org/a/b", "r.org/", "https://r.org", "r.org/A"]),
                 "resources": entries(rng, 1, ROLES, |_| json!({})),
                 "served": { "ports": entries(rng, 1, PORT_NAMES, port) },
+                "openbao": { "address": (rng.u8(..4) > 0).then_some("https://bao") },
             },
         },
     });
+    if rng.u8(..4) == 0 {
+        let runtime = |rng: &mut Rng| json!(pick(rng, &["native", "systemd"]));
+        let k8s = &mut node["fediversity"]["k8s"];
+        k8s["runtime"] = runtime(rng);
+        k8s["pods"] = json!({ "main": { "runtime": rng.bool().then(|| runtime(rng)) } });
+    }
     let method = if rng.u8(..6) == 0 { "machine" } else { "k8s" };
     Case {
         name: format!("seed {seed}"),
@@ -142,8 +149,11 @@ fn role(rng: &mut Rng) -> Value {
 }
 
 fn secret(rng: &mut Rng) -> Value {
-    let path = pick(rng, &["kv/data/a", "kv/data/a", "kv/data/a", ""]);
-    let parameters = entries(rng, 1, &["ttl"], |_| json!("1h"));
+    let path = pick(
+        rng,
+        &["kv/data/a", "kv/a*b", "kv/+a", "kv/a", "", "kv/*/", "+/a"],
+    );
+    let parameters = entries(rng, 1, &["ttl", "ttl", "a=b", ""], |_| json!("1h"));
     let mut sometimes = |pool: &[&'static str]| (rng.u8(..5) < 2).then(|| pick(rng, pool));
     json!({
         "path": path,

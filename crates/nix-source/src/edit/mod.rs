@@ -4,7 +4,7 @@ mod layout;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -14,21 +14,24 @@ use crate::expr::{Id, Kind};
 use crate::files::Files;
 use crate::modules::{Definition, Definitions, Modules};
 
-pub struct EditRules {
+pub struct EditRules<'a> {
     /// How many names the path of an option has. Those before the last are groups of options, and
     /// further names are attributes of the option's value.
     pub option_length: usize,
-    /// Whether each file is known to be a module. If not, a new list goes only into a set that
-    /// already has the first name of its path.
-    pub all_are_modules: bool,
+    /// If not every file is known to be a module, the group of options by which one is recognised.
+    /// A new list then goes only into a set that has this name, or the first of the list's own path.
+    pub marker: Option<&'a str>,
+    /// Whether a file may be changed at all.
+    pub may_edit: &'a dyn Fn(&Path) -> bool,
 }
 
 /// Names for the list `option`.
 pub struct Addition<'a> {
     pub option: Vec<&'a str>,
     pub names: Vec<&'a str>,
-    /// Whether the node has names in this list already.
-    pub has_names: bool,
+    /// Whether one more plain definition would add to the list, if evaluation has told that. It
+    /// would not if the definitions that count have a priority.
+    pub merges: Option<bool>,
 }
 
 pub struct Rewrite {
@@ -54,7 +57,7 @@ enum Spot {
 struct Editor<'a> {
     files: &'a Files,
     modules: &'a Modules,
-    rules: &'a EditRules,
+    rules: &'a EditRules<'a>,
     /// For each file, by its root, the expressions that use each expression.
     users: HashMap<Id, HashMap<Id, Vec<Id>>>,
 }
@@ -129,18 +132,25 @@ impl Editor<'_> {
             };
             given = level.children(files)?.get(name);
         }
-        let is_defined = addition.has_names || given.seen.iter().any(Definition::may_count);
-        if is_defined {
-            return Ok(self.literal_list(given.settled(files)?).map(Spot::List));
+        if let Some(list) = self.literal_list(given.clone().settled(files)?) {
+            return Ok(Some(Spot::List(list)));
+        }
+        // Where the node's own files compute the list, the operator knows best how to extend it.
+        let given = given.unwrapped(files);
+        let may_edit = self.rules.may_edit;
+        let is_own = |it: &Definition| it.may_count() && may_edit(&files.file(it.key).path);
+        if given.seen.iter().any(is_own) {
+            return Ok(None);
         }
         // A new plain definition would replace a weak one, and lose to a strong one.
         let is_ranked = |level: &Definitions| {
             let competes = |it: &Definition| it.is_ranked() && it.may_count();
             level.seen.iter().any(competes)
         };
-        if levels.get(self.rules.option_length).is_some_and(is_ranked)
-            || given.unseen.is_some_and(|it| it.forces)
-        {
+        let may_compete = is_ranked(&given)
+            || levels.get(self.rules.option_length).is_some_and(is_ranked)
+            || given.unseen.is_some_and(|it| it.forces);
+        if !addition.merges.unwrap_or(!may_compete) {
             return Ok(None);
         }
         let mut spots = Vec::new();
@@ -148,7 +158,7 @@ impl Editor<'_> {
             for definition in level.sure().filter(|it| !it.is_ranked()) {
                 let (set, rest) = (definition.value, &addition.option[depth..]);
                 if let Some(present) = self.room_for(set, rest)
-                    && (self.rules.all_are_modules || depth + present > 0)
+                    && (depth + present > 0 || self.is_module(set))
                     && self.can_change(set, definition.key)
                 {
                     spots.push((depth + present, depth, set));
@@ -160,6 +170,11 @@ impl Editor<'_> {
             .into_iter()
             .max_by_key(|&(names, depth, _)| (names, depth));
         Ok(best.map(|(_, depth, set)| Spot::Set(set, depth)))
+    }
+
+    fn is_module(&self, set: Id) -> bool {
+        let has = |name| matches!(self.files.member(set, name), Some(Some(_)));
+        self.rules.marker.is_none_or(has)
     }
 
     /// The last list in brackets of a definition that counts and that has nothing computed.
@@ -223,7 +238,8 @@ impl Editor<'_> {
         let is_writable = file
             .path
             .metadata()
-            .is_ok_and(|it| !it.permissions().readonly());
+            .is_ok_and(|it| !it.permissions().readonly())
+            && (self.rules.may_edit)(&file.path);
         for _ in 0..file.exprs.len() {
             if id == key || id == file.root {
                 return is_writable;
