@@ -66,6 +66,7 @@ in
     system.build.podRoles = {
       description = description // {
         inherit refusals;
+        warnings = lib.subtractLists (map text (withSeverity "warning")) config.warnings;
         files = lib.unique (description.files ++ lib.concatMap (it: filesDefining it.option) refusals);
         # The tool finds the entries of the rules above itself, with their positions.
         assertions = lib.catAttrs "message" (lib.filter (it: !(it ? podRoles || it ? refusal)) failed);

@@ -1,4 +1,4 @@
-# What the rules on definitions need to know of the units: the JSON of `src/units/evaluated.rs`.
+# What the rules on definitions need to know of the units: the JSON of `src/node/units/evaluated.rs`.
 # It is also evaluated inside `assertions`, so it must not read them, nor the toplevel.
 {
   config,
@@ -30,8 +30,8 @@ let
       ) option.definitionsWithLocations
     );
   matches = pattern: key: builtins.match pattern key != null;
-  isCommonKey = matches "Requires|Requisite|Wants|BindsTo|Upholds|After|OnFailure|OnSuccess|SuccessAction|ConditionEnvironment|(Condition|Assert)PathExists";
-  isOwnKey = matches "Type|Exec.*|Environment(File)?|LoadCredential.*|.*Directory|(Read|Bind).*Paths|Listen.*|Accept|Sockets|Service|Unit|Path.*|DirectoryNotEmpty";
+  isCommonKey = matches "Requires|Requisite|Wants|BindsTo|Upholds|After|JoinsNamespaceOf|OnFailure|OnSuccess|SuccessAction|ConditionEnvironment|RequiresMountsFor|(Condition|Assert)(PathExists|Virtualization)";
+  isOwnKey = matches "Type|Exec.*|Environment(File)?|LoadCredential.*|.*Directory|(Read|Bind).*Paths|Listen.*|Accept|Sockets|Service|Unit|Path.*|DirectoryNotEmpty|User|DynamicUser|PrivateNetwork|RestrictAddressFamilies|DeviceAllow|AmbientCapabilities|CapabilityBoundingSet";
 
   section =
     title: settings:
@@ -47,6 +47,8 @@ let
     let
       unitOptions = options.systemd."${kind}s".valueMeta.attrs.${name}.configuration.options;
       own = lib.filterAttrs (key: _: isOwnKey key) (unit."${kind}Config" or { });
+      scripts = lib.remove "" (lib.attrVals scriptOptions unit);
+      added = more unit unitOptions;
     in
     lib.nameValuePair unit.name (
       {
@@ -60,12 +62,20 @@ let
           upheldBy
           ;
         text =
-          section "Unit" (only isCommonKey unitOptions.unitConfig)
-          + section title (more unit unitOptions)
-          + section title own;
+          section "Unit" (only isCommonKey unitOptions.unitConfig) + section title added + section title own;
       }
       // lib.optionalAttrs (unit.enable && kind == "service" && isSplit) (
-        configurationOf name // { scripts = map plain (lib.remove "" (lib.attrVals scriptOptions unit)); }
+        configurationOf name
+        // {
+          scripts = map plain scripts;
+          # The tool reads the scripts and configuration files among these from the store.
+          derivations = lib.attrNames (
+            builtins.getContext (toString (scripts ++ lib.attrValues own ++ lib.attrValues added))
+          );
+          packagesOnPath = map (package: plain (package.pname or package.name)) (
+            lib.filter lib.isDerivation unit.path
+          );
+        }
       )
     );
   scriptOptions = [

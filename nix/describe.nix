@@ -33,6 +33,11 @@ facts
   }) config.system.build.podRoles.pods or { };
   rankedLists = import ./ranked-lists.nix { inherit options lib; };
   definitions = import ./describe-units.nix node;
+  system =
+    if facts.method == "k8s" then
+      import ./describe-system.nix { inherit config options lib; }
+    else
+      null;
   files = lib.unique (
     filesOf options.fediversity.podRoles
     ++ settings.files

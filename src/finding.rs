@@ -32,6 +32,7 @@ pub enum Code {
     HardDependencyAcrossPods,
     SharedLocalPath,
     LoopbackAcrossPods,
+    PrivateNetwork,
     StateInRole,
     ReplicatedTimer,
     StateOffVolume,
@@ -92,6 +93,15 @@ pub struct Label {
     pub text: String,
 }
 
+/// What lets the text for people show many findings as one block.
+#[derive(Clone, Debug)]
+pub struct Cause {
+    /// The title of the block, after the number of its findings: "units are in no list".
+    pub shared: String,
+    /// The line of this finding in the block.
+    pub own: String,
+}
+
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub code: Code,
@@ -104,6 +114,7 @@ pub struct Finding {
     pub help: String,
     /// The first label that can be located gives the finding its position.
     pub labels: Vec<Label>,
+    pub cause: Option<Cause>,
 }
 
 impl Finding {
@@ -121,6 +132,7 @@ impl Finding {
             message: message.into(),
             help: String::new(),
             labels: Vec::new(),
+            cause: None,
         }
     }
 
@@ -139,6 +151,12 @@ impl Finding {
 
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.help = help.into();
+        self
+    }
+
+    pub fn cause(mut self, shared: impl Into<String>, own: impl Into<String>) -> Self {
+        let (shared, own) = (shared.into(), own.into());
+        self.cause = Some(Cause { shared, own });
         self
     }
 

@@ -21,6 +21,7 @@ pub use cli::main;
 /// entry of the evaluator plugin.
 #[doc(hidden)]
 pub fn check_description(description: &str) -> anyhow::Result<String> {
-    let node = node::Node::from_description(description)?;
+    let mut node = node::Node::from_description(description)?;
+    read::named_files::add_named_files(&mut node);
     Ok(cli::report_of(&node).json())
 }

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::command_lines;
-use crate::node::units::{Unit, Units};
+use super::Member;
+use crate::node::units::Units;
 
 /// Why a unit should run in one pod only.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,12 +23,13 @@ impl fmt::Display for Chore {
     }
 }
 
-pub fn once_only(units: &Units, unit: &Unit) -> Option<Chore> {
-    let lines = command_lines(unit);
+pub fn once_only(units: &Units, member: &Member) -> Option<Chore> {
+    let unit = member.unit;
     let is_message = |words: &[String]| words.first().is_some_and(|program| program == "echo");
-    let commands = lines
+    let commands = member
+        .footprint
+        .commands
         .iter()
-        .map(|(_, words)| words)
         .filter(|words| !is_message(words));
     // A program counts by its name, without its directory.
     let words: Vec<_> = commands

@@ -1,15 +1,18 @@
 //! What a unit needs from a pod in which it does not run itself.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::split::{Member, Split};
 use super::{Resource, Server, UnitPart, Use};
 use crate::node::units::PULLS;
 use crate::node::{MAIN, Port};
 
+/// The dependencies that fail, or lose their meaning, where the other unit does not run.
+pub const BINDINGS: [&str; 3] = ["BindsTo", "Requisite", "JoinsNamespaceOf"];
+
 #[derive(Clone, Debug)]
 pub enum Via<'a> {
-    /// `BindsTo` or `Requisite`.
+    /// One of [`BINDINGS`].
     Binding(&'static str),
     /// A path or a loopback port. `provided` is the port, or the directory that holds the path.
     Local { used: &'a Use, provided: Resource },
@@ -49,7 +52,12 @@ impl Split<'_> {
     pub fn links_of<'a>(&'a self, from: &'a Member) -> Vec<Link<'a>> {
         let mut links = Vec::new();
         let mut reported = BTreeSet::new();
-        for link in (from.footprint.uses.iter()).filter_map(|used| self.local_link(from, used)) {
+        for link in from
+            .footprint
+            .uses
+            .iter()
+            .filter_map(|used| self.local_link(from, used))
+        {
             if matches!(&link.via, Via::Local { provided, .. } if reported.insert(provided.clone()))
             {
                 links.push(link);
@@ -66,7 +74,7 @@ impl Split<'_> {
                 links.push(Link::new(from, to, via));
             }
         };
-        for key in ["BindsTo", "Requisite"] {
+        for key in BINDINGS {
             for to in self.elsewhere(from, &[key]) {
                 add_new(to, Via::Binding(key));
             }
@@ -74,7 +82,7 @@ impl Split<'_> {
         for to in self.elsewhere(from, &["Requires", "Wants", "After"]) {
             let is_unreachable = |server: &&Server| {
                 server.stores_data
-                    && !to.footprint.is_open
+                    && !to.footprint.is_open()
                     && !from.footprint.reaches_remotely(server)
             };
             if let Some(server) = Server::of(to.unit).filter(is_unreachable)
@@ -92,27 +100,16 @@ impl Split<'_> {
     /// Whether another program of the application shows how it reaches `server`. If `from` is configured
     /// by variables in its unit, it would show that too.
     fn sibling_names(&self, from: &Member, server: &Member) -> bool {
-        let is_sibling = |other: &&Member| {
-            other.name != from.name
-                && !other.unit.is_oneshot()
-                && other.name.split('-').next() == from.name.split('-').next()
+        let variables = from.unit.environment();
+        let is_used = |provided: &Resource| {
+            self.used_by_application
+                .contains(&(from.application(), provided.clone()))
         };
-        let mut uses = self
-            .members
-            .iter()
-            .filter(is_sibling)
-            .flat_map(|other| &other.footprint.uses);
-        let has_variables =
-            (from.unit.environment().values()).any(|value| !value.starts_with("/nix/store/"));
-        has_variables
+        variables
+            .values()
+            .any(|value| !value.starts_with("/nix/store/"))
             && from.unit.values("EnvironmentFile").is_empty()
-            && uses.any(|used| {
-                server
-                    .footprint
-                    .provides
-                    .iter()
-                    .any(|provided| provided.covers(&used.resource))
-            })
+            && server.footprint.provides.iter().any(is_used)
     }
 
     /// The dependencies of `from` that some pod of `from` does not run.
@@ -129,7 +126,7 @@ impl Split<'_> {
         if from.is_service_role() && used.source != UnitPart::Command {
             return None;
         }
-        let Some((provided, mut providers)) = self.providers(from, &used.resource) else {
+        let Some((provided, providers)) = self.providers.likely(&used.resource) else {
             let Resource::Port(port) = used.resource else {
                 return None;
             };
@@ -143,22 +140,36 @@ impl Split<'_> {
                 via,
             });
         };
-        let is_served = |pod| providers.iter().any(|to| to.pods.contains(pod));
-        if from.pods.iter().all(is_served) {
+        if from.pods.is_subset(&providers.pods) {
             return None;
         }
         let keys = [&PULLS[..], &["After"]].concat();
-        let needed = self.units.dependencies_of(from.unit, &keys);
-        let is_needed = |to: &Member| needed.iter().any(|unit| unit.name == to.unit.name);
-        providers.retain(|to| !from.pods.is_subset(&to.pods));
-        providers.sort_by_key(|to| !is_needed(to));
-        let to = providers.first()?;
-        let only_inherits = matches!(
+        let mut needed = self.elsewhere(from, &keys).into_iter();
+        let needed = needed.find(|to| to.footprint.provides.contains(&provided));
+        let mut candidates = providers.members.iter().map(|&at| &self.members[at]);
+        let to = needed.or_else(|| candidates.find(|to| !from.pods.is_subset(&to.pods)))?;
+        let is_inherited = matches!(
             used.source,
-            UnitPart::Variable(_) | UnitPart::Configuration(_)
-        ) && self.prepares_pods(from)
-            && !is_needed(to);
-        (!only_inherits).then(|| Link::new(from, to, Via::Local { used, provided }))
+            UnitPart::Variable(_) | UnitPart::Configuration(_) | UnitPart::File { .. }
+        );
+        let only_inherits = is_inherited && self.prepares_pods(from) && needed.is_none();
+        let is_mended = self.is_mounted(from, to, &used.resource);
+        (!only_inherits && !is_mended).then(|| Link::new(from, to, Via::Local { used, provided }))
+    }
+
+    /// Whether a volume or a secret brings a path of `to` into the pods of `from`. A socket on a
+    /// volume does not lead to another pod.
+    fn is_mounted(&self, from: &Member, to: &Member, resource: &Resource) -> bool {
+        let Some(path) = resource.path() else {
+            return false;
+        };
+        let is_socket = to.footprint.sockets.contains(path)
+            || path.ends_with(".sock")
+            || path.ends_with(".socket");
+        let pods = from.pods.iter().chain(to.pods.iter()).copied();
+        let is_secret = self.node.k8s.secret_files.contains_key(path)
+            && from.pods.iter().all(|pod| self.has_secret(path, pod));
+        is_secret || (!is_socket && self.is_shared_volume(path, pods))
     }
 
     /// Whether this is a step at the boot of every pod. It has the variables of its application,
@@ -169,40 +180,10 @@ impl Split<'_> {
             && self.units.triggers_of(member.unit).next().is_none()
     }
 
-    /// The units that provide `resource` most narrowly: to write a file beats owning its directory.
-    fn providers(
-        &self,
-        from: &Member,
-        resource: &Resource,
-    ) -> Option<(Resource, Vec<&Member<'_>>)> {
-        let provided = (self.members.iter()).flat_map(|member| &member.footprint.provides);
-        let narrowest = provided.filter(|provided| provided.covers(resource)).max();
-        let provides = |member: &&Member| match (narrowest, resource) {
-            (Some(provided), _) => member.footprint.provides.contains(provided),
-            (None, Resource::Port(port)) => {
-                member.name != from.name && member.footprint.bare_numbers.contains(port)
-            }
-            (None, Resource::Path(_)) => false,
-        };
-        let providers: Vec<_> = self.members.iter().filter(provides).collect();
-        (!providers.is_empty()).then(|| (narrowest.unwrap_or(resource).clone(), providers))
-    }
-
     /// A pod that declares this port, if no pod of `from` does.
     fn only_pod_with(&self, port: u16, from: &Member) -> Option<&str> {
-        let has = |ports: &BTreeMap<_, Port>| ports.values().any(|p| p.port == port);
-        let roles = self.node.roles.iter().filter(|(_, role)| {
-            has(&role.ports)
-                || role
-                    .metrics
-                    .as_ref()
-                    .is_some_and(|metrics| metrics.port == port)
-        });
-        let main = has(&self.node.k8s.served.main_ports()).then_some(MAIN);
-        let pods: BTreeSet<_> = roles.map(|(name, _)| name.as_str()).chain(main).collect();
-        pods.first()
-            .copied()
-            .filter(|_| !from.pods.is_subset(&pods))
+        let pods = self.served.get(&Port::tcp(port))?;
+        pods.first().copied().filter(|_| !from.pods.is_subset(pods))
     }
 
     fn network_links<'a>(&'a self, from: &'a Member) -> Vec<Link<'a>> {
@@ -227,14 +208,14 @@ impl Split<'_> {
             .filter(|(pod, ..)| from.placement.pod() != Some(pod))
             .collect();
         let link = |(pod, host, port): (&'a str, _, Option<u16>)| {
-            let serves = |member: &&Member| {
-                let provides = |port| member.footprint.provides.contains(&Resource::Port(port));
-                member.pods.contains(pod) && port.is_some_and(provides)
-            };
-            let (to, via) = (
-                self.members.iter().find(serves),
-                Via::Network { host, port },
-            );
+            let providers = port.and_then(|port| self.providers.stated(&Resource::Port(port)));
+            let servers = providers
+                .iter()
+                .flat_map(|(_, providers)| &providers.members);
+            let to = servers
+                .map(|&at| &self.members[at])
+                .find(|it| it.pods.contains(pod));
+            let via = Via::Network { host, port };
             Link { from, to, pod, via }
         };
         ends.into_iter().map(link).collect()

@@ -4,10 +4,17 @@
 mod chore;
 mod footprint;
 mod links;
+mod machine;
 pub mod pods;
+mod providers;
+pub mod shell;
 mod split;
+mod storage;
 
 pub use chore::{Chore, once_only};
-pub use footprint::{Footprint, Resource, Server, UnitPart, Use, command_lines};
-pub use links::{Link, Via};
+pub use footprint::{Access, Footprint, Listener, Resource, Server, UnitPart, Use};
+pub use footprint::{ancestors, created_by, is_below, normal_path};
+pub use links::{BINDINGS, Link, Via};
+pub use machine::machine_need;
 pub use split::{Member, Split, in_pod};
+pub use storage::Preparation;

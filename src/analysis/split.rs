@@ -1,11 +1,13 @@
 //! The units of a node, each with its pods and its footprint.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
-use super::Footprint;
+use super::providers::ProviderIndex;
+use super::{Footprint, Resource};
 use crate::finding::{Finding, Site};
 use crate::node::units::{Name, Unit, Units};
-use crate::node::{List, MAIN, Node, Placement, Placements};
+use crate::node::{List, MAIN, Node, Placement, Placements, Port};
 
 pub struct Member<'a> {
     /// The name in `systemd.services`.
@@ -13,53 +15,38 @@ pub struct Member<'a> {
     pub unit: &'a Unit,
     pub placement: Placement<'a>,
     /// `main` and roles.
-    pub pods: BTreeSet<&'a str>,
+    pub pods: Rc<BTreeSet<&'a str>>,
     pub footprint: Footprint,
 }
 
 pub struct Split<'a> {
     pub node: &'a Node,
     pub units: &'a Units,
-    /// Every service, but a template whose instances are known.
+    /// Every service, but a template whose instances are known. They are sorted by their units.
     pub members: Vec<Member<'a>>,
+    /// For each port of a Service or of metrics, the pods that have it.
+    pub served: BTreeMap<Port, BTreeSet<&'a str>>,
+    pub(super) providers: ProviderIndex<'a>,
+    /// What the daemons of each application use, and the directories above.
+    pub(super) used_by_application: BTreeSet<(&'a str, Resource)>,
 }
 
 impl<'a> Split<'a> {
     pub fn new(node: &'a Node, units: &'a Units) -> Self {
-        let placements = Placements::new(node);
-        let roles = node.roles.iter().filter(|(_, role)| role.service.is_none());
-        let everywhere: BTreeSet<_> = roles.map(|(name, _)| name.as_str()).chain([MAIN]).collect();
-        let templates: BTreeSet<_> = (units.iter())
-            .filter_map(|unit| Name::new(&unit.name).template())
-            .collect();
-        let member = |unit: &'a Unit| {
-            let name = unit
-                .service_name()
-                .filter(|_| !templates.contains(&unit.name))?;
-            let aliases =
-                (units.aliases_of(unit)).filter_map(|alias| alias.strip_suffix(".service"));
-            let mut places = [name]
-                .into_iter()
-                .chain(aliases)
-                .map(|name| placements.of(name));
-            let placement = places.find(|place| *place != Placement::Unclassified);
-            let placement = placement.unwrap_or(Placement::Unclassified);
-            let pods = match placement {
-                Placement::Listed(List::Machine) => Some(BTreeSet::new()),
-                _ => placement.pod().map(|pod| BTreeSet::from([pod])),
-            };
-            Some(Member {
-                name,
-                unit,
-                placement,
-                pods: pods.unwrap_or_else(|| everywhere.clone()),
-                footprint: Footprint::of(units, unit),
-            })
-        };
-        let members = units.iter().filter_map(member).collect();
+        let members = members(node, units);
+        let mut used_by_application = BTreeSet::new();
+        for member in members.iter().filter(|member| !member.unit.is_oneshot()) {
+            let uses = member.footprint.uses.iter();
+            for resource in uses.flat_map(|used| used.resource.and_wider()) {
+                used_by_application.insert((member.application(), resource));
+            }
+        }
         Self {
             node,
             units,
+            served: served_ports(node),
+            providers: ProviderIndex::new(&members),
+            used_by_application,
             members,
         }
     }
@@ -68,21 +55,82 @@ impl<'a> Split<'a> {
     pub fn member(&self, unit: &Unit) -> Option<&Member<'a>> {
         let started = unit.triggers().and_then(|name| self.units.get(&name));
         let name = &started.unwrap_or(unit).name;
-        self.members.iter().find(|member| member.unit.name == *name)
+        let found = self.members.binary_search_by_key(&name, |it| &it.unit.name);
+        Some(&self.members[found.ok()?])
     }
 
-    /// The members whose place is the operator's decision. Others are NixOS's, or still lack a list.
+    /// The members that run in pods by the operator's decision. The others are NixOS's, stay on the
+    /// machine, or still lack a list.
     pub fn placed(&self) -> impl Iterator<Item = &Member<'a>> {
-        self.members.iter().filter(|member| match member.placement {
-            Placement::Listed(List::Machine) => false,
-            Placement::Listed(_) | Placement::Service(_) => true,
-            Placement::Unclassified => !self.node.is_split(),
+        let is_split = self.node.is_split();
+        let is_placed = move |member: &&Member| match member.placement {
+            Placement::Listed(_) | Placement::Service(_) => !member.pods.is_empty(),
+            Placement::Unclassified => !is_split,
             Placement::Platform => false,
-        })
+        };
+        self.members.iter().filter(is_placed)
+    }
+
+    /// Whether a unit of some pod provides `resource`, or a directory that holds it.
+    pub fn is_provided(&self, resource: &Resource) -> bool {
+        let providers = self.providers.stated(resource);
+        providers.is_some_and(|(_, providers)| !providers.pods.is_empty())
     }
 }
 
-impl Member<'_> {
+fn members<'a>(node: &'a Node, units: &'a Units) -> Vec<Member<'a>> {
+    let placements = Placements::new(node);
+    let roles = node.roles.iter().filter(|(_, role)| role.service.is_none());
+    let everywhere: Rc<BTreeSet<_>> =
+        Rc::new(roles.map(|(name, _)| name.as_str()).chain([MAIN]).collect());
+    let templates: BTreeSet<_> = units
+        .iter()
+        .filter_map(|unit| Name::new(&unit.name).template())
+        .collect();
+    let member = |unit: &'a Unit| {
+        let name = unit
+            .service_name()
+            .filter(|_| !templates.contains(&unit.name))?;
+        let aliases = units
+            .aliases_of(unit)
+            .filter_map(|alias| alias.strip_suffix(".service"));
+        let mut places = [name]
+            .into_iter()
+            .chain(aliases)
+            .map(|name| placements.of(name));
+        let placement = places.find(|place| *place != Placement::Unclassified);
+        let placement = placement.unwrap_or(Placement::Unclassified);
+        let pods = match placement.pod() {
+            Some(pod) => Rc::new(BTreeSet::from([pod])),
+            None if placement == Placement::Listed(List::Machine) => Rc::default(),
+            None => Rc::clone(&everywhere),
+        };
+        Some(Member {
+            name,
+            unit,
+            placement,
+            pods,
+            footprint: Footprint::of(units, unit),
+        })
+    };
+    units.iter().filter_map(member).collect()
+}
+
+fn served_ports(node: &Node) -> BTreeMap<Port, BTreeSet<&str>> {
+    let mut served = BTreeMap::<_, BTreeSet<_>>::new();
+    for port in node.k8s.served.main_ports().into_values() {
+        served.entry(port).or_default().insert(MAIN);
+    }
+    for (name, role) in &node.roles {
+        let metrics = role.metrics.iter().map(|metrics| Port::tcp(metrics.port));
+        for port in role.ports.values().copied().chain(metrics) {
+            served.entry(port).or_default().insert(name.as_str());
+        }
+    }
+    served
+}
+
+impl<'a> Member<'a> {
     pub fn is_shared(&self) -> bool {
         self.placement == Placement::Listed(List::Shared)
     }
@@ -92,11 +140,21 @@ impl Member<'_> {
         matches!(self.placement, Placement::Service(_))
     }
 
+    /// The first word of its name, which the units of one application share.
+    pub fn application(&self) -> &'a str {
+        self.name.split('-').next().unwrap_or(self.name)
+    }
+
+    /// Among units that do the same, a finding names the least: a daemon with a short name.
+    pub fn rank(&self) -> (bool, usize) {
+        (self.unit.is_oneshot(), self.name.len())
+    }
+
     /// "in the main pod", "in the role `web`" or "in every pod".
     pub fn place(&self) -> String {
         match self.pods.first() {
-            Some(pod) if self.pods.len() == 1 => in_pod(pod),
             None => "in no pod".into(),
+            Some(pod) if self.pods.len() == 1 => in_pod(pod),
             _ => "in every pod of the node's image".into(),
         }
     }

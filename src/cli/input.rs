@@ -5,10 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::places::InSources;
 use super::{Status, print_to_stderr};
 use crate::finding::Finding;
 use crate::node::{Method, Node, SystemdService};
 use crate::read::eval::{Failure, Images, Nix, Target};
+use crate::read::named_files::add_named_files;
 use crate::read::source::Sources;
 use crate::read::unit_directory::read_directory;
 use crate::report::Report;
@@ -91,6 +93,7 @@ impl NodeArgs {
             );
         }
 
+        add_named_files(&mut node);
         node.built_units = self.units.as_deref().map(read_directory).transpose()?;
         if node.from_source {
             take_built_services(&mut node);
@@ -175,12 +178,13 @@ fn findings_of(node: &Node, sources: &mut Sources) -> Vec<Finding> {
 pub fn report_of(node: &Node) -> Report {
     let mut sources = Sources::empty();
     let findings = findings_of(node, &mut sources);
-    Report::new(&findings, node, &mut sources, false)
+    Report::new(&findings, &mut InSources(node, &mut sources), false)
 }
 
 impl Reading {
     pub fn report(&mut self, deny_warnings: bool) -> Report {
-        Report::new(&self.findings, &self.node, &mut self.sources, deny_warnings)
+        let places = &mut InSources(&self.node, &mut self.sources);
+        Report::new(&self.findings, places, deny_warnings)
     }
 
     /// Shows the findings on standard error, for a command whose job comes after the check.

@@ -8,6 +8,7 @@ mod generate;
 mod image;
 mod input;
 mod manual;
+mod places;
 mod render;
 
 use std::io::{self, Write};

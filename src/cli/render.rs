@@ -9,6 +9,7 @@ use super::{Status, print_to_stderr, report_of};
 use crate::manifests;
 use crate::node::Node;
 use crate::plan::Plan;
+use crate::read::named_files::add_named_files;
 use crate::read::unit_directory::read_directory;
 use crate::report::Verdict;
 
@@ -34,6 +35,7 @@ enum What {
 
 pub fn run(args: Args) -> Result<Status> {
     let mut node = Node::from_description(&fs::read_to_string(&args.description)?)?;
+    add_named_files(&mut node);
     node.built_units = args.units.as_deref().map(read_directory).transpose()?;
     let report = report_of(&node);
     print_to_stderr(&report.human());

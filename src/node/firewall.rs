@@ -59,7 +59,7 @@ impl Firewall {
 }
 
 impl OpenPorts {
-    fn contain(&self, Port { port, protocol }: Port) -> bool {
+    pub fn contain(&self, Port { port, protocol }: Port) -> bool {
         let (ports, ranges) = match protocol {
             Protocol::Tcp => (&self.tcp, &self.tcp_ranges),
             Protocol::Udp => (&self.udp, &self.udp_ranges),

@@ -13,6 +13,7 @@ mod refusal;
 mod request;
 mod settings;
 mod storage;
+mod system;
 pub mod units;
 
 use std::collections::BTreeMap;
@@ -32,6 +33,7 @@ pub use refusal::*;
 pub use request::*;
 pub use settings::*;
 pub use storage::*;
+pub use system::*;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -69,6 +71,8 @@ pub struct Node {
 
     /// What `nix/describe-units.nix` tells about the units' definitions. Only evaluation gives it.
     pub definitions: Option<units::Evaluated>,
+    /// What the node has besides its units. Only the evaluation of a node that runs as pods gives it.
+    pub system: Option<System>,
     /// The unit files of the built node, if the user named their directory.
     #[serde(skip)]
     pub built_units: Option<units::Units>,

@@ -27,6 +27,8 @@ struct UnitDirectory {
     root: PathBuf,
     entries: BTreeMap<String, PathBuf>,
     aliases: BTreeMap<String, String>,
+    /// The aliases of each real name.
+    other_names: BTreeMap<String, Vec<String>>,
 }
 
 impl UnitDirectory {
@@ -35,10 +37,18 @@ impl UnitDirectory {
             root: path.canonicalize()?,
             entries: entries(path)?,
             aliases: BTreeMap::new(),
+            other_names: BTreeMap::new(),
         };
         directory.aliases = (directory.entries.keys())
             .filter_map(|name| Some((name.clone(), directory.real_name(name)?)))
             .collect();
+        for (alias, real) in &directory.aliases {
+            directory
+                .other_names
+                .entry(real.clone())
+                .or_default()
+                .push(alias.clone());
+        }
         Ok(directory)
     }
 
@@ -140,16 +150,13 @@ impl UnitDirectory {
     /// The entries of all `.d` or `.wants` directories of a unit. A name counts once.
     fn beside(&self, name: &str, suffix: &str) -> Result<BTreeMap<String, PathBuf>> {
         let parts = Name::new(name);
-        let template = parts.template();
-        let aliases: BTreeSet<_> = (self.aliases.iter())
-            .filter_map(|(alias, real)| match parts.instance {
-                _ if real == name => Some(alias.clone()),
-                Some(instance) if Some(real) == template.as_ref() => {
-                    Some(Name::new(alias).with_instance(instance))
-                }
-                _ => None,
-            })
-            .collect();
+        let aliases_of = |real: &str| self.other_names.get(real).into_iter().flatten();
+        let mut aliases: BTreeSet<_> = aliases_of(name).cloned().collect();
+        if let (Some(template), Some(instance)) = (parts.template(), parts.instance) {
+            aliases.extend(
+                aliases_of(&template).map(|alias| Name::new(alias).with_instance(instance)),
+            );
+        }
         let families = (parts.families().into_iter())
             .chain(aliases.iter().flat_map(|alias| Name::new(alias).families()))
             .chain([parts.kind.to_owned()]);

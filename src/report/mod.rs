@@ -2,16 +2,26 @@
 
 mod human;
 mod sarif;
+mod text;
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::finding::{Code, Finding, Severity, Site};
-use crate::node::Node;
-use crate::read::source::{Sources, shown};
+use crate::finding::{Cause, Code, Finding, Severity, Site, Span};
+use text::Text;
+
+/// What a report needs to know of the node's source files.
+pub trait Places {
+    fn locate(&mut self, site: &Site) -> Option<Span>;
+    /// The file of a site that cannot be located. It is worth naming even so.
+    fn file_of(&self, site: &Site) -> Option<PathBuf>;
+    fn text(&self, file: &Path) -> Option<&str>;
+    /// The name under which the user knows the file.
+    fn name(&self, file: &Path) -> String;
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -43,54 +53,21 @@ struct Located {
     column: Option<usize>,
     #[serde(skip)]
     marks: Vec<Mark>,
+    #[serde(skip)]
+    cause: Option<Cause>,
 }
 
 /// A label that has a place in a file.
+#[derive(PartialEq)]
 struct Mark {
     file: PathBuf,
     bytes: Range<usize>,
     text: String,
 }
 
-/// A source file, indexed by line.
-struct Text {
-    text: String,
-    line_starts: Vec<usize>,
-}
-
-impl Text {
-    fn new(text: &str) -> Self {
-        let ends = text.match_indices('\n').map(|(at, _)| at + 1);
-        Self {
-            text: text.to_owned(),
-            line_starts: std::iter::once(0).chain(ends).collect(),
-        }
-    }
-
-    /// The line and the column in characters, both from 1.
-    fn position(&self, byte: usize) -> (usize, usize) {
-        let line = self.line_starts.partition_point(|&start| start <= byte);
-        (
-            line,
-            self.text[self.line_starts[line - 1]..byte].chars().count() + 1,
-        )
-    }
-
-    /// The whole line that holds `byte`, with no line end.
-    fn line_around(&self, byte: usize) -> Range<usize> {
-        let start = self.line_starts[self.line_starts.partition_point(|&start| start <= byte) - 1];
-        start..start + self.text[start..].lines().next().unwrap_or("").len()
-    }
-}
-
 impl Report {
     /// With `deny_warnings`, a warning fails the check; it keeps its severity.
-    pub fn new(
-        findings: &[Finding],
-        node: &Node,
-        sources: &mut Sources,
-        deny_warnings: bool,
-    ) -> Self {
+    pub fn new(findings: &[Finding], places: &mut impl Places, deny_warnings: bool) -> Self {
         let has = |severity| findings.iter().any(|finding| finding.severity == severity);
         let verdict = if has(Severity::Error) || (deny_warnings && has(Severity::Warning)) {
             Verdict::Fail
@@ -100,9 +77,10 @@ impl Report {
             Verdict::Pass
         };
         let mut texts = HashMap::new();
-        let mut findings: Vec<_> = (findings.iter().cloned())
-            .map(|finding| locate(finding, node, sources, &mut texts))
-            .collect();
+        let located = findings
+            .iter()
+            .map(|finding| locate(finding.clone(), places, &mut texts));
+        let mut findings: Vec<_> = located.collect();
         findings.sort_by(|a, b| {
             (a.severity, a.code, &a.subject).cmp(&(b.severity, b.code, &b.subject))
         });
@@ -125,24 +103,27 @@ impl Report {
 
 fn locate(
     finding: Finding,
-    node: &Node,
-    sources: &mut Sources,
+    places: &mut impl Places,
     texts: &mut HashMap<PathBuf, Text>,
 ) -> Located {
-    // The file that defines a unit is worth naming even where its text cannot be read.
-    let unread = finding.labels.iter().find_map(|label| match &label.site {
-        Site::Unit(unit) => node.systemd_services.get(unit)?.files.first().cloned(),
-        _ => None,
-    });
-    let marks: Vec<_> = (finding.labels.into_iter())
+    let unread = finding
+        .labels
+        .iter()
+        .find_map(|label| places.file_of(&label.site));
+    let marks: Vec<_> = finding
+        .labels
+        .into_iter()
         .filter_map(|label| {
-            let span = sources.locate(node, &label.site)?;
-            if !texts.contains_key(&span.file) {
-                texts.insert(span.file.clone(), Text::new(sources.text(&span.file)?));
+            let Span { file, bytes } = places.locate(&label.site)?;
+            if !texts.contains_key(&file) {
+                texts.insert(
+                    file.clone(),
+                    Text::new(places.name(&file), places.text(&file)?),
+                );
             }
             Some(Mark {
-                file: span.file,
-                bytes: span.bytes,
+                file,
+                bytes,
                 text: label.text,
             })
         })
@@ -157,12 +138,13 @@ fn locate(
         subject: finding.subject,
         message: finding.message,
         help: finding.help,
-        file: first
-            .map(|mark| &mark.file)
-            .or(unread.as_ref())
-            .map(|file| shown(file)),
+        file: match first {
+            Some(mark) => Some(texts[&mark.file].name.clone()),
+            None => unread.map(|file| places.name(&file)),
+        },
         line,
         column,
         marks,
+        cause: finding.cause,
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{Located, Mark, Report, shown};
+use super::{Located, Mark, Report};
 use crate::finding::Severity;
 
 const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC
@@ -18,7 +18,7 @@ const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC
 impl Report {
     pub fn sarif(&self) -> String {
         let codes: BTreeSet<_> = self.findings.iter().map(|finding| finding.code).collect();
-        let rules: Vec<_> = (codes.iter())
+        let rules: Vec<_> = codes.iter()
             .map(|code| json!({ "id": code, "help": { "text": format!("Run `pod-roles explain --code {code}`.") } }))
             .collect();
         let results: Vec<_> = self
@@ -77,7 +77,7 @@ impl Report {
         json!({
             "message": { "text": mark.text },
             "physicalLocation": {
-                "artifactLocation": artifact(&shown(&mark.file)),
+                "artifactLocation": artifact(&text.name),
                 "region": { "startLine": start.0, "startColumn": start.1, "endLine": end.0, "endColumn": end.1 },
             },
         })

@@ -58,6 +58,7 @@ fn all_classified(check: &mut Check) {
         }
         let message = format!("the unit `{unit}` is in no list");
         let finding = Finding::error(Code::UnclassifiedUnit, unit, message)
+            .cause("units are in no list, and every pod would start them", format!("`{unit}`"))
             .label(Site::Unit(unit.clone()), "every pod would start it")
             .help("add it to `mainUnits`, `sharedUnits`, `machineUnits` or `units.<role>`; `pod-roles classify` proposes a list");
         check.report(match more_classes.or(enable_gap.filter(|_| is_own_gap)) {

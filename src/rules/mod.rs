@@ -149,7 +149,9 @@ fn doubt(finding: Finding, gap: &Gap) -> Finding {
     because(doubted, gap)
 }
 
-fn because(mut finding: Finding, gap: &Gap) -> Finding {
+fn because(finding: Finding, gap: &Gap) -> Finding {
+    let own = finding.message.clone();
+    let mut finding = finding.cause(format!("checks are undecided, because {}", gap.reason), own);
     finding.message += &format!(", because {}", gap.reason);
     finding.help = "evaluate the node: run the check with Nix and without `--no-eval`".into();
     match &gap.at {

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Proposal, Proposals};
-use crate::analysis::Split;
+use crate::analysis::{BINDINGS, Split};
 use crate::node::{List, Node, Placement, Placements, template_of};
 
 pub struct Bonds<'a> {
@@ -37,9 +37,7 @@ impl<'a> Bonds<'a> {
 
         let mut pairs = Vec::new();
         for from in &split.members {
-            let units = split
-                .units
-                .dependencies_of(from.unit, &["BindsTo", "Requisite"]);
+            let units = split.units.dependencies_of(from.unit, &BINDINGS);
             let targets = units
                 .iter()
                 .filter_map(|unit| entry(split.member(unit)?.name));

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use self::bonds::Bonds;
 pub use self::write::{diff, save};
-use crate::analysis::{Member, Resource, Server, Split, once_only};
+use crate::analysis::{Member, Resource, Server, Split, machine_need, once_only};
 use crate::node::units::{PULLS, Units};
 use crate::node::{List, Node, Placement, Placements, is_platform_unit, template_of};
 
@@ -41,6 +41,7 @@ pub fn propose<'a>(node: &'a Node, units: &Units) -> Proposals<'a> {
         bonds: Bonds::new(node, &placements, unclassified(node, &placements), &split),
     };
     classifier.correct_misspellings(&placements);
+    classifier.keep_on_machine();
     classifier.fill_roles();
     classifier.share_preparations(&placements);
     for unit in classifier.bonds.open() {
@@ -83,6 +84,16 @@ impl<'a, 'u> Classifier<'a, 'u> {
         }
     }
 
+    /// A unit that needs hardware, the host's kernel or its network runs in no pod.
+    fn keep_on_machine(&mut self) {
+        for unit in self.bonds.open() {
+            let member = self.members.get(unit);
+            if let Some(reason) = member.and_then(|member| machine_need(self.node, member)) {
+                self.bonds.place(unit, List::Machine, reason);
+            }
+        }
+    }
+
     /// A role gets the daemons that bear its name. If that leaves it empty, it gets any such unit.
     fn fill_roles(&mut self) {
         let mut named = BTreeMap::<_, Vec<_>>::new();
@@ -110,7 +121,7 @@ impl<'a, 'u> Classifier<'a, 'u> {
         self.members.get(unit).is_none_or(|member| {
             !member.unit.is_oneshot()
                 && !Server::of(member.unit).is_some_and(|server| server.stores_data)
-                && once_only(self.split.units, member.unit).is_none()
+                && once_only(self.split.units, member).is_none()
         })
     }
 
@@ -148,7 +159,7 @@ impl<'a, 'u> Classifier<'a, 'u> {
     fn stands_alone(&self, step: &Member) -> bool {
         let units = self.split.units;
         step.unit.is_oneshot()
-            && once_only(units, step.unit).is_none()
+            && once_only(units, step).is_none()
             && units.triggers_of(step.unit).next().is_none()
             && !self.bonds.is_bound(step.name)
             && self
@@ -161,10 +172,9 @@ impl<'a, 'u> Classifier<'a, 'u> {
         let footprint = &member.footprint;
         let state = footprint.state().pop_first();
         let port = (footprint.provides.iter()).find(|it| matches!(it, Resource::Port(_)));
-        (once_only(self.split.units, member.unit)
-            .map(|chore| format!("{chore}, so it must run once")))
-        .or(state.map(|path| format!("it uses {path}, and only the main pod has a volume")))
-        .or(port.map(|port| format!("it serves {port}")))
+        (once_only(self.split.units, member).map(|chore| format!("{chore}, so it must run once")))
+            .or(state.map(|path| format!("it uses {path}, and only the main pod has a volume")))
+            .or(port.map(|port| format!("it serves {port}")))
     }
 }
 

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::pods::{Pod, PodKind};
 use crate::analysis::{Link, Split, Via};
-use crate::finding::{Code, Finding};
+use crate::finding::{Code, Finding, Severity};
 use crate::node::units::Units;
-use crate::node::{List, MAIN, Node, Placement, Placements, Port, PortRef};
-use crate::rules::definitions::{crossing, is_acknowledged, unit_warnings};
+use crate::node::{List, MAIN, Node, Placement, Placements, Port, PortRef, template_of};
+use crate::rules::definitions::{Acknowledgements, crossing, unit_warnings};
 
 pub struct Overview {
     pub node: String,
@@ -58,10 +58,10 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    fn of(finding: Option<&Finding>, node: &Node) -> Self {
+    fn of(finding: Option<&Finding>, acknowledgements: &Acknowledgements) -> Self {
         match finding {
             None => Self::Fine,
-            Some(finding) if is_acknowledged(finding, node) => Self::Acknowledged(finding.code),
+            Some(finding) if acknowledgements.silence(finding) => Self::Acknowledged(finding.code),
             Some(finding) => Self::Reported(finding.code),
         }
     }
@@ -93,65 +93,92 @@ impl Overview {
             .filter(|(_, service)| service.enable)
             .map(|(name, _)| name.as_str());
         let names: BTreeSet<_> = enabled.chain(placements.lists.keys().copied()).collect();
-        let placed = |is_wanted: &dyn Fn(Placement) -> bool| {
-            let names = names.iter().filter(|name| is_wanted(placements.of(name)));
-            Vec::from_iter(names.map(|name| name.to_string()))
-        };
         // With no role of the node's image, a unit needs no list to run in the main pod alone.
-        let is_open = |place: Placement| place == Placement::Unclassified && node.is_split();
+        let is_split = node.is_split();
+        let mut own = BTreeMap::<_, Vec<_>>::new();
+        let (mut shared, mut unclassified) = (Vec::new(), Vec::new());
+        for name in names {
+            let list = match (placements.of(name), placements.of(name).pod()) {
+                (_, Some(pod)) => own.entry(pod).or_default(),
+                (Placement::Unclassified, _) if is_split => &mut unclassified,
+                (Placement::Unclassified, _) => own.entry(MAIN).or_default(),
+                (Placement::Listed(List::Shared), _) => &mut shared,
+                _ => continue,
+            };
+            list.push(name.to_owned());
+        }
         let pod = |pod: &Pod| {
-            let (name, role) = (pod.name, &pod.request);
-            let own = placed(&|place| match place {
-                Placement::Unclassified => name == MAIN && !is_open(place),
-                _ => place.pod() == Some(name),
-            });
-            let shared =
-                placed(&|place| role.service.is_none() && place == Placement::Listed(List::Shared));
-            PodView::new(pod, own, shared)
+            let shared = shared.iter().filter(|_| pod.request.service.is_none());
+            let own = own.remove(pod.name).unwrap_or_default();
+            PodView::new(pod, own, shared.cloned().collect())
         };
         let mut overview = Self {
             node: node.name.clone(),
             pods: Pod::all(node).iter().map(pod).collect(),
-            unclassified: placed(&is_open),
+            unclassified,
         };
         overview.add_needs(&Split::new(node, units));
         overview
     }
 
     fn add_needs(&mut self, split: &Split) {
+        let acknowledgements = Acknowledgements::new(&split.node.acknowledged);
+        let pods: BTreeMap<_, _> = self
+            .pods
+            .iter()
+            .map(|pod| pod.name.clone())
+            .zip(0..)
+            .collect();
+        // For the name of a unit, its index in each pod that has it.
+        let mut entries = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for (pod, PodView { units, .. }) in self.pods.iter().enumerate() {
+            for (at, unit) in units.iter().enumerate() {
+                entries
+                    .entry(unit.name.clone())
+                    .or_default()
+                    .insert(pod, at);
+            }
+        }
+        // An instance stands at its template, unless it is listed itself.
+        let entries_of = |unit: &str| {
+            entries
+                .get(unit)
+                .or_else(|| entries.get(template_of(unit)?))
+        };
+
+        let links = split.links();
         let mut needs = Vec::new();
-        for link in split.links() {
+        for link in &links {
             let verdict = match link.via {
                 Via::Requirement => Verdict::Skipped,
-                _ => Verdict::of(crossing(&link).as_ref(), split.node),
+                _ => Verdict::of(crossing(split, link).as_ref(), &acknowledgements),
             };
-            let pod = self.pods.iter().position(|pod| pod.name == link.pod);
-            let target = pod.map(|pod| {
-                let unit = link.to.and_then(|to| self.pods[pod].position(to.name));
+            let target = pods.get(link.pod).map(|&pod| {
+                let unit = link
+                    .to
+                    .and_then(|to| entries_of(to.name)?.get(&pod).copied());
                 Target { pod, unit }
             });
-            needs.push((link.from.name.to_owned(), describe(&link), target, verdict));
+            needs.push((link.from.name.to_owned(), describe(link), target, verdict));
         }
         // In the order of their targets, the arrows of one unit do not cross.
         needs.sort_by_key(|(_, _, target, _)| *target);
-        for finding in unit_warnings(split) {
+        for finding in unit_warnings(split, &links) {
             let what = match (finding.code, &finding.about) {
+                _ if finding.severity == Severity::Note => continue,
                 (Code::StateInRole, Some(directory)) => format!("{directory} has no volume"),
                 _ => "must run once".into(),
             };
-            let verdict = Verdict::of(Some(&finding), split.node);
+            let verdict = Verdict::of(Some(&finding), &acknowledgements);
             needs.push((finding.subject, what, None, verdict));
         }
         for (unit, what, target, verdict) in needs {
-            for (index, pod) in self.pods.iter_mut().enumerate() {
-                let Some(at) = pod.position(&unit) else {
-                    continue;
-                };
+            for (&pod, &at) in entries_of(&unit).into_iter().flatten() {
+                let entry = &mut self.pods[pod].units[at];
                 // A shared unit has what it needs in the pod of its target, and a volume in the main pod.
-                let has_it = pod.units[at].is_shared && index == target.map_or(0, |to| to.pod);
-                if !has_it {
+                if !entry.is_shared || pod != target.map_or(0, |to| to.pod) {
                     let what = what.clone();
-                    pod.units[at].needs.push(Need {
+                    entry.needs.push(Need {
                         what,
                         target,
                         verdict,
@@ -204,12 +231,6 @@ impl PodView {
             secrets: role.secrets.keys().cloned().collect(),
             units: units.collect(),
         }
-    }
-
-    /// An instance stands at its template, unless it is listed itself.
-    fn position(&self, unit: &str) -> Option<usize> {
-        let named = |name| self.units.iter().position(|entry| entry.name == name);
-        named(unit).or_else(|| named(crate::node::template_of(unit)?))
     }
 
     /// "2 replicas, node image".

@@ -1,11 +1,14 @@
 //! Breaks all that a unit tells its programs into keys and values.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
+use super::paths::DIRECTORIES;
+use crate::analysis::shell;
 use crate::node::units::{Unit, words};
 
 /// The settings whose values name files that must exist, or addresses to listen at.
-const SETTINGS: [&str; 19] = [
+const SETTINGS: [&str; 20] = [
     "EnvironmentFile",
     "LoadCredential",
     "LoadCredentialEncrypted",
@@ -14,6 +17,7 @@ const SETTINGS: [&str; 19] = [
     "ReadOnlyPaths",
     "BindPaths",
     "BindReadOnlyPaths",
+    "RequiresMountsFor",
     "ConditionPathExists",
     "AssertPathExists",
     "PathExists",
@@ -35,6 +39,11 @@ pub enum UnitPart {
     Command,
     Script,
     Configuration(String),
+    /// A key in the configuration file of this name.
+    File {
+        name: String,
+        key: String,
+    },
 }
 
 impl fmt::Display for UnitPart {
@@ -45,6 +54,7 @@ impl fmt::Display for UnitPart {
             Self::Command => f.write_str("its command line"),
             Self::Script => f.write_str("its script"),
             Self::Configuration(key) => write!(f, "its setting `{key}`"),
+            Self::File { name, key } => write!(f, "`{key}` in its file {name}"),
         }
     }
 }
@@ -59,11 +69,23 @@ pub struct Mention {
     pub group: usize,
     /// It stands in the configuration of the whole application, so it makes this unit no server.
     pub is_borrowed: bool,
+    /// It is a path with the prefix `-`, which may be missing.
+    pub is_optional: bool,
 }
 
 impl Mention {
     pub fn is_argument(&self) -> bool {
         matches!(self.source, UnitPart::Command | UnitPart::Script)
+    }
+
+    pub fn has_word(&self, words: &[&str]) -> bool {
+        self.key.iter().any(|word| words.contains(&word.as_str()))
+    }
+
+    pub fn ends_in(&self, words: &[&str]) -> bool {
+        self.key
+            .last()
+            .is_some_and(|last| words.contains(&last.as_str()))
     }
 
     pub fn says_listen(&self) -> bool {
@@ -76,90 +98,125 @@ impl Mention {
     }
 }
 
-pub fn of(unit: &Unit, triggers: &[&Unit]) -> Vec<Mention> {
+/// `lines` are the unit's [`command_lines`].
+pub fn of(unit: &Unit, triggers: &[&Unit], lines: &[(UnitPart, Vec<String>)]) -> Vec<Mention> {
     let mut mentions = Vec::new();
-    let mut add = |group, key: &str, value: &str, source| {
-        let (key, value) = (key_words(key), value.to_owned());
-        let is_borrowed = unit.shares_configuration && matches!(source, UnitPart::Configuration(_));
-        mentions.push(Mention {
-            key,
-            value,
-            source,
-            group,
-            is_borrowed,
-        });
-    };
     for (name, value) in unit.environment() {
         if !name.ends_with("PATH") || !value.contains(":/nix/store/") {
-            add(0, &name, &value, UnitPart::Variable(name.clone()));
+            mentions.push(mention(0, &name, &value, UnitPart::Variable(name.clone())));
         }
     }
     for unit in triggers.iter().chain([&unit]) {
-        for key in SETTINGS {
-            for value in unit.values(key).into_iter().chain(unit.common(key)) {
-                // A bind mount needs its source only, and a negated condition needs nothing.
-                let values = match key {
-                    _ if value.trim_start_matches('|').starts_with('!') => Vec::new(),
-                    _ if key.ends_with("Paths") => words(&value),
-                    _ => vec![value],
-                };
-                for value in &values {
-                    let value = value.trim_start_matches(['-', '+', '|']);
-                    let source = value.split(':').next().filter(|_| key.starts_with("Bind"));
-                    add(1, key, source.unwrap_or(value), UnitPart::Setting(key));
-                }
-            }
-        }
+        add_settings(unit, &mut mentions);
     }
     for (key, value) in &unit.configuration {
-        add(2, key, value, UnitPart::Configuration(key.clone()));
+        mentions.push(Mention {
+            is_borrowed: unit.shares_configuration,
+            ..mention(2, key, value, UnitPart::Configuration(key.clone()))
+        });
     }
-    for (index, (source, command)) in command_lines(unit).into_iter().enumerate() {
-        let mut flag = "";
-        for word in &command {
-            let is_key = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-            let pair = word
-                .split_once('=')
-                .filter(|(key, _)| key.chars().all(is_key));
-            let (key, value) = pair.unwrap_or((flag, word));
-            let is_flag = word.starts_with('-') && pair.is_none();
-            add(
-                3 + index,
-                if is_flag { "" } else { key },
-                value,
-                source.clone(),
-            );
-            flag = if is_flag { word } else { "" };
+    for (index, (source, command)) in lines.iter().enumerate() {
+        add_arguments(3 + index, source, command, &mut mentions);
+    }
+    for (index, file) in unit.files.iter().enumerate() {
+        for (key, value) in file.settings() {
+            let source = UnitPart::File {
+                name: file.name.clone(),
+                key: key.clone(),
+            };
+            mentions.push(Mention {
+                is_borrowed: unit.shares_configuration || unit.borrowed_files.contains(&file.name),
+                ..mention(3 + lines.len() + index, &key, &value, source)
+            });
         }
     }
-
     mentions
 }
 
-/// The unit's commands, those that they give to a shell, and the lines of its scripts.
+fn mention(group: usize, key: &str, value: &str, source: UnitPart) -> Mention {
+    Mention {
+        key: key_words(key),
+        value: value.to_owned(),
+        source,
+        group,
+        is_borrowed: false,
+        is_optional: false,
+    }
+}
+
+fn add_settings(unit: &Unit, mentions: &mut Vec<Mention>) {
+    for key in SETTINGS {
+        for value in unit.values(key).into_iter().chain(unit.common(key)) {
+            // A negated condition needs nothing, and a bind mount needs its source only.
+            let values = match key {
+                _ if value.trim_start_matches('|').starts_with('!') => Vec::new(),
+                _ if key.ends_with("Paths") => words(&value),
+                _ => vec![value],
+            };
+            for value in &values {
+                let path = value.trim_start_matches(['-', '+', '|']);
+                let source = path.split(':').next().filter(|_| key.starts_with("Bind"));
+                mentions.push(Mention {
+                    is_optional: value.starts_with('-'),
+                    ..mention(1, key, source.unwrap_or(path), UnitPart::Setting(key))
+                });
+            }
+        }
+    }
+}
+
+/// The key of an argument is the flag before it. For a program that only reads, it is `file`.
+fn add_arguments(group: usize, source: &UnitPart, command: &[String], mentions: &mut Vec<Mention>) {
+    let reads = matches!(
+        shell::program(command),
+        Some(("<" | "cat" | "source" | ".", _))
+    );
+    let is_key = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+    let mut flag = "";
+    for (at, word) in command.iter().enumerate() {
+        let pair = word
+            .split_once('=')
+            .filter(|(key, _)| key.chars().all(is_key));
+        let is_flag = word.starts_with('-') && pair.is_none();
+        let (key, value) = match pair {
+            Some(pair) => pair,
+            None if is_flag => ("", word.as_str()),
+            None if reads && at > 0 => ("file", word.as_str()),
+            None => (flag, word.as_str()),
+        };
+        mentions.push(mention(group, key, value, source.clone()));
+        flag = if is_flag { word } else { "" };
+    }
+}
+
+/// The unit's commands, those that they give to a shell, and those of its scripts.
 pub fn command_lines(unit: &Unit) -> Vec<(UnitPart, Vec<String>)> {
+    let variables = variables(unit);
     let mut lines = Vec::new();
     for mut command in unit.commands() {
-        let shell =
-            (command.windows(3)).position(|words| words[0].ends_with("sh") && words[1] == "-c");
-        let inline = shell.map(|at| shell_commands(&command.remove(at + 2)));
+        let is_shell = |words: &[String]| words[0].ends_with("sh") && words[1] == "-c";
+        let shell = command.windows(3).position(is_shell);
+        let inline = shell.map(|at| shell::commands(&command.remove(at + 2), &variables));
         let all = [command].into_iter().chain(inline.into_iter().flatten());
         lines.extend(all.map(|words| (UnitPart::Command, words)));
     }
-    let scripts = unit.scripts.iter().flat_map(|text| shell_commands(text));
-    lines.extend(scripts.map(|words| (UnitPart::Script, words)));
+    let files = unit.files.iter().filter(|file| file.is_shell_script());
+    for script in unit.scripts.iter().chain(files.map(|file| &file.text)) {
+        let commands = shell::commands(script, &variables).into_iter();
+        lines.extend(commands.map(|words| (UnitPart::Script, words)));
+    }
     lines
 }
 
-/// A rough split of a shell script, in which `>` is a word of its own.
-fn shell_commands(script: &str) -> Vec<Vec<String>> {
-    let script = script
-        .replace("\\\n", " ")
-        .replace('>', " > ")
-        .replace("&&", ";");
-    let lines = (script.lines()).filter(|line| !line.trim_start().starts_with('#'));
-    let commands = lines.flat_map(|line| line.split([';', '|']));
-    commands.map(words).collect()
+/// The variables with which the unit's scripts start.
+fn variables(unit: &Unit) -> BTreeMap<String, String> {
+    let mut variables = unit.environment();
+    for (key, root, variable) in DIRECTORIES {
+        if let [name] = unit.list(key).as_slice() {
+            variables.insert(variable.to_owned(), format!("{root}/{name}"));
+        }
+    }
+    variables
 }
 
 /// `db`, `host` for `DB_HOST`, `--db-host` and `dbHost`.
@@ -175,5 +232,8 @@ fn key_words(key: &str) -> Vec<String> {
         previous = character;
     }
     let words = spaced.split(|c: char| !c.is_ascii_alphanumeric());
-    (words.filter(|word| !word.is_empty()).map(str::to_owned)).collect()
+    words
+        .filter(|word| !word.is_empty())
+        .map(str::to_owned)
+        .collect()
 }

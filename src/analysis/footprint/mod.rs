@@ -1,5 +1,6 @@
 //! The local files and the ports that a unit provides and uses, as far as its definition tells.
 
+mod access;
 mod mentions;
 mod paths;
 mod ports;
@@ -8,12 +9,14 @@ mod servers;
 use std::collections::BTreeSet;
 use std::fmt;
 
-pub use mentions::{UnitPart, command_lines};
-
+pub use access::Access;
+pub use mentions::UnitPart;
+pub use paths::{ancestors, created_by, is_below, normal_path};
+pub use ports::Listener;
 pub use servers::Server;
 
 use crate::node::units::{Unit, Units};
-use paths::is_below;
+use mentions::Mention;
 
 #[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub enum Resource {
@@ -28,6 +31,23 @@ impl Resource {
         match (self, other) {
             (Self::Path(directory), Self::Path(path)) => is_below(path, directory),
             _ => self == other,
+        }
+    }
+
+    /// Every resource that covers this one, the narrowest first.
+    pub fn and_wider(&self) -> Vec<Self> {
+        match self {
+            Self::Path(path) => ancestors(path)
+                .map(|it| Self::Path(it.to_owned()))
+                .collect(),
+            Self::Port(_) => vec![self.clone()],
+        }
+    }
+
+    pub fn path(&self) -> Option<&str> {
+        match self {
+            Self::Path(path) => Some(path),
+            Self::Port(_) => None,
         }
     }
 }
@@ -45,6 +65,7 @@ impl fmt::Display for Resource {
 pub struct Use {
     pub resource: Resource,
     pub source: UnitPart,
+    pub access: Access,
 }
 
 /// A connection to an address that is not the loopback address.
@@ -61,43 +82,66 @@ pub struct Footprint {
     /// A path stands for everything below it too.
     pub provides: BTreeSet<Resource>,
     pub uses: Vec<Use>,
+    /// The unit's commands and those of its scripts, in the form of [`super::shell::commands`].
+    pub commands: Vec<Vec<String>>,
+
+    /// The provided paths that a command makes.
+    pub creates: BTreeSet<String>,
+    /// The provided paths at which it listens.
+    pub sockets: BTreeSet<String>,
+    /// The paths that a script looks for before it goes on.
+    pub tests: BTreeSet<String>,
+    /// The paths below `/dev` that it names.
+    pub devices: BTreeSet<String>,
+    /// Whether it is told to keep its files in object storage.
+    pub uses_object_storage: bool,
+    /// Whether it is told to keep its data in memory alone.
+    pub is_volatile: bool,
+
+    pub listeners: Vec<Listener>,
     pub remotes: Vec<Remote>,
     /// Numbers in the command line that may be ports at which the unit listens.
     pub bare_numbers: BTreeSet<u16>,
-    /// Whether it is told to listen at an address that other pods can reach.
-    pub is_open: bool,
 }
 
 impl Footprint {
     /// What the unit's sockets listen at, and what its path units watch, counts as its own.
     pub fn of(units: &Units, unit: &Unit) -> Self {
         let triggers: Vec<_> = units.triggers_of(unit).collect();
-        let mentions = mentions::of(unit, &triggers);
-        let mut footprint = Self::default();
+        let lines = mentions::command_lines(unit);
+        let mentions = mentions::of(unit, &triggers, &lines);
+        let mut footprint = Self {
+            commands: lines.into_iter().map(|(_, words)| words).collect(),
+            uses_object_storage: chooses_object_storage(&mentions),
+            is_volatile: mentions
+                .iter()
+                .any(|it| it.key == ["persistence"] && it.value == "none"),
+            ..Self::default()
+        };
         paths::add(&mut footprint, unit, &mentions);
         ports::add(&mut footprint, unit, &mentions);
         footprint
     }
 
+    /// Each path that it uses, with how it does.
+    pub fn used_paths(&self) -> impl Iterator<Item = (&str, &Use)> {
+        self.uses
+            .iter()
+            .filter_map(|used| Some((used.resource.path()?, used)))
+    }
+
     /// The directories directly below `/var/lib` that the unit fills or reads.
     pub fn state(&self) -> BTreeSet<String> {
         let used = self.uses.iter().map(|used| &used.resource);
-        let directory = |resource: &Resource| match resource {
-            Resource::Path(path) => path
-                .strip_prefix("/var/lib/")?
-                .split('/')
-                .next()
-                .map(str::to_owned),
-            Resource::Port(_) => None,
-        };
-        let names = self.provides.iter().chain(used).filter_map(directory);
+        let paths = self.provides.iter().chain(used).filter_map(Resource::path);
+        let names = paths.filter_map(|path| path.strip_prefix("/var/lib/")?.split('/').next());
         names.map(|name| format!("/var/lib/{name}")).collect()
     }
 
     /// Whether the unit creates this directory, or something in it.
     pub fn fills(&self, directory: &str) -> bool {
-        let is_inside = |provided: &Resource| matches!(provided, Resource::Path(path) if is_below(path, directory));
-        self.provides.iter().any(is_inside)
+        let mut paths = self.provides.iter().filter_map(Resource::path);
+        paths.any(|path| is_below(path, directory))
     }
 
     /// Whether the unit names another host as its server of this kind.
@@ -107,4 +151,16 @@ impl Footprint {
         };
         self.remotes.iter().any(is_meant)
     }
+}
+
+/// As in `S3_ENABLED=true`, `files.type = "s3"` and `STORAGE=storages.backends.s3.S3Storage`.
+fn chooses_object_storage(mentions: &[Mention]) -> bool {
+    mentions.iter().any(|mention| {
+        let value = mention.value.to_lowercase();
+        let is_switch = mention.has_word(&["s3"]) && mention.ends_in(&["enabled", "enable"]);
+        let is_choice = mention.ends_in(&["storage", "backend", "type", "provider", "driver"]);
+        let mut words = value.split(|c: char| !c.is_ascii_alphanumeric());
+        (is_switch && ["true", "1", "yes"].contains(&value.as_str()))
+            || (is_choice && !value.starts_with('/') && words.any(|word| word.starts_with("s3")))
+    })
 }

@@ -1,15 +1,17 @@
 //! The files and directories of a footprint.
 
-use super::mentions::{self, Mention, UnitPart};
-use super::{Footprint, Resource, Use};
+use super::mentions::{Mention, UnitPart};
+use super::{Footprint, Resource, Use, access};
+use crate::analysis::shell;
 use crate::node::units::Unit;
 
-/// The settings with which systemd makes a directory, and where it makes it.
-const DIRECTORIES: [(&str, &str); 4] = [
-    ("RuntimeDirectory", "/run"),
-    ("StateDirectory", "/var/lib"),
-    ("CacheDirectory", "/var/cache"),
-    ("LogsDirectory", "/var/log"),
+/// The settings with which systemd makes a directory, where it makes it, and the variable in which
+/// it tells the unit.
+pub const DIRECTORIES: [(&str, &str, &str); 4] = [
+    ("RuntimeDirectory", "/run", "RUNTIME_DIRECTORY"),
+    ("StateDirectory", "/var/lib", "STATE_DIRECTORY"),
+    ("CacheDirectory", "/var/cache", "CACHE_DIRECTORY"),
+    ("LogsDirectory", "/var/log", "LOGS_DIRECTORY"),
 ];
 /// Trees that no unit of a node provides.
 const EVERYWHERE: [&str; 8] = [
@@ -25,29 +27,52 @@ const EVERYWHERE: [&str; 8] = [
 
 pub fn add(footprint: &mut Footprint, unit: &Unit, mentions: &[Mention]) {
     let mut provided = Vec::new();
-    for (key, root) in DIRECTORIES {
+    for (key, root, _) in DIRECTORIES {
         for entry in unit.list(key) {
             // `directory:link:flags`
             let names = entry.split(':').take(2);
-            provided.extend(names.filter_map(|name| normal(&format!("{root}/{name}"))));
+            provided.extend(names.filter_map(|name| normal_path(&format!("{root}/{name}"))));
         }
     }
-    for (_, command) in mentions::command_lines(unit) {
-        provided.extend(written(&command).into_iter().filter_map(normal));
+    provided.extend(
+        unit.list("ConfigurationDirectory")
+            .iter()
+            .map(|name| format!("/etc/{name}")),
+    );
+    for command in &footprint.commands {
+        footprint.creates.extend(created_by(command));
+        if let Some(("test" | "[", arguments)) = shell::program(command) {
+            footprint
+                .tests
+                .extend(arguments.iter().filter_map(|word| normal_path(word)));
+        }
     }
+    provided.extend(footprint.creates.iter().cloned());
     for mention in mentions {
-        for path in paths_in(&mention.value) {
-            if mention.says_listen() {
-                provided.extend((!mention.is_borrowed).then_some(path));
-            } else {
-                let (resource, source) = (Resource::Path(path), mention.source.clone());
-                footprint.uses.push(Use { resource, source });
+        for token in tokens(&mention.value) {
+            if token.starts_with("/dev/") {
+                footprint.devices.insert(token);
+            } else if let Some(path) = normal_path(&token) {
+                if !mention.says_listen() {
+                    footprint.uses.push(Use {
+                        access: access::of(mention, &path),
+                        resource: Resource::Path(path),
+                        source: mention.source.clone(),
+                    });
+                } else if !mention.is_borrowed {
+                    footprint.sockets.insert(path.clone());
+                    provided.push(path);
+                }
             }
         }
     }
     // A setting is firmer evidence than a variable, which many units of an application share.
-    (footprint.uses).sort_by_key(|used| !matches!(used.source, UnitPart::Setting(_)));
-    (footprint.provides).extend(provided.into_iter().map(Resource::Path));
+    footprint
+        .uses
+        .sort_by_key(|used| !matches!(used.source, UnitPart::Setting(_)));
+    footprint
+        .provides
+        .extend(provided.into_iter().map(Resource::Path));
 }
 
 /// Whether `path` is `directory` or lies in it.
@@ -55,39 +80,68 @@ pub fn is_below(path: &str, directory: &str) -> bool {
     std::path::Path::new(path).starts_with(directory)
 }
 
-/// The arguments that a command creates.
-fn written(command: &[String]) -> Vec<&str> {
-    let redirected = command.windows(2).filter(|pair| pair[0] == ">");
-    let mut paths: Vec<_> = redirected.map(|pair| pair[1].as_str()).collect();
-    let arguments = command.split(|word| word == ">").next().unwrap_or_default();
-    let mut words = (arguments.iter().map(String::as_str))
-        .skip_while(|word| ["if", "!", "then", "else", "do", "exec"].contains(word));
-    match words.next().and_then(|program| program.rsplit('/').next()) {
-        Some("mkdir" | "touch" | "tee" | "mkfifo") => paths.extend(words),
-        Some("install" | "cp" | "ln" | "mv") => paths.extend(words.last()),
-        _ => {}
-    }
-    paths
+/// `/a/b` and `/a` for `/a/b`.
+pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    let ends = path
+        .rmatch_indices('/')
+        .map(|(at, _)| at)
+        .filter(|&at| at > 0);
+    [path].into_iter().chain(ends.map(|end| &path[..end]))
 }
 
-/// The absolute paths in a value, also in `unix:///run/a`, `?host=/run/a` and `%2Frun%2Fa`.
-fn paths_in(value: &str) -> Vec<String> {
-    let value = value.replace("%2F", "/").replace("%2f", "/");
+/// The paths that a command creates.
+pub fn created_by(command: &[String]) -> Vec<String> {
+    let Some((program, arguments)) = shell::program(command) else {
+        return Vec::new();
+    };
+    let after = |flags: &[&str]| {
+        let pairs = arguments.windows(2);
+        pairs
+            .filter(|pair| flags.contains(&pair[0].as_str()))
+            .map(|pair| &pair[1])
+            .collect()
+    };
+    let created: Vec<_> = match program {
+        ">" | "mkdir" | "touch" | "tee" | "mkfifo" => arguments.iter().collect(),
+        "install" if arguments.iter().any(|word| word == "-d") => arguments.iter().collect(),
+        "install" | "cp" | "ln" | "mv" | "rsync" => arguments.last().into_iter().collect(),
+        "ssh-keygen" => after(&["-f"]),
+        _ => after(&["-o", "-out", "-keyout", "--output"]),
+    };
+    created
+        .into_iter()
+        .filter_map(|path| normal_path(path))
+        .collect()
+}
+
+/// The parts of a value that may be absolute paths, also in `unix:///run/a`, `?host=/run/a`,
+/// `%2Frun%2Fa` and `$__file{/run/a}`.
+fn tokens(value: &str) -> Vec<String> {
+    let value = value
+        .replace("%2F", "/")
+        .replace("%2f", "/")
+        .replace("{/", " /");
     let is_separator = |c: char| c.is_whitespace() || "\"'`=:;,?&()[]<>|@".contains(c);
     let tokens = value.split(is_separator);
     // Exactly two slashes start the host of a URL.
     let is_url = |token: &&str| token.starts_with("//") && !token.starts_with("///");
     let tokens = tokens.filter(|token| !is_url(token));
     let tokens = tokens.map(|token| token.strip_prefix("unix/").unwrap_or(token));
-    tokens.filter_map(normal).collect()
+    let absolute = tokens.filter(|token| token.starts_with('/'));
+    absolute
+        .map(|token| token.trim_end_matches('}').to_owned())
+        .collect()
 }
 
-/// The usual spelling of an absolute path, up to its first variable part.
-fn normal(path: &str) -> Option<String> {
-    let parts = path.strip_prefix('/')?.split('/');
-    let parts = (parts.filter(|part| !["", "."].contains(part)))
-        .take_while(|part| *part != ".." && !part.contains(['$', '*', '%', '{']));
-    let mut parts: Vec<_> = parts.collect();
+/// The usual spelling of an absolute path, up to its first variable part. A path that every pod
+/// has gives none.
+pub fn normal_path(path: &str) -> Option<String> {
+    let mut parts: Vec<_> = path
+        .strip_prefix('/')?
+        .split('/')
+        .filter(|part| !["", "."].contains(part))
+        .take_while(|part| *part != ".." && !part.contains(['$', '*', '%', '{']))
+        .collect();
     match parts[..] {
         ["var", "run", ..] => drop(parts.remove(0)),
         ["var", _, "private", ..] => drop(parts.remove(2)),

@@ -1,9 +1,10 @@
 //! The ports of a footprint. The key of an address tells whether the unit listens or connects.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use super::mentions::{Mention, UnitPart};
-use super::{Footprint, Remote, Resource, Server, Use};
+use super::{Access, Footprint, Remote, Resource, Server, Use};
 use crate::node::units::Unit;
 
 const HOST_WORDS: [&str; 8] = [
@@ -28,6 +29,76 @@ const PUBLIC_WORDS: [&str; 12] = [
     "trusted", "cors", "redirect",
 ];
 
+/// An address at which a unit is told to listen. Its host and its port may stand in two settings.
+#[derive(Clone, Debug)]
+pub struct Listener {
+    /// Empty where only a port is given.
+    pub host: String,
+    pub port: Option<u16>,
+    pub source: UnitPart,
+    /// Whether its key says "listen" or "bind", where `host` could also be a name for others to use.
+    pub is_explicit: bool,
+}
+
+impl Listener {
+    pub fn is_loopback(&self) -> bool {
+        is_loopback(&self.host)
+    }
+
+    /// Whether the host is one certain address of an interface, which no pod has.
+    pub fn is_static(&self) -> bool {
+        let is_special = |it: IpAddr| it.is_loopback() || it.is_unspecified() || it.is_multicast();
+        self.host.parse().is_ok_and(|address| !is_special(address))
+    }
+}
+
+impl Footprint {
+    /// Whether it is told to listen at an address that other pods can reach.
+    pub fn is_open(&self) -> bool {
+        self.listeners
+            .iter()
+            .any(|it| !it.host.is_empty() && !it.is_loopback())
+    }
+
+    /// The listeners that tell at which hosts it serves `port`.
+    pub fn hosts_at(&self, port: u16) -> Vec<&Listener> {
+        let is_bare = |it: &Listener| it.port == Some(port) && it.host.is_empty();
+        let takes_any_host = self.listeners.iter().any(is_bare)
+            || (self.provides.contains(&Resource::Port(port))
+                && self.listeners.iter().all(|it| it.port != Some(port)));
+        let applies = |it: &&Listener| it.port.map_or(takes_any_host, |own| own == port);
+        let mut hosts: Vec<_> = self.listeners.iter().filter(applies).collect();
+        hosts.retain(|it| !it.host.is_empty());
+        if hosts.iter().any(|it| it.is_explicit) {
+            hosts.retain(|it| it.is_explicit);
+        }
+        hosts
+    }
+}
+
+/// The first mention of a host and of a port, by their group and the rest of their key.
+type Partners<'a> = BTreeMap<(usize, Vec<&'a str>, Half), &'a Mention>;
+
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
+enum Half {
+    Host,
+    Port,
+}
+
+fn partners(mentions: &[Mention]) -> Partners<'_> {
+    let mut partners = Partners::new();
+    for mention in mentions {
+        for (half, words) in [(Half::Host, &HOST_WORDS[..]), (Half::Port, &PORT_WORDS)] {
+            if mention.ends_in(words) {
+                partners
+                    .entry((mention.group, stem(mention), half))
+                    .or_insert(mention);
+            }
+        }
+    }
+    partners
+}
+
 struct Address<'a> {
     mention: &'a Mention,
     scheme: Option<&'a str>,
@@ -39,9 +110,10 @@ struct Address<'a> {
 pub fn add(footprint: &mut Footprint, unit: &Unit, mentions: &[Mention]) {
     let server = Server::of(unit);
     let mut names_own_port = false;
+    let partners = partners(mentions);
     for address in mentions
         .iter()
-        .flat_map(|mention| addresses(mention, mentions))
+        .flat_map(|mention| addresses(mention, &partners))
     {
         let Address {
             mention,
@@ -49,11 +121,14 @@ pub fn add(footprint: &mut Footprint, unit: &Unit, mentions: &[Mention]) {
             host,
             port,
         } = address;
-        let hints: Vec<_> = (scheme.iter().flat_map(|scheme| scheme.split('+')))
+        let schemes = scheme.iter().flat_map(|scheme| scheme.split('+'));
+        let hints: Vec<_> = schemes
             .map(str::to_owned)
             .chain(mention.key.iter().cloned())
             .collect();
-        let usual_port = (hints.iter()).find_map(|word| Some(Server::named(word)?.port));
+        let usual_port = hints
+            .iter()
+            .find_map(|word| Some(Server::named(word)?.port));
         // `psql -p 5432` and `HOST=localhost PORT=5432` connect, where `PORT=5432` alone listens.
         let is_client_port = (mention.is_argument() || !host.is_empty())
             && port
@@ -65,14 +140,24 @@ pub fn add(footprint: &mut Footprint, unit: &Unit, mentions: &[Mention]) {
                 continue;
             }
             names_own_port |= port.is_some();
-            footprint.is_open |= !host.is_empty() && !is_loopback(host);
-            (footprint.provides).extend(port.filter(|&port| port > 0).map(Resource::Port));
-        } else if host.is_empty() || has_word(mention, &PUBLIC_WORDS) {
+            if port != Some(0) {
+                footprint.provides.extend(port.map(Resource::Port));
+                footprint.listeners.push(Listener {
+                    host: host.to_owned(),
+                    port,
+                    source: mention.source.clone(),
+                    is_explicit: mention.says_listen(),
+                });
+            }
+        } else if host.is_empty() || mention.has_word(&PUBLIC_WORDS) {
             continue;
         } else if is_loopback(host) || (scheme.is_some() && ["0.0.0.0", "::"].contains(&host)) {
             if let Some(port) = port.or(usual_port) {
-                let (resource, source) = (Resource::Port(port), mention.source.clone());
-                footprint.uses.push(Use { resource, source });
+                footprint.uses.push(Use {
+                    resource: Resource::Port(port),
+                    source: mention.source.clone(),
+                    access: Access::Unknown,
+                });
             }
         } else {
             let host = host.to_owned();
@@ -93,19 +178,15 @@ pub fn add(footprint: &mut Footprint, unit: &Unit, mentions: &[Mention]) {
 }
 
 /// The addresses in a mention. A host takes its port from the mention that differs only in that word.
-fn addresses<'a>(mention: &'a Mention, all: &'a [Mention]) -> Vec<Address<'a>> {
-    let partner = |words: &[&str]| {
-        all.iter().find(|other| {
-            other.group == mention.group && ends_in(other, words) && stem(other) == stem(mention)
-        })
-    };
+fn addresses<'a>(mention: &'a Mention, partners: &Partners<'a>) -> Vec<Address<'a>> {
+    let partner = |half| partners.get(&(mention.group, stem(mention), half));
     let is_port = |mention: &Mention| mention.value.parse::<u16>().is_ok();
     if is_port(mention) {
         let is_setting = matches!(mention.source, UnitPart::Setting(_));
         let is_listen =
-            mention.says_listen() && (is_setting || ends_in(mention, &["listen", "bind"]));
-        let has_host = partner(&HOST_WORDS).is_some_and(|host| is_host(&host.value));
-        let stands_alone = is_listen || (ends_in(mention, &PORT_WORDS) && !has_host);
+            mention.says_listen() && (is_setting || mention.ends_in(&["listen", "bind"]));
+        let has_host = partner(Half::Host).is_some_and(|host| is_host(&host.value));
+        let stands_alone = is_listen || (mention.ends_in(&PORT_WORDS) && !has_host);
         let port = mention.value.parse().ok();
         let address = Address {
             mention,
@@ -113,15 +194,17 @@ fn addresses<'a>(mention: &'a Mention, all: &'a [Mention]) -> Vec<Address<'a>> {
             host: "",
             port,
         };
-        return Vec::from_iter(stands_alone.then_some(address));
+        return stands_alone.then_some(address).into_iter().collect();
     }
-    let names_host = ends_in(mention, &HOST_WORDS) || ends_in(mention, &["listen", "bind"]);
-    let tokens = (mention.value).split(|c: char| c.is_whitespace() || "\"'`;,()=".contains(c));
+    let names_host = mention.ends_in(&HOST_WORDS) || mention.ends_in(&["listen", "bind"]);
+    let tokens = mention
+        .value
+        .split(|c: char| c.is_whitespace() || "\"'`;,()=".contains(c));
     let address = |token: &'a str| {
         let (scheme, host, port) = split_address(token)?;
         let is_address = scheme.is_some() || names_host || (port.is_some() && is_loopback(host));
         let given = || {
-            partner(&PORT_WORDS)
+            partner(Half::Port)
                 .filter(|_| names_host)?
                 .value
                 .parse()
@@ -177,21 +260,12 @@ fn is_loopback(host: &str) -> bool {
             .is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
-fn ends_in(mention: &Mention, words: &[&str]) -> bool {
-    (mention.key.last()).is_some_and(|last| words.contains(&last.as_str()))
-}
-
-fn has_word(mention: &Mention, words: &[&str]) -> bool {
-    mention
-        .key
-        .iter()
-        .any(|word| words.contains(&word.as_str()))
-}
-
 /// The key without the words for host and port: `db` for `DB_HOST` and `DB_PORT`.
 fn stem(mention: &Mention) -> Vec<&str> {
     let words = mention.key.iter().map(String::as_str);
-    (words.filter(|word| !HOST_WORDS.contains(word) && !PORT_WORDS.contains(word))).collect()
+    words
+        .filter(|word| !HOST_WORDS.contains(word) && !PORT_WORDS.contains(word))
+        .collect()
 }
 
 /// Whether the key names nothing but the unit itself.
@@ -203,5 +277,5 @@ fn is_own(mention: &Mention, unit: &Unit) -> bool {
                 .split(['-', '_', '@', '.'])
                 .any(|part| part == *word)
     };
-    !mention.key.is_empty() && !ends_in(mention, &["server"]) && stem(mention).iter().all(is_own)
+    !mention.key.is_empty() && !mention.ends_in(&["server"]) && stem(mention).iter().all(is_own)
 }

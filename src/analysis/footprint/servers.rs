@@ -27,7 +27,7 @@ const fn server(
     }
 }
 
-const SERVERS: [Server; 9] = [
+const SERVERS: [Server; 16] = [
     server(
         &["postgresql"],
         &["postgres", "postgresql", "pg", "pgsql"],
@@ -44,6 +44,13 @@ const SERVERS: [Server; 9] = [
         &["elasticsearch", "opensearch", "es"],
         9200,
     ),
+    server(&["pgbouncer"], &["pgbouncer"], 6432),
+    server(&["influxdb", "influxdb2"], &["influxdb", "influx"], 8086),
+    server(&["couchdb"], &["couchdb"], 5984),
+    server(&["cassandra"], &["cassandra"], 9042),
+    server(&["cockroachdb"], &["cockroachdb"], 26257),
+    server(&["etcd"], &["etcd"], 2379),
+    server(&["meilisearch"], &["meilisearch", "meili"], 7700),
     server(&["postfix"], &["smtp"], 25),
 ];
 
@@ -60,6 +67,15 @@ impl Server {
             .find(|server| server.units.iter().any(is_named))
     }
 
+    /// The servers that hold an application's records, where others hold caches and queues.
+    pub fn databases() -> impl Iterator<Item = &'static Self> {
+        SERVERS.iter().filter(|server| server.is_database())
+    }
+
+    fn is_database(&self) -> bool {
+        [5432, 3306, 27017].contains(&self.port)
+    }
+
     pub fn named(word: &str) -> Option<&'static Self> {
         SERVERS.iter().find(|server| server.words.contains(&word))
     }
@@ -70,7 +86,6 @@ impl Server {
 
     /// Whether a client could mean this server with `word`.
     pub fn may_be(&self, word: &str) -> bool {
-        let is_database = [5432, 3306, 27017].contains(&self.port);
-        self.words.contains(&word) || (is_database && ["db", "database"].contains(&word))
+        self.words.contains(&word) || (self.is_database() && ["db", "database"].contains(&word))
     }
 }

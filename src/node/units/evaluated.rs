@@ -1,25 +1,28 @@
 //! The units as `nix/describe-units.nix` gives them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
-use super::{Name, Unit, UnitOrigin, Units};
+use super::{AddressOption, Name, NamedFile, Unit, UnitOrigin, Units};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Evaluated {
     /// By full name. The services of the platform are left out, unless a list names them.
-    units: BTreeMap<String, EvaluatedUnit>,
+    pub units: BTreeMap<String, EvaluatedUnit>,
     /// The names of the packages that may ship units which evaluation cannot see.
     pub packages: Vec<String>,
     /// The units whose main file the node expects from systemd or from a generator.
     pub upstream: Vec<String>,
+    /// Whether some file that a unit names could not be read.
+    #[serde(skip)]
+    pub lacks_files: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct EvaluatedUnit {
+pub struct EvaluatedUnit {
     masked: bool,
     /// The lines of the unit file that some rule reads.
     text: String,
@@ -30,30 +33,29 @@ struct EvaluatedUnit {
     scripts: Vec<String>,
     configuration: Vec<(String, String)>,
     shares_configuration: bool,
+    address_options: Vec<AddressOption>,
+    packages_on_path: Vec<String>,
+    /// The derivations that its settings and scripts name.
+    pub derivations: Vec<String>,
+    /// The files that `crate::read::named_files` finds among them.
+    #[serde(skip)]
+    pub files: Vec<NamedFile>,
 }
 
 impl Evaluated {
     pub fn units(&self) -> Units {
-        let mut units = Units::default();
+        let mut by_name = BTreeMap::new();
+        let mut aliases = BTreeMap::new();
         for (name, definition) in &self.units {
-            let mut unit = Unit::new(name, UnitOrigin::Node);
-            unit.apply(&definition.text);
-            let template = Name::new(name).template();
-            let template = template.and_then(|template| self.units.get(&template));
-            if let Some(template) = template.filter(|_| !unit.has_command()) {
-                unit = Unit::new(name, UnitOrigin::Node);
-                unit.apply(&template.text);
-                unit.apply(&definition.text);
-                unit.scripts.clone_from(&template.scripts);
-            }
-            unit.masked = definition.masked;
-            unit.scripts.extend_from_slice(&definition.scripts);
-            unit.configuration.clone_from(&definition.configuration);
-            unit.shares_configuration = definition.shares_configuration;
-            units.by_name.insert(name.clone(), unit);
-            let aliases = definition.aliases.iter();
-            (units.aliases).extend(aliases.map(|alias| (alias.clone(), name.clone())));
+            by_name.insert(name.clone(), self.unit(name, definition));
+            aliases.extend(
+                definition
+                    .aliases
+                    .iter()
+                    .map(|alias| (alias.clone(), name.clone())),
+            );
         }
+        mark_borrowed_files(&mut by_name);
         for (name, definition) in &self.units {
             for (key, owners) in [
                 ("Wants", &definition.wanted_by),
@@ -61,13 +63,54 @@ impl Evaluated {
                 ("Upholds", &definition.upheld_by),
             ] {
                 for owner in owners {
-                    let owner = units.aliases.get(owner).unwrap_or(owner);
-                    (units.by_name.entry(owner.clone()))
+                    let owner = aliases.get(owner).unwrap_or(owner);
+                    by_name
+                        .entry(owner.clone())
                         .or_insert_with(|| Unit::new(owner, UnitOrigin::Missing))
                         .depend(key, name);
                 }
             }
         }
-        units
+        Units::new(by_name, aliases)
+    }
+
+    fn unit(&self, name: &str, definition: &EvaluatedUnit) -> Unit {
+        let made_of = |parts: &[&EvaluatedUnit]| {
+            let mut unit = Unit::new(name, UnitOrigin::Node);
+            for part in parts {
+                unit.apply(&part.text);
+                unit.scripts.extend_from_slice(&part.scripts);
+                unit.files.extend_from_slice(&part.files);
+                unit.packages_on_path
+                    .extend_from_slice(&part.packages_on_path);
+            }
+            unit.masked = definition.masked;
+            unit.configuration.clone_from(&definition.configuration);
+            unit.shares_configuration = definition.shares_configuration;
+            unit.address_options.clone_from(&definition.address_options);
+            unit
+        };
+        let alone = made_of(&[definition]);
+        match Name::new(name)
+            .template()
+            .and_then(|it| self.units.get(&it))
+        {
+            Some(template) if !alone.has_command() => made_of(&[template, definition]),
+            _ => alone,
+        }
+    }
+}
+
+/// Of the units that read one file, the daemon with the shortest name is taken for its server.
+fn mark_borrowed_files(units: &mut BTreeMap<String, Unit>) {
+    let mut units: Vec<_> = units.values_mut().collect();
+    units.sort_by_cached_key(|unit| (unit.is_oneshot(), unit.name.len()));
+    let mut seen = BTreeSet::new();
+    for unit in units {
+        let borrowed = unit
+            .files
+            .iter()
+            .filter(|file| !seen.insert(file.text.clone()));
+        unit.borrowed_files = borrowed.map(|file| file.name.clone()).collect();
     }
 }

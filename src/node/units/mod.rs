@@ -1,14 +1,16 @@
 //! Unit files, read as systemd reads them, from an evaluated node or from a unit directory.
 
 mod evaluated;
+mod named_file;
 mod unit;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use evaluated::Evaluated;
+pub use named_file::NamedFile;
 pub use systemd_unit::Name;
 pub use systemd_unit::syntax::words;
-pub use unit::{Unit, UnitOrigin};
+pub use unit::{AddressOption, Unit, UnitOrigin};
 
 /// The dependencies with which a unit that starts also starts another.
 pub const PULLS: [&str; 4] = ["Requires", "Wants", "BindsTo", "Upholds"];
@@ -19,11 +21,36 @@ pub struct Units {
     by_name: BTreeMap<String, Unit>,
     /// The real name for each other name.
     aliases: BTreeMap<String, String>,
+    /// The other names for each real name.
+    other_names: BTreeMap<String, Vec<String>>,
+    /// For each unit, the sockets, timers and paths that start it.
+    triggers: BTreeMap<String, Vec<String>>,
 }
 
 impl Units {
     pub fn new(by_name: BTreeMap<String, Unit>, aliases: BTreeMap<String, String>) -> Self {
-        Self { by_name, aliases }
+        let mut units = Self {
+            by_name,
+            aliases,
+            ..Self::default()
+        };
+        for (alias, real) in &units.aliases {
+            units
+                .other_names
+                .entry(real.clone())
+                .or_default()
+                .push(alias.clone());
+        }
+        let mut triggers = BTreeMap::<_, Vec<_>>::new();
+        for trigger in units.iter() {
+            if let Some(started) = trigger.triggers().and_then(|name| units.get(&name)) {
+                triggers
+                    .entry(started.name.clone())
+                    .or_default()
+                    .push(trigger.name.clone());
+            }
+        }
+        Self { triggers, ..units }
     }
 
     /// The unit with this name or alias. The template stands in for an instance that nothing defines.
@@ -46,16 +73,17 @@ impl Units {
     }
 
     pub fn aliases_of<'a>(&'a self, unit: &'a Unit) -> impl Iterator<Item = &'a str> {
-        let aliases = self.aliases.iter().filter(|(_, real)| **real == unit.name);
-        aliases.map(|(alias, _)| alias.as_str())
+        self.other_names
+            .get(&unit.name)
+            .into_iter()
+            .flatten()
+            .map(String::as_str)
     }
 
     /// The sockets, timers and paths that start `unit`.
     pub fn triggers_of<'a>(&'a self, unit: &'a Unit) -> impl Iterator<Item = &'a Unit> {
-        self.iter().filter(|trigger| {
-            let started = trigger.triggers().and_then(|name| self.get(&name));
-            started.is_some_and(|started| started.name == unit.name)
-        })
+        let names = self.triggers.get(&unit.name).into_iter().flatten();
+        names.map(|name| &self.by_name[name])
     }
 
     /// The units that `unit` names under one of `keys`. A target stands for those that it names.
@@ -82,7 +110,9 @@ impl Units {
         let mut started = BTreeSet::new();
         while let Some(unit) = queue.pop() {
             if !unit.masked && started.insert(unit.name.as_str()) {
-                let names = (unit.dependencies(&PULLS).into_iter())
+                let names = unit
+                    .dependencies(&PULLS)
+                    .into_iter()
                     .chain(unit.dependencies(&["OnFailure", "OnSuccess"]))
                     .chain(unit.triggers());
                 queue.extend(names.filter_map(|name| self.get(&name)));
@@ -110,7 +140,10 @@ impl Units {
             services.entry(name.to_owned()).or_insert(false);
             *services.entry(class.to_owned()).or_insert(false) |= runs;
         }
-        let aliases = (self.aliases.keys()).filter_map(|alias| alias.strip_suffix(".service"));
+        let aliases = self
+            .aliases
+            .keys()
+            .filter_map(|alias| alias.strip_suffix(".service"));
         services.extend(aliases.map(|alias| (alias.to_owned(), false)));
         services
     }
@@ -119,9 +152,7 @@ impl Units {
     pub fn add_sources(&mut self, evaluated: Self) {
         for (name, source) in evaluated.by_name {
             if let Some(unit) = self.by_name.get_mut(&name) {
-                unit.scripts = source.scripts;
-                unit.configuration = source.configuration;
-                unit.shares_configuration = source.shares_configuration;
+                *unit = source.with_settings_of(unit);
             }
         }
     }
@@ -131,5 +162,6 @@ impl Units {
 fn is_boot_target(name: &str) -> bool {
     let stages =
         "default graphical multi-user basic sysinit sockets timers paths network network-online";
-    (name.strip_suffix(".target")).is_some_and(|name| stages.split(' ').any(|stage| stage == name))
+    name.strip_suffix(".target")
+        .is_some_and(|name| stages.split(' ').any(|stage| stage == name))
 }

@@ -1,8 +1,10 @@
 //! One unit, with its drop-ins applied.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::Name;
+use serde::Deserialize;
+
+use super::{Name, NamedFile};
 use systemd_unit::syntax::{Assignment, assignments, words};
 
 const COMMANDS: [&str; 7] = [
@@ -26,6 +28,13 @@ pub enum UnitOrigin {
     Missing,
 }
 
+/// An option of NixOS that may hold the address at which a unit listens.
+#[derive(Clone, Debug, Deserialize)]
+pub struct AddressOption {
+    pub option: Vec<String>,
+    pub value: serde_json::Value,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Unit {
     pub name: String,
@@ -37,6 +46,13 @@ pub struct Unit {
     pub configuration: Vec<(String, String)>,
     /// The configuration is the whole application's, so its listeners are another unit's.
     pub shares_configuration: bool,
+    pub address_options: Vec<AddressOption>,
+    /// The scripts and configuration files of the store that it names.
+    pub files: Vec<NamedFile>,
+    /// The names of those files that another unit reads too, and whose listeners are that unit's.
+    pub borrowed_files: BTreeSet<String>,
+    /// The names of the packages in its `path`.
+    pub packages_on_path: Vec<String>,
     /// The section `[Unit]`.
     common: BTreeMap<String, Vec<String>>,
     /// The section of the unit's kind, such as `[Service]`.
@@ -49,6 +65,17 @@ impl Unit {
             name: name.to_owned(),
             origin,
             ..Self::default()
+        }
+    }
+
+    /// What evaluation knows around this unit, with the settings of its built files.
+    pub(super) fn with_settings_of(self, built: &Self) -> Self {
+        Self {
+            origin: built.origin,
+            masked: built.masked,
+            common: built.common.clone(),
+            own: built.own.clone(),
+            ..self
         }
     }
 
@@ -77,7 +104,10 @@ impl Unit {
 
     /// Adds a dependency that a link in a directory such as `.wants` states.
     pub fn depend(&mut self, key: &str, on: &str) {
-        (self.common.entry(key.to_owned()).or_default()).push(on.to_owned());
+        self.common
+            .entry(key.to_owned())
+            .or_default()
+            .push(on.to_owned());
     }
 
     /// `service`, `socket` and so on.
@@ -137,7 +167,8 @@ impl Unit {
             values.extend(self.values("Sockets"));
         }
         let names = values.iter().flat_map(|value| value.split_whitespace());
-        (names.filter(|name| Name::new(name).is_valid()))
+        names
+            .filter(|name| Name::new(name).is_valid())
             .map(instantiate)
             .collect()
     }
@@ -155,7 +186,9 @@ impl Unit {
     pub fn commands(&self) -> Vec<Vec<String>> {
         let mut commands: Vec<_> = COMMANDS.iter().flat_map(|key| self.lines(key)).collect();
         for program in commands.iter_mut().filter_map(|words| words.first_mut()) {
-            *program = (program.trim_start_matches(['-', '+', '!', '@', ':', '|'])).to_owned();
+            *program = program
+                .trim_start_matches(['-', '+', '!', '@', ':', '|'])
+                .to_owned();
         }
         commands
     }
@@ -171,15 +204,19 @@ impl Unit {
         self.value("Type").is_some_and(|kind| kind == "oneshot")
     }
 
+    /// Whether a key that holds a truth value is set and true.
+    pub fn is_on(&self, key: &str) -> bool {
+        let is_true =
+            |value: String| ["1", "yes", "y", "true", "t", "on"].contains(&&*value.to_lowercase());
+        self.value(key).is_some_and(is_true)
+    }
+
     /// The unit that this socket, timer or path starts.
     pub fn triggers(&self) -> Option<String> {
         let name = Name::new(&self.name);
-        let is_true = |value: String| ["1", "yes", "y", "true", "t", "on"].contains(&&*value);
         let named = match name.kind {
             _ if self.origin == UnitOrigin::Missing => return None,
-            "socket" if self.value("Accept").is_some_and(is_true) => {
-                Some(format!("{}@.service", name.prefix))
-            }
+            "socket" if self.is_on("Accept") => Some(format!("{}@.service", name.prefix)),
             "socket" => self.value("Service"),
             "timer" | "path" => self.values("Unit").into_iter().next(),
             _ => return None,

@@ -1,10 +1,11 @@
 //! `hard-dependency-across-pods`, `shared-local-path` and `loopback-across-pods`.
 
-use crate::analysis::{Link, Resource, Server, Via, in_pod};
+use super::paste;
+use crate::analysis::{Link, Resource, Server, Split, Via, in_pod};
 use crate::finding::{Code, Finding};
 
 /// The finding for a link that cannot work.
-pub fn crossing(link: &Link) -> Option<Finding> {
+pub fn crossing(split: &Split, link: &Link) -> Option<Finding> {
     let Link { from, to, pod, via } = link;
     let name = from.name;
     let user = format!("`{name}` {}", from.place());
@@ -20,6 +21,15 @@ pub fn crossing(link: &Link) -> Option<Finding> {
         "let {other} listen on the network, open its port, and point `{name}` at the Service of that pod; or {together}"
     );
     let (finding, about, needs) = match via {
+        Via::Binding("JoinsNamespaceOf") => {
+            let message = format!(
+                "{user} has `JoinsNamespaceOf=` on {provider}, but two pods share no /tmp and no loopback address"
+            );
+            let help =
+                format!("{together}, or remove `JoinsNamespaceOf=` if they need to share nothing");
+            let finding = Finding::error(Code::HardDependencyAcrossPods, name, message);
+            (finding.help(help), None, format!("joins {other}"))
+        }
         Via::Binding(key) => {
             let message =
                 format!("{user} has `{key}=` on {provider}, so systemd will not keep it running");
@@ -53,9 +63,14 @@ pub fn crossing(link: &Link) -> Option<Finding> {
                         Some(to) if to.unit.is_oneshot() => format!(
                             "move {other} to `sharedUnits` if it writes the same in every pod; or {together}"
                         ),
-                        _ => format!(
-                            "keep these files in a database or in object storage; or {together}"
-                        ),
+                        _ => {
+                            let providing = to.iter().flat_map(|to| to.pods.iter());
+                            let pods = from.pods.iter().chain(providing).copied();
+                            let advice = format!(
+                                "keep these files in a database or in object storage; or {together}; or share a volume"
+                            );
+                            paste::help(&advice, &[paste::volume(split, path, pods)])
+                        }
                     };
                     Finding::warning(Code::SharedLocalPath, name, message)
                         .help(format!("pods share no files: {remedy}"))

@@ -2,24 +2,48 @@
 
 mod acknowledged;
 mod crossings;
+mod everywhere;
+mod exposed;
+mod listening;
+mod machine;
+mod missing;
+mod off_volume;
+mod paste;
 mod phantom;
+mod private;
 mod replicated;
 mod state;
 #[cfg(test)]
 #[path = "../../../tests/internal/rules/definitions.rs"]
 mod tests;
 mod ungated;
+mod unserved;
 
-pub use acknowledged::is_acknowledged;
+pub use acknowledged::Acknowledgements;
 pub use crossings::crossing;
 
-use crate::analysis::Split;
+use crate::analysis::{Link, Preparation, Split, machine_need};
 use crate::finding::{Code, Finding};
-use crate::node::{Acknowledgement, Method, Node, pod_roles};
+use crate::node::{Acknowledgement, Method, Node, System, pod_roles};
 
-/// The warnings that concern one unit alone.
-pub fn unit_warnings(split: &Split) -> Vec<Finding> {
-    [state::check(split), replicated::check(split)].concat()
+/// The codes of the rules that need what only evaluation tells of a node.
+const ON_SYSTEM: [Code; 6] = [
+    Code::StateOffVolume,
+    Code::MissingFile,
+    Code::NeedsMachine,
+    Code::RunsEverywhere,
+    Code::UnservedPort,
+    Code::ExposedDatabase,
+];
+
+/// The warnings that concern one unit of a role alone.
+pub fn unit_warnings(split: &Split, links: &[Link]) -> Vec<Finding> {
+    let preparation = split.node.system.as_ref().map(Preparation::of);
+    [
+        state::check(split, preparation.as_ref(), links),
+        replicated::check(split),
+    ]
+    .concat()
 }
 
 pub fn check(node: &Node) -> Vec<Finding> {
@@ -29,32 +53,83 @@ pub fn check(node: &Node) -> Vec<Finding> {
     // Only the built units include those that packages ship.
     let are_built = node.built_units.is_some();
     let mut findings = phantom::check(node, units, are_built);
-    let is_judged = node.method == Method::K8s && !node.roles.is_empty() && lists_are_known(node);
-    if is_judged {
+    let runs_in_pods = node.method == Method::K8s && lists_are_known(node);
+    let has_roles = !node.roles.is_empty();
+    if runs_in_pods {
         let split = Split::new(node, units);
-        findings.extend(split.links().iter().filter_map(crossing));
-        findings.extend(unit_warnings(&split));
-        findings.extend(ungated::triggers(&split));
-        if are_built {
+        let links = split.links();
+        if has_roles {
+            findings.extend(links.iter().filter_map(|link| crossing(&split, link)));
+            findings.extend(unit_warnings(&split, &links));
+            findings.extend(ungated::triggers(&split));
+        }
+        if has_roles && are_built {
             findings.extend(ungated::shipped_services(&split));
+        }
+        findings.extend(private::check(&split, &links));
+        if let Some(system) = &node.system {
+            findings.extend(of_the_machine(&split, system, &links));
         }
     }
     // Evaluation and the directory each show warnings that the other cannot. An entry for one of
     // these is not unused.
     let may_be_hidden = |entry: &Acknowledgement| {
         let is = |code: Code| entry.code == code.to_string();
-        let Some(unit) = units.service(&entry.unit) else {
-            return false;
-        };
-        match (&node.definitions, are_built) {
-            (_, true) if is(Code::PhantomUnit) => true,
-            (None, _) => is(Code::SharedLocalPath) || is(Code::LoopbackAcrossPods),
-            (Some(_), _) => !are_built && !unit.masked && !unit.has_command(),
+        let is_on_system = ON_SYSTEM.into_iter().any(is);
+        match (&node.definitions, units.service(&entry.unit)) {
+            (None, _) if is_on_system => true,
+            (Some(definitions), _) if definitions.lacks_files => true,
+            (_, None) => false,
+            (_, Some(_)) if are_built && is(Code::PhantomUnit) => true,
+            (None, Some(_)) => is(Code::SharedLocalPath) || is(Code::LoopbackAcrossPods),
+            (Some(_), Some(unit)) => !are_built && !unit.masked && !unit.has_command(),
         }
     };
+    let is_judged = |entry: &Acknowledgement| {
+        runs_in_pods && (has_roles || ON_SYSTEM.iter().any(|code| entry.code == code.to_string()))
+    };
     acknowledged::apply(&node.acknowledged, findings, |entry| {
-        is_judged && !may_be_hidden(entry)
+        is_judged(entry) && !may_be_hidden(entry)
     })
+}
+
+/// The warnings about what a machine has and a pod lacks. They apply to a node with no roles too.
+fn of_the_machine(split: &Split, system: &System, links: &[Link]) -> Vec<Finding> {
+    let acknowledgements = Acknowledgements::new(&split.node.acknowledged);
+    let mut findings = Vec::new();
+    let mut members = Vec::new();
+    for member in split.placed() {
+        let need = machine_need(split.node, member).filter(|_| !member.is_service_role());
+        let finding = need.map(|reason| machine::report(member, &reason));
+        // A unit that must leave the pods needs no volume, secret or Service in them.
+        if finding
+            .as_ref()
+            .is_none_or(|it| acknowledgements.silence(it))
+        {
+            members.push(member);
+        }
+        findings.extend(finding);
+    }
+    findings.extend(
+        members
+            .iter()
+            .filter_map(|member| machine::static_address(member)),
+    );
+    findings.extend(exposed::check(split));
+    findings.extend(everywhere::check(split.node, system));
+
+    // A role that runs a modular service has files and ports by rules of its own.
+    members.retain(|member| !member.is_service_role());
+    findings.extend(unserved::check(split, system, &members, links));
+    let preparation = Preparation::of(system);
+    let off_volume = off_volume::check(split, system, &preparation, &members);
+    let lost = off_volume
+        .iter()
+        .filter_map(|it| it.about.as_deref())
+        .collect();
+    findings.extend(missing::check(split, system, &preparation, &members, &lost));
+    findings.extend(off_volume);
+    findings
 }
 
 /// Without evaluation a list may be computed, and then no unit's pod is certain.

@@ -33,7 +33,8 @@ pub fn in_source(node: &Node) -> Vec<Finding> {
             && !is_upstream(name)
             && !name.contains('@')
     };
-    (listed(node).filter(|(_, name)| !is_open && is_phantom(name)))
+    listed(node)
+        .filter(|(_, name)| !is_open && is_phantom(name))
         .map(|(list, name)| finding(list, name, &real, &[]))
         .collect()
 }
@@ -50,7 +51,7 @@ pub fn check(node: &Node, units: &Units, are_built: bool) -> Vec<Finding> {
         .map(String::as_str)
         .filter(|_| !are_built)
         .collect();
-    let packages = Vec::from_iter(packages);
+    let packages = packages.into_iter().collect::<Vec<_>>();
     let is_expected = |unit: &Unit| {
         upstream.contains(&unit.name)
             || Name::new(&unit.name)

@@ -1,0 +1,129 @@
+//! The files that a pod has although none of its units makes them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use pod_spec::names::{IDENTITY, SECRETS, STATE};
+
+use super::{Split, ancestors, created_by, is_below, normal_path, shell};
+use crate::node::units::words;
+use crate::node::{MAIN, System, Volume};
+
+impl Split<'_> {
+    /// The innermost entry of `volumes` that holds `path`, whichever pods mount it.
+    pub fn volume_with(&self, path: &str) -> Option<(&String, &Volume)> {
+        let path = normal_path(path)?;
+        let volumes = self.node.k8s.volumes.iter();
+        let holding = volumes.filter(|(_, volume)| is_below(&path, &mount_point(volume)));
+        holding.max_by_key(|(_, volume)| volume.path.len())
+    }
+
+    /// Whether what `pod` writes at `path` outlasts it.
+    pub fn lasts(&self, path: &str, pod: &str) -> bool {
+        let holds = |volume: &Volume| mounts(volume, pod) && is_below(path, &mount_point(volume));
+        (pod == MAIN && is_below(path, STATE)) || self.node.k8s.volumes.values().any(holds)
+    }
+
+    /// Whether each of `pods` mounts the same volume at `path`.
+    pub fn is_shared_volume<'p>(
+        &self,
+        path: &str,
+        mut pods: impl Iterator<Item = &'p str>,
+    ) -> bool {
+        let volume = self.volume_with(path);
+        volume.is_some_and(|(_, volume)| pods.all(|pod| mounts(volume, pod)))
+    }
+
+    /// Whether `pod` mounts a volume somewhere inside `directory`.
+    pub fn has_volume_in(&self, directory: &str, pod: &str) -> bool {
+        let mut volumes = self.node.k8s.volumes.values();
+        volumes.any(|volume| mounts(volume, pod) && is_below(&mount_point(volume), directory))
+    }
+
+    /// Whether `pod` gets a secret at `path` or, for a directory, in it.
+    pub fn has_secret(&self, path: &str, pod: &str) -> bool {
+        let is_at = |file: &String| is_below(&normal_path(file).unwrap_or_default(), path);
+        let is_from_cluster = match self.node.pods.get(pod) {
+            Some(evaluated) => evaluated.secret_files.iter().any(is_at),
+            None => self.node.k8s.secret_files.keys().any(is_at),
+        };
+        let role = self.node.roles.get(pod);
+        let mut from_openbao = role.iter().flat_map(|role| role.secrets.keys());
+        is_from_cluster
+            || is_below(path, IDENTITY)
+            || from_openbao.any(|name| is_at(&format!("{SECRETS}/{name}")))
+    }
+}
+
+fn mount_point(volume: &Volume) -> String {
+    normal_path(&volume.path).unwrap_or_else(|| volume.path.clone())
+}
+
+fn mounts(volume: &Volume, pod: &str) -> bool {
+    volume.pods.iter().any(|name| name == pod)
+}
+
+/// What NixOS makes in each pod before its units start.
+#[derive(Default)]
+pub struct Preparation {
+    /// Files, and trees that come with their contents.
+    filled: BTreeSet<String>,
+    /// Directories that start empty, with the user who owns each.
+    directories: BTreeMap<String, String>,
+}
+
+impl Preparation {
+    pub fn of(system: &System) -> Self {
+        let mut preparation = Self::default();
+        let decrypted = system.decryptions.iter().flat_map(|it| &it.files);
+        let files = system.etc.iter().chain(decrypted);
+        preparation
+            .filled
+            .extend(files.filter_map(|path| normal_path(path)));
+        for work in &system.ungated {
+            for command in shell::commands(&work.text, &BTreeMap::new()) {
+                preparation.filled.extend(created_by(&command));
+            }
+        }
+        for rule in system.tmpfiles.iter().flat_map(|rules| rules.lines()) {
+            let fields = words(rule);
+            let Some(path) = fields.get(1).and_then(|path| normal_path(path)) else {
+                continue;
+            };
+            match fields[0].chars().next() {
+                Some('d' | 'D' | 'v' | 'q' | 'Q') => {
+                    let owner = fields
+                        .get(3)
+                        .filter(|owner| !["-", "0"].contains(&owner.as_str()));
+                    let owner = owner.map_or("root", String::as_str);
+                    preparation.directories.insert(path, owner.to_owned());
+                }
+                Some('f' | 'F' | 'L' | 'C' | 'p') => {
+                    preparation.filled.insert(path);
+                }
+                _ => {}
+            }
+        }
+        for (user, home) in &system.homes {
+            preparation
+                .directories
+                .extend(normal_path(home).map(|home| (home, user.clone())));
+        }
+        preparation
+    }
+
+    /// Whether `path` exists when the units start.
+    pub fn makes(&self, path: &str) -> bool {
+        let inside = format!("{path}/");
+        let mut later = self.filled.range(inside.clone()..);
+        self.directories.contains_key(path)
+            || ancestors(path).any(|above| self.filled.contains(above))
+            || later.next().is_some_and(|file| file.starts_with(&inside))
+    }
+
+    /// The outermost directory at or above `path` that is made for a user other than root.
+    pub fn owned_directory<'p>(&self, path: &'p str) -> Option<(&'p str, &str)> {
+        let owned = |above| Some((above, self.directories.get(above)?.as_str()));
+        let made = ancestors(path).filter_map(owned);
+        made.filter(|(_, owner)| *owner != "root").last()
+    }
+}

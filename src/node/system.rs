@@ -1,0 +1,90 @@
+//! What a node has besides its units, as `nix/describe-system.nix` gives it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use super::Port;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct System {
+    /// The paths that `environment.etc` makes.
+    pub etc: Vec<String>,
+    /// Lines of `tmpfiles.d`.
+    pub tmpfiles: Vec<String>,
+    /// The home directories that NixOS creates, by user.
+    pub homes: BTreeMap<String, String>,
+    pub mounts: Vec<MachineMount>,
+    pub decryptions: Vec<Decryption>,
+    pub ssh_host_keys: Vec<HostKey>,
+    pub ungated: Vec<Ungated>,
+
+    /// The directory of NixOS's own modules.
+    pub nixos_modules: PathBuf,
+    /// What those modules set that only has an effect on a machine, such as `boot.kernelModules`.
+    pub machine_settings: Vec<MachineSetting>,
+    /// The ports that those modules open in the firewall.
+    pub opened_ports: Vec<OpenedPort>,
+}
+
+/// An entry of `fileSystems` or `systemd.mounts`.
+#[derive(Clone, Debug, Deserialize)]
+pub struct MachineMount {
+    pub path: String,
+    /// The type of the file system.
+    pub kind: String,
+}
+
+/// The secrets of sops-nix or of agenix.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Decryption {
+    pub tool: String,
+    pub files: Vec<String>,
+    /// The private keys. One of them must be able to decrypt.
+    pub identities: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct HostKey {
+    pub path: String,
+}
+
+/// Work that NixOS starts outside `systemd.services`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Ungated {
+    pub kind: UngatedKind,
+    pub option: Vec<String>,
+    /// Whether the operator defined it, and not a module of NixOS.
+    pub is_operators: bool,
+    /// Shell commands, or the conditions of a service.
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub enum UngatedKind {
+    /// An entry of `system.activationScripts` or `system.userActivationScripts`.
+    Script,
+    /// One definition of an option such as `boot.postBootCommands`.
+    Commands,
+    /// An entry of `systemd.user.services`, on a node with a lingering user.
+    UserService,
+    /// A service that Home Manager gives to a lingering user.
+    HomeService,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct MachineSetting {
+    pub file: PathBuf,
+    pub option: String,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct OpenedPort {
+    pub file: PathBuf,
+    #[serde(flatten)]
+    pub port: Port,
+}

@@ -1,0 +1,80 @@
+//! Reads the scripts and configuration files that units name. They are not built yet, but the
+//! derivation of a file that Nix writes holds its text.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+
+use nix_derivation::{Derivation, StorePath};
+use serde_json::Value;
+
+use crate::node::Node;
+use crate::node::units::NamedFile;
+
+/// A unit names a script, which names a configuration file, which includes another.
+const DEPTH: usize = 3;
+
+/// Fills in the files of each evaluated unit. A derivation that is not in the store, as in the
+/// sandbox of a build, is skipped, and the units are marked as incomplete.
+pub fn add_named_files(node: &mut Node) {
+    let Some(definitions) = &mut node.definitions else {
+        return;
+    };
+    let mut store = BTreeMap::new();
+    for unit in definitions.units.values_mut() {
+        let mut seen = BTreeSet::new();
+        let mut paths = unit.derivations.clone();
+        for _ in 0..DEPTH {
+            for path in std::mem::take(&mut paths) {
+                if !seen.insert(path.clone()) {
+                    continue;
+                }
+                match store.entry(path).or_insert_with_key(|path| read(path)) {
+                    Stored::File(file, inputs) => {
+                        unit.files.push(file.clone());
+                        paths.extend_from_slice(inputs);
+                    }
+                    Stored::Unreadable => definitions.lacks_files = true,
+                    Stored::Other => {}
+                }
+            }
+        }
+    }
+}
+
+enum Stored {
+    /// A file, and the derivations that it may name.
+    File(NamedFile, Vec<String>),
+    /// A package, or a file that only its build knows.
+    Other,
+    Unreadable,
+}
+
+fn read(path: &str) -> Stored {
+    let parsed = || {
+        let store_path = StorePath::from_absolute_path(path.as_bytes()).ok()?;
+        let name = store_path.name().strip_suffix(".drv")?;
+        Derivation::from_aterm_bytes(&fs::read(path).ok()?, name).ok()
+    };
+    let Some(derivation) = parsed() else {
+        return Stored::Unreadable;
+    };
+    let attribute = |name: &str| match derivation.structured_attrs() {
+        Some(attributes) => attributes.get(name).map(|value| match value {
+            Value::String(text) => text.clone(),
+            data => data.to_string(),
+        }),
+        None => String::from_utf8(derivation.environment().get(name)?.clone()).ok(),
+    };
+    // `writeText` and its like have `text`. The generators of `pkgs.formats` have JSON in `value`.
+    match attribute("text").or_else(|| attribute("value")) {
+        // NixOS makes these of `script` and its like, whose text the unit has already.
+        Some(_) if derivation.name().starts_with("unit-script-") => Stored::Other,
+        Some(text) => {
+            let name = derivation.name().to_owned();
+            let inputs = derivation.input_derivations().keys();
+            let inputs = inputs.map(StorePath::to_absolute_path).collect();
+            Stored::File(NamedFile { name, text }, inputs)
+        }
+        None => Stored::Other,
+    }
+}

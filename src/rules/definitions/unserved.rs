@@ -1,0 +1,249 @@
+//! `unserved-port`: no connection from another pod, or from outside, reaches a server.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{listening, paste};
+use crate::analysis::{Link, Member, Resource, Server, Split, Via};
+use crate::finding::{Code, Finding, Site};
+use crate::node::{MAIN, Port, Protocol, System, pod_roles};
+
+/// The units that serve the ports 80 and 443 if nothing else is known.
+const WEB_SERVERS: [&str; 6] = ["nginx", "caddy", "httpd", "traefik", "haproxy", "lighttpd"];
+
+pub fn check(split: &Split, system: &System, members: &[&Member], links: &[Link]) -> Vec<Finding> {
+    let mut servers = BTreeMap::<Port, Vec<&Member>>::new();
+    for &member in members {
+        for resource in &member.footprint.provides {
+            if let Resource::Port(port) = resource {
+                servers.entry(Port::tcp(*port)).or_default().push(member);
+            }
+        }
+    }
+    let mut findings: Vec<_> = servers
+        .iter()
+        .flat_map(|(&port, servers)| on_loopback(split, port, servers))
+        .collect();
+
+    let mut unserved = BTreeMap::new();
+    for (port, reason) in meant_for_others(split, members) {
+        let server = server_at(split, system, members, port, servers.get(&port));
+        unserved.extend(server.map(|server| (port, (server, reason.to_owned()))));
+    }
+    for link in links {
+        if let (
+            Via::Network {
+                host,
+                port: Some(port),
+            },
+            Some(to),
+        ) = (&link.via, link.to)
+            && !is_served(split, Port::tcp(*port), to)
+        {
+            let reason = format!("`{}` connects to {host}:{port}", link.from.name);
+            unserved.insert(Port::tcp(*port), (to, reason));
+        }
+    }
+    let reports = unserved
+        .iter()
+        .map(|(&port, (server, reason))| report(split, port, server, reason));
+    findings.extend(reports);
+    findings
+}
+
+fn is_served(split: &Split, port: Port, member: &Member) -> bool {
+    split
+        .served
+        .get(&port)
+        .is_some_and(|pods| !pods.is_disjoint(&member.pods))
+}
+
+/// The ports that other machines could reach on the machine, each with the reason to think so.
+fn meant_for_others(split: &Split, members: &[&Member]) -> BTreeMap<Port, &'static str> {
+    let firewall = &split.node.firewall;
+    let stated = members.iter().flat_map(|member| {
+        let footprint = &member.footprint;
+        let ports = footprint
+            .listeners
+            .iter()
+            .filter_map(|listener| listener.port);
+        ports.filter(move |&port| footprint.hosts_at(port).iter().any(|it| !it.is_loopback()))
+    });
+    if firewall.enable {
+        let in_ranges = stated
+            .map(Port::tcp)
+            .filter(|&port| firewall.everywhere.contain(port));
+        let tcp = firewall.everywhere.tcp.iter().copied().map(Port::tcp);
+        let udp = firewall.everywhere.udp.iter().map(|&port| Port {
+            port,
+            protocol: Protocol::Udp,
+        });
+        return tcp
+            .chain(udp)
+            .chain(in_ranges)
+            .map(|port| (port, "the firewall is open for it"))
+            .collect();
+    }
+    // With no firewall, a server that a unit calls at localhost is taken to be for that unit.
+    let uses = members.iter().flat_map(|member| &member.footprint.uses);
+    let used: BTreeSet<_> = uses.map(|used| &used.resource).collect();
+    let public =
+        stated.filter(|&port| !used.contains(&Resource::Port(port)) && Server::at(port).is_none());
+    public
+        .map(|port| (Port::tcp(port), "the node has no firewall"))
+        .collect()
+}
+
+/// The unit that listens at `port`, unless a Service leads to it. `stated` say so themselves.
+fn server_at<'a>(
+    split: &Split,
+    system: &System,
+    members: &[&'a Member<'a>],
+    port: Port,
+    stated: Option<&Vec<&'a Member<'a>>>,
+) -> Option<&'a Member<'a>> {
+    let is_for_others = |member: &&Member| {
+        let hosts = member.footprint.hosts_at(port.port);
+        hosts.is_empty() || hosts.iter().any(|it| !it.is_loopback())
+    };
+    let daemons = || members.iter().copied().filter(|it| !it.unit.is_oneshot());
+    let has_no_address =
+        |it: &&Member| it.footprint.listeners.is_empty() && it.footprint.sockets.is_empty();
+    let openers: Vec<_> = system
+        .opened_ports
+        .iter()
+        .filter(|it| it.port == port)
+        .collect();
+    let is_web = port.protocol == Protocol::Tcp && [80, 443].contains(&port.port);
+    let web_server = daemons().find(|it| is_web && WEB_SERVERS.contains(&it.name));
+
+    let candidates: Vec<_> = if let Some(stated) = stated {
+        stated.iter().copied().filter(is_for_others).collect()
+    } else if split.served.contains_key(&port) {
+        Vec::new()
+    } else if !openers.is_empty() {
+        // A module of NixOS opens the port for the daemon that it defines.
+        let is_of_opener = |member: &&Member| {
+            let service = split.node.systemd_services.get(member.name);
+            service.is_some_and(|it| openers.iter().any(|opener| it.files.contains(&opener.file)))
+        };
+        daemons().filter(is_of_opener).collect()
+    } else if let Some(server) = web_server {
+        [server].into_iter().filter(has_no_address).collect()
+    } else if port.protocol == Protocol::Tcp {
+        daemons()
+            .filter(has_no_address)
+            .filter(|it| Server::of(it.unit).is_none())
+            .collect()
+    } else {
+        Vec::new()
+    };
+    let is_reached = candidates
+        .iter()
+        .any(|member| is_served(split, port, member));
+    let server = candidates
+        .into_iter()
+        .min_by_key(|it| (!it.pods.contains(MAIN), it.rank()));
+    server.filter(|_| !is_reached)
+}
+
+fn report(split: &Split, port: Port, server: &Member, reason: &str) -> Finding {
+    let (number, protocol) = (port.port, port.protocol.as_str());
+    let is_stated = server.footprint.provides.contains(&Resource::Port(number));
+    let message = format!(
+        "`{}` {} {} {protocol} port {number} and {reason}, but no Service leads to that port",
+        server.name,
+        server.place(),
+        if is_stated {
+            "serves"
+        } else {
+            "seems to serve"
+        },
+    );
+    let pod = server.placement.pod().unwrap_or(MAIN);
+    let (mut option, taken) = match split.node.roles.get(pod) {
+        Some(role) => (pod_roles(&["roles", pod, "ports"]), role.ports.clone()),
+        None => (
+            vec!["fediversity", "k8s", "served", "ports"],
+            split.node.k8s.served.main_ports(),
+        ),
+    };
+    let usual = [(22, "ssh"), (80, "http"), (443, "https")].into_iter();
+    let mut usual = usual.filter(|(at, name)| Port::tcp(*at) == port && !taken.contains_key(*name));
+    let name = usual.next().map_or(
+        format!("{}-{number}", protocol.to_lowercase()),
+        |(_, name)| name.to_owned(),
+    );
+    option.push(&name);
+
+    let mut value = format!("port = {number}; ");
+    if port.protocol == Protocol::Udp {
+        value += "protocol = \"UDP\"; ";
+    }
+    if pod == MAIN && Server::of(server.unit).is_some_and(|it| it.stores_data) {
+        value += "sources = { }; ";
+    }
+    let mut lines = vec![paste::definition(&option, &format!("{{ {value}}}"))];
+    if !split.node.firewall.opens(port) {
+        let open = format!("allowed{protocol}Ports");
+        lines.push(paste::definition(
+            &["networking", "firewall", &open],
+            &format!("[ {number} ]"),
+        ));
+    }
+    let advice =
+        "add the port to its pod's Service; `served.sources` says who outside the node may connect";
+    let finding = Finding::warning(Code::UnservedPort, server.name, message)
+        .help(paste::help(advice, &lines))
+        .about(port_text(port));
+    server.label(finding, format!("nothing reaches its port {number}"))
+}
+
+/// `53` for TCP, and `53/udp` for UDP.
+fn port_text(Port { port, protocol }: Port) -> String {
+    match protocol {
+        Protocol::Tcp => port.to_string(),
+        Protocol::Udp => format!("{port}/udp"),
+    }
+}
+
+/// A finding for each pod whose Service has `port`, and whose servers bind it to loopback alone.
+fn on_loopback(split: &Split, port: Port, servers: &[&Member]) -> Vec<Finding> {
+    let number = port.port;
+    let is_closed = |member: &&&Member| {
+        let hosts = member.footprint.hosts_at(number);
+        !hosts.is_empty() && hosts.iter().all(|it| it.is_loopback())
+    };
+    let report = |pod: &&str| {
+        let in_pod = || servers.iter().filter(|member| member.pods.contains(pod));
+        let server = in_pod()
+            .min_by_key(|it| it.rank())
+            .filter(|_| in_pod().all(|it| is_closed(&it)))?;
+        let hosts = server.footprint.hosts_at(number);
+        let message = format!(
+            "`{}` {} binds port {number} to {} only (from {}), so the Service cannot reach it",
+            server.name,
+            server.place(),
+            hosts[0].host,
+            hosts[0].source
+        );
+        let finding = Finding::warning(Code::UnservedPort, server.name, message)
+            .help(listening::help(server, &hosts))
+            .about(number.to_string());
+        let ports = match *pod {
+            MAIN => Site::option(&["fediversity", "k8s", "served", "ports"]),
+            role => Site::option(&pod_roles(&["roles", role, "ports"])),
+        };
+        Some(
+            server
+                .label(finding, "listens at the loopback address")
+                .label(ports, format!("has port {number}")),
+        )
+    };
+    split
+        .served
+        .get(&port)
+        .into_iter()
+        .flatten()
+        .filter_map(report)
+        .collect()
+}
