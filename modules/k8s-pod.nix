@@ -5,6 +5,7 @@
   imports = [
     ./pod-roles.nix
     ./k8s/container.nix
+    ./k8s/files.nix
     ./k8s/gates.nix
     ./k8s/mounts.nix
     ./k8s/native-images.nix

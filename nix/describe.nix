@@ -27,7 +27,7 @@ facts
   architecture = pkgs.stdenv.hostPlatform.go.GOARCH;
   k8s = settings.values;
   pods = lib.mapAttrs (_: pod: {
-    inherit (pod) imageOf hasState;
+    inherit (pod) imageOf files;
     secretFiles = lib.attrNames pod.secretFiles;
     native = pod.native.document or null;
   }) config.system.build.podRoles.pods or { };

@@ -63,9 +63,16 @@ let
   firstToBoot = lib.findFirst (name: pods.${name}.kind == "systemd") null (
     lib.optional hasMain names.MAIN ++ lib.attrNames pods
   );
-  podsOfSecretFile = lib.mapAttrs (import ./secret-file-pods.nix {
-    inherit config lib pods;
-  }) k8s.secretFiles;
+  ofAllPods = {
+    inherit
+      config
+      lib
+      pkgs
+      pods
+      ;
+  };
+  podsOfSecretFile = lib.mapAttrs (import ./files/pods-of-secret-file.nix ofAllPods) k8s.secretFiles;
+  filesOf = import ./files ofAllPods;
 
   complete =
     name: pod:
@@ -76,6 +83,7 @@ let
       imageOf = if pod.kind == "systemd" then firstToBoot else name;
       volumes = lib.filterAttrs (_: volume: lib.elem name volume.pods) k8s.volumes;
       secretFiles = lib.filterAttrs (path: _: lib.elem name podsOfSecretFile.${path}) k8s.secretFiles;
+      files = filesOf completed.${name};
     }
     // lib.optionalAttrs (pod.kind == "native") { native = nativeOf completed.${name}; };
   nativeOf = import ./native node;

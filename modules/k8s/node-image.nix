@@ -17,9 +17,12 @@ let
     import ../../nix/document.nix {
       inherit config pod;
       agents = k8s.agentUnits;
-      body = k8s.nodeBoot // {
-        inherit (pod) units;
-      };
+      body =
+        k8s.nodeBoot
+        // import ../../nix/files/booted.nix { inherit config lib; } pod
+        // {
+          inherit (pod) units;
+        };
     };
 
   internal =

@@ -16,7 +16,7 @@ let
     "worker"
   ];
 
-  volume = {
+  volume = config: {
     path = required types.nonEmptyStr "/var/lib/paperless" "Where the pods mount the volume.";
     pods =
       withDefault podNames [ "main" ] twoPods
@@ -27,6 +27,13 @@ let
         "The storage class of the claim. `null` is the default class of the cluster.";
     readWriteMany = flag "Makes the claim ReadWriteMany though one pod mounts it. A claim cannot change its mode, so set this if the pod may scale later.";
     existingClaim = optional types.nonEmptyStr "media" "A claim to mount in place of a new one.";
+    subPath =
+      optional types.nonEmptyStr "uploads"
+        "The directory of the claim that appears at `path`. `null` is the whole claim. With a directory, the pods can lock the claim and move data into it."
+      // {
+        default = if config.existingClaim == null then "data" else null;
+        defaultText = lib.literalExpression ''if existingClaim == null then "data" else null'';
+      };
   };
 
   secretFile = {
@@ -49,9 +56,12 @@ in
         optional types.str "fast"
           "The storage class of that volume. `null` is the default class of the cluster.";
     };
-    volumes = entries volume {
-      data.path = "/srv";
-    } "Further volumes, by name. Each is the claim `<node>-<name>`, which no apply or prune deletes.";
+    volumes =
+      withDefault (types.attrsOf (types.submodule ({ config, ... }: { options = volume config; }))) { }
+        {
+          data.path = "/srv";
+        }
+        "Further volumes, by name. Each is the claim `<node>-<name>`, which no apply or prune deletes.";
     secretFiles = entries secretFile {
       "/run/secrets/db" = {
         secret = "db";

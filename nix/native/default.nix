@@ -58,11 +58,15 @@ in
     inherit (unitFiles) units shipped;
     inherit (accounts) users groups;
     tmpfiles = map (rule: rule.line) tmpfiles ++ programs.tmpfiles;
-    volumes = lib.optional pod.hasState names.STATE ++ volumes;
+    inherit (pod) files;
   };
 
   # The entries of the image, other than the document and `pod-init`.
-  contents = etc.contents ++ programs.contents ++ lib.concatMap (it: it.contents) services;
+  contents =
+    etc.contents
+    ++ programs.contents
+    ++ lib.concatMap (it: it.contents) services
+    ++ import ../files/image-contents.nix { inherit lib; } pod.files;
 
   # Where `kubectl exec` finds programs: where the pod's units do.
   inherit (unitFiles) path;

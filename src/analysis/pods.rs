@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pod_spec::NativePod;
+use pod_spec::{Files, NativePod};
 
 use crate::node::{MAIN, Node, PodSettings, Port, RoleRequest, SecretRequest};
 
@@ -19,8 +19,8 @@ pub struct Pod<'a> {
     /// The pod whose image it runs.
     pub image_of: &'a str,
     pub tag: &'a str,
-    /// Whether it mounts the node's claim at `/var/lib`.
-    pub has_state: bool,
+    /// Its volumes and secret files.
+    pub files: Files,
 }
 
 /// How a pod runs its programs.
@@ -63,6 +63,10 @@ impl<'a> Pod<'a> {
             (None, PodKind::Systemd) => MAIN,
             (None, _) => name,
         };
+        let only_state = || Files {
+            state: name == MAIN,
+            ..Files::default()
+        };
         Self {
             node,
             name,
@@ -71,7 +75,7 @@ impl<'a> Pod<'a> {
             settings: node.k8s.pods.get(name).cloned().unwrap_or_default(),
             image_of,
             tag: node.tags.get(image_of).map_or("", String::as_str),
-            has_state: evaluated.map_or(name == MAIN, |pod| pod.has_state),
+            files: evaluated.map_or_else(only_state, |pod| pod.files.clone()),
         }
     }
 

@@ -4,6 +4,7 @@ mod additions;
 mod agent;
 mod apply;
 mod container;
+mod files;
 mod ingress;
 mod monitor;
 mod native_pod;

@@ -4,6 +4,7 @@ use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::{PodSpec, VolumeMount};
 use k8s_openapi::api::rbac::v1::PolicyRule;
 use pod_spec::names::TURN;
+use pod_spec::takes_turns;
 
 use super::container::{mount, restricted};
 use super::object::{Object, metadata, object};
@@ -34,6 +35,7 @@ pub fn attach(pod: &Pod, spec: &mut PodSpec) {
 /// The Lease by which the replicas take turns, if a secret can restart them.
 fn lease_name(pod: &Pod) -> Option<String> {
     let restarts = pod.secrets().values().any(|secret| secret.restart);
+    let restarts = restarts || takes_turns(pod.name, &pod.files);
     restarts.then(|| format!("{}-restart", pod.object_name()))
 }
 

@@ -22,7 +22,7 @@ pub const KEEP: [(&str, &str); 2] = [
 pub fn claims(plan: &Plan) -> Vec<Object> {
     let node = plan.node;
     let mut claims = Vec::new();
-    if plan.pods.iter().any(|pod| pod.has_state) {
+    if plan.pods.iter().any(|pod| pod.files.state) {
         claims.push(claim(
             node,
             node.name.clone(),

@@ -4,11 +4,11 @@ use k8s_openapi::api::core::v1::{
     AppArmorProfile, Capabilities, Container, ExecAction, Lifecycle, LifecycleHandler, PodSpec,
     SecurityContext, Volume, VolumeMount,
 };
-use pod_spec::names::{POD_VARIABLE, STATE};
+use pod_spec::Mounts;
+use pod_spec::names::POD_VARIABLE;
 
 use super::agent;
-use super::container::{default_seccomp, env, memory_volume, mount, pod_init, probe};
-use super::storage::claim_volume;
+use super::container::{default_seccomp, env, pod_init, probe};
 use crate::analysis::pods::Pod;
 
 /// Longer than the 90 s that systemd gives a unit to stop.
@@ -40,29 +40,10 @@ const CAPABILITIES: [&str; 17] = [
 ];
 
 pub fn spec(pod: &Pod) -> PodSpec {
-    let state = || {
-        (
-            claim_volume("state", pod.node.name.clone()),
-            mount("state", STATE),
-        )
-    };
-    let (volumes, mounts) = [
-        Some((memory_volume("run"), mount("run", "/run"))),
-        // The runtime's own has 64 MiB, too little for a database.
-        Some((memory_volume("shm"), mount("shm", "/dev/shm"))),
-        pod.has_state.then(state),
-        pod.node
-            .k8s
-            .openbao
-            .address
-            .is_some()
-            .then(|| identity(pod)),
-    ]
-    .into_iter()
-    .flatten()
-    .unzip();
+    let has_openbao = pod.node.k8s.openbao.address.is_some();
+    let (volumes, mounts) = has_openbao.then(|| identity(pod)).into_iter().unzip();
     let container = Container {
-        name: "node".into(),
+        name: Mounts::NODE.into(),
         image: Some(pod.image()),
         env: Some(vec![env(POD_VARIABLE, pod.name)]),
         security_context: Some(security_context()),

@@ -1,6 +1,6 @@
 //! What only evaluation knows of a pod. `nix/pods.nix` decides it.
 
-use pod_spec::NativePod;
+use pod_spec::{Files, NativePod};
 use serde::Deserialize;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -8,8 +8,7 @@ use serde::Deserialize;
 pub struct EvaluatedPod {
     /// The pod whose image this one runs.
     pub image_of: String,
-    /// Whether it mounts the node's claim at `/var/lib`.
-    pub has_state: bool,
+    pub files: Files,
     /// The paths of the entries of `secretFiles` that it gets.
     pub secret_files: Vec<String>,
     /// Only a native pod has this.

@@ -31,6 +31,7 @@ pub struct Volume {
     pub class_name: Option<String>,
     pub read_write_many: bool,
     pub existing_claim: Option<String>,
+    pub sub_path: Option<String>,
 }
 
 impl Default for Volume {
@@ -43,6 +44,7 @@ impl Default for Volume {
             class_name,
             read_write_many: false,
             existing_claim: None,
+            sub_path: Some("data".into()),
         }
     }
 }

@@ -3,7 +3,7 @@
 //! What the node asks of the machine besides its units is refused in `nix/native`.
 
 use pod_spec::NativePod;
-use pod_spec::native::{Container, Layout, Level, Problem};
+use pod_spec::native::{Container, Layout, Level, Places, Problem};
 use systemd_unit::Name;
 
 use crate::finding::{Code, Finding, Site};
@@ -20,7 +20,8 @@ pub fn check(node: &Node) -> Vec<Finding> {
 /// The builder of the pod's image calls this too, once it has read the units that packages ship.
 pub fn check_pod(name: &str, pod: &NativePod) -> Vec<Finding> {
     let layout = Layout::of(pod);
-    let problems = layout.problems.iter();
+    let places = Places::of(pod, &layout);
+    let problems = layout.problems.iter().chain(&places.problems);
     let mut findings: Vec<_> = problems.map(|it| unsupported(name, &layout, it)).collect();
     if pod.level == Level::Restricted {
         let containers = layout.containers.iter();

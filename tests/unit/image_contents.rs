@@ -206,6 +206,8 @@ fn the_builder_refuses_a_document_that_pod_init_could_not_run() {
         "agents": {},
         "kind": { "systemd": {
             "init": "/init", "systemctl": "/bin/systemctl", "journalctl": "/bin/journalctl", "units": [],
+            "files": { "state": false, "volumes": [], "secrets": [] },
+            "ids": { "users": {}, "groups": {} }, "passwordFiles": "/etc", "written": [],
         } },
     });
     let mut store = FakeStore::new();

@@ -14,9 +14,9 @@ use signal_hook::iterator::Signals;
 pub const TICK: Duration = Duration::from_millis(250);
 
 /// The stop signal of the node's image, which its sidecars get too.
-const SIGRTMIN_3: i32 = 37;
-const STOP: [i32; 4] = [SIGTERM, SIGINT, SIGQUIT, SIGRTMIN_3];
-const OTHER: [i32; 5] = [SIGCHLD, SIGHUP, SIGUSR1, SIGUSR2, SIGWINCH];
+pub const SIGRTMIN_3: i32 = 37;
+pub const STOP: [i32; 4] = [SIGTERM, SIGINT, SIGQUIT, SIGRTMIN_3];
+pub const OTHER: [i32; 5] = [SIGCHLD, SIGHUP, SIGUSR1, SIGUSR2, SIGWINCH];
 
 pub struct Init {
     signals: Receiver<i32>,

@@ -6,13 +6,17 @@ mod files;
 mod init;
 mod log;
 mod node;
+mod places;
 mod ports;
 mod secrets;
 mod service;
 mod turn;
+mod unit;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 #[derive(Parser)]
@@ -26,6 +30,10 @@ struct Cli {
 enum Command {
     /// Boot or probe a pod of the node's image
     Node(node::Args),
+    /// Run or probe a unit of a native pod
+    Unit(unit::Args),
+    /// Tend the volumes, directories and secret files of the pod
+    Files(places::Args),
     /// Run the service of a role, once its secrets are there
     Supervise(service::supervise::Args),
     /// Tell whether that service can take connections
@@ -43,7 +51,23 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    // A native pod's image has links to this program under the names of two of systemd's.
+    let called = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    let outcome = match called.file_name().and_then(|name| name.to_str()) {
+        Some("systemctl") => unit::systemctl::stand_in(),
+        Some("systemd-notify") => unit::notify::stand_in(),
+        _ => run(Cli::parse().command),
+    };
+    outcome.unwrap_or_else(|error| {
+        log::say(format_args!("{error:#}"));
+        ExitCode::FAILURE
+    })
+}
+
+fn run(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Unit(args) => unit::run(args),
+        Command::Files(args) => places::run(args),
         Command::Node(args) => node::run(args),
         Command::Supervise(args) => service::supervise::run(args),
         Command::Ready(args) => service::ready::run(args),
@@ -52,9 +76,5 @@ fn main() -> ExitCode {
         Command::Restarts(args) => cluster::restarts::run(args),
         Command::Peers(args) => cluster::peers::run(args),
         Command::Exists(args) => files::exists(args),
-    };
-    outcome.unwrap_or_else(|error| {
-        log::say(format_args!("{error:#}"));
-        ExitCode::FAILURE
-    })
+    }
 }

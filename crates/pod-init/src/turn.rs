@@ -6,6 +6,8 @@ use std::fs;
 use std::io;
 use std::path::PathBuf;
 
+use anyhow::{Result, ensure};
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
     /// The supervisor saw a new value.
@@ -53,6 +55,19 @@ impl Turn {
             return Ok(());
         }
         fs::write(self.file(Step::Wanted), "")
+    }
+
+    /// A readiness probe: it fails from the grant until the restart, and ends the turn once `check`
+    /// passes again.
+    pub fn probe(&self, check: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.advance(Step::Granted, Step::Withdrawn);
+        ensure!(
+            self.step() != Some(Step::Withdrawn),
+            "the service restarts for a new value of a secret"
+        );
+        check()?;
+        self.end(Step::Restarted);
+        Ok(())
     }
 
     /// The file that exists while the service runs.

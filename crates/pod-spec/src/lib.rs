@@ -1,6 +1,8 @@
 //! The document that describes one pod. Nix writes it into the pod's image, the image builder
 //! validates it, and `pod-init` reads it. It refuses unknown and missing fields.
 
+mod files;
+mod mounts;
 pub mod names;
 pub mod native;
 mod openbao;
@@ -10,6 +12,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Deserializer, Serialize};
 
+pub use files::{Content, Files, SecretFile, SecretKey, StableIds, Volume, Written};
+pub use mounts::{Helper, Medium, Mount, Mounts, takes_turns};
 pub use native::NativePod;
 pub use openbao::{Encoding, OpenBaoAgent, Secret, SecretValue};
 
@@ -38,7 +42,7 @@ pub enum Kind {
 
 /// A pod that boots NixOS.
 #[derive(Clone, Debug, Deserialize, PartialEq)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct SystemdPod {
     /// Activates the system, and then runs systemd with its own arguments.
     pub init: PathBuf,
@@ -46,6 +50,11 @@ pub struct SystemdPod {
     pub journalctl: PathBuf,
     /// The names of `systemd.services` that are the pod's own.
     pub units: BTreeSet<String>,
+    pub files: Files,
+    pub ids: StableIds,
+    /// The directory that holds `passwd` and `group`.
+    pub password_files: PathBuf,
+    pub written: Vec<Written>,
 }
 
 /// A pod that runs the process of one modular service.

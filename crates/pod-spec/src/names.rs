@@ -17,8 +17,14 @@ pub const UNREAD_COMMAND: &str = "[Service]\nExecStart=/bin/false\n";
 
 /// Where the main pod mounts its volume.
 pub const STATE: &str = "/var/lib";
-/// The main pod locks this file, so that no second one uses the volume at the same time.
-pub const STATE_LOCK: &str = "/var/lib/.pod-roles.lock";
+/// A pod locks the file of this name on a volume, so that no second pod uses the volume with it.
+pub const LOCK: &str = ".pod-roles.lock";
+/// Holds the whole claim of each entry of `volumes`, by the entry's name.
+pub const CLAIMS: &str = "/run/pod-claims";
+/// Holds the keys of Kubernetes Secrets, from which the secret files are made.
+pub const SECRET_KEYS: &str = "/run/pod-secrets";
+/// The group of the volumes of a native pod that has no root. Each of its containers is a member.
+pub const FS_GROUP: u32 = 65531;
 
 /// The directory in which the processes of a pod tell each other their state.
 pub const MARKS: &str = "/run/pod-roles";
@@ -30,6 +36,8 @@ pub const SERVICE_ID: u32 = 65532;
 
 /// The files that the agent makes of OpenBao's answers.
 pub const SECRETS: &str = "/run/secrets";
+/// Where the container that keeps the secret files of a native pod finds those of the agent.
+pub const AGENT_SECRETS: &str = "/run/pod-openbao";
 /// The name of the sidecar that runs a role's agent.
 pub const AGENT: &str = "openbao";
 /// The agent's private directory.

@@ -7,6 +7,7 @@ mod name;
 mod signal;
 mod specifiers;
 pub mod syntax;
+pub mod tmpfiles;
 mod unit;
 mod value;
 

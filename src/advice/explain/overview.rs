@@ -224,7 +224,7 @@ impl PodView {
         });
         Self {
             name: pod.name.to_owned(),
-            has_state: pod.has_state,
+            has_state: pod.files.state,
             replicas: role.replicas,
             image,
             ports: ports(&role.ports).chain(metrics).chain(peers).collect(),

@@ -26,15 +26,7 @@ pub enum Resource {
 }
 
 impl Resource {
-    /// Whether `other` is this resource, or lies in this directory.
-    pub fn covers(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Path(directory), Self::Path(path)) => is_below(path, directory),
-            _ => self == other,
-        }
-    }
-
-    /// Every resource that covers this one, the narrowest first.
+    /// This resource and each directory that holds it, the narrowest first.
     pub fn and_wider(&self) -> Vec<Self> {
         match self {
             Self::Path(path) => ancestors(path)

@@ -16,6 +16,12 @@ const VOLUME_NAME: Format = Format {
     accepts: |name| name.len() <= 50 && is_label(name),
 };
 
+const SUB_PATH: Format = Format {
+    name: "a directory of a claim",
+    help: "use a relative path with no `.` or `..` as a part, such as `data`",
+    accepts: |path| (PATH.accepts)(&format!("/{path}")),
+};
+
 /// What the runtime or the image provides. Nothing can be mounted at these or below them.
 const PROVIDED: [&str; 6] = [
     "/dev",
@@ -45,6 +51,7 @@ pub(super) fn check(values: &mut Values) {
         values.key(&k8s(&["volumes", name]), &VOLUME_NAME);
         claim(values, &["volumes", name], &volume.size, &volume.class_name);
         values.texts(&at("existingClaim"), &volume.existing_claim, &OBJECT_NAME);
+        values.texts(&at("subPath"), &volume.sub_path, &SUB_PATH);
         values.pods(&at("pods"), &volume.pods);
         if !is_free(values, &at("path"), &volume.path) {
             continue;

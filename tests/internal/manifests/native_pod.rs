@@ -15,6 +15,7 @@ pub fn native(name: &str, level: &str) -> Value {
     if level == "baseline" {
         units["Set_up.service"] = unit("Type=oneshot\nTimeoutStopSec=10");
     }
+    let files = json!({ "state": false, "volumes": [], "secrets": [] });
     let document = json!({
         "hostName": "shop",
         "level": level,
@@ -22,9 +23,9 @@ pub fn native(name: &str, level: &str) -> Value {
         "users": { "root": user(0, "root"), "app": user(321, "app") },
         "groups": { "root": 0, "app": 322 },
         "tmpfiles": [],
-        "volumes": [],
+        "files": files,
     });
-    json!({ "imageOf": name, "hasState": false, "secretFiles": [], "native": document })
+    json!({ "imageOf": name, "files": files, "secretFiles": [], "native": document })
 }
 
 fn with_worker(level: &str) -> Plan<'static> {

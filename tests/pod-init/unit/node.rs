@@ -7,7 +7,11 @@ use crate::support::pod::{Pod, document};
 #[test]
 fn boot_refuses_a_missing_or_unknown_role_and_names_the_known_ones() {
     let pod = Pod::new("a");
-    let system = json!({ "init": "", "systemctl": "", "journalctl": "", "units": [] });
+    let system = json!({
+        "init": "", "systemctl": "", "journalctl": "", "units": [],
+        "files": { "state": false, "volumes": [], "secrets": [] },
+        "ids": { "users": {}, "groups": {} }, "passwordFiles": "/etc", "written": [],
+    });
     for name in ["main", "worker"] {
         let document = document(name, json!({ "systemd": system }));
         pod.write(&format!("documents/{name}.json"), &document.to_string());

@@ -10,11 +10,12 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use pod_spec::names::{MAIN, MARKS, POD_VARIABLE, STATE_LOCK};
+use pod_spec::names::{LOCK, MARKS, POD_VARIABLE};
 use pod_spec::{Document, SystemdPod};
 use rustix::mount::{MountFlags, MountPropagationFlags, mount_change, mount_remount};
 
 use super::{journal, systemd};
+use crate::places;
 
 /// The preStop hook writes this file, to tell a boot that waits for the volume to give up.
 const STOPPING: &str = "/run/pod-roles/stopping";
@@ -32,19 +33,20 @@ pub fn boot(document: &Document, system: &SystemdPod) -> Result<()> {
     );
     prepare_mounts()?;
     prepare_run().context("cannot prepare /run")?;
-    let mut lock = None;
-    if role == MAIN {
-        let stopping = || Path::new(STOPPING).exists();
-        lock = wait_for_lock(Path::new(STATE_LOCK), stopping)
-            .with_context(|| format!("cannot lock {STATE_LOCK}"))?;
-        if lock.is_none() {
+    let mut locks = Vec::new();
+    for directory in places::node::locked_directories(&system.files) {
+        let (path, stopping) = (directory.join(LOCK), || Path::new(STOPPING).exists());
+        let lock = wait_for_lock(&path, stopping);
+        let Some(lock) = lock.with_context(|| format!("cannot lock {}", path.display()))? else {
             // To end before the hook does would count as a failure of the hook.
             fs::write(GAVE_UP, "")?;
             sleep(5 * POLL);
             return Ok(());
-        }
+        };
+        locks.push(lock);
     }
-    journal::start(lock).context("cannot start the reader of the journal")?;
+    journal::start(locks).context("cannot start the reader of the journal")?;
+    places::node::before_activation(document, system)?;
 
     // `ConditionEnvironment=` sees only what systemd is told here, not the container's variables.
     let error = Command::new(&system.init)
@@ -120,7 +122,8 @@ fn wait_for_lock(path: &Path, give_up: impl Fn() -> bool) -> io::Result<Option<F
             Ok(()) => return Ok(Some(file)),
             Err(TryLockError::Error(error)) => return Err(error),
             Err(TryLockError::WouldBlock) if is_first => {
-                eprintln!("pod-init: waiting for the previous main pod to release /var/lib");
+                let volume = path.parent().unwrap_or(path).display();
+                eprintln!("pod-init: waiting for the previous pod to release {volume}");
                 is_first = false;
             }
             Err(TryLockError::WouldBlock) => sleep(POLL),

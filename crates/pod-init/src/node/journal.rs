@@ -1,8 +1,8 @@
 //! The process beside systemd that copies the journal to the container's output.
 //!
-//! It also holds the main pod's lock, because systemd closes the files that it inherits. At
+//! It also holds the locks of the volumes, because systemd closes the files that it inherits. At
 //! shutdown systemd spares root's processes whose name begins with `@`, so the last lines are
-//! copied, and the lock outlasts every unit.
+//! copied, and the locks outlast every unit.
 
 use std::fs::File;
 use std::os::unix::process::CommandExt;
@@ -14,15 +14,20 @@ use std::{env, io};
 
 use pod_spec::SystemdPod;
 use pod_spec::names::MARKS;
+use rustix::io::{FdFlags, fcntl_setfd};
 
 const JOURNALS: [&str; 2] = ["/run/log/journal", "/var/log/journal"];
 const PAUSE: Duration = Duration::from_millis(500);
 
-pub fn start(lock: Option<File>) -> io::Result<()> {
+pub fn start(locks: Vec<File>) -> io::Result<()> {
+    for lock in &locks {
+        // The child inherits a file that is not marked to be closed.
+        fcntl_setfd(lock, FdFlags::empty())?;
+    }
     Command::new(env::current_exe()?)
         .arg0("@pod-init")
         .args(["node", "journal"])
-        .stdin(lock.map_or_else(Stdio::null, Stdio::from))
+        .stdin(Stdio::null())
         .spawn()
         .map(drop)
 }

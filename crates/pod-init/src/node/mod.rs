@@ -31,7 +31,7 @@ enum Command {
     Alive,
     /// Return when the container can take its stop signal
     PreStop,
-    /// Copy the journal to stdout, and keep stdin open, until the container ends
+    /// Copy the journal to stdout, and keep the inherited files open, until the container ends
     #[command(hide = true)]
     Journal,
 }

@@ -9,12 +9,18 @@ use rustix::time::{ClockId, clock_gettime};
 
 use super::health::{Trouble, Watched};
 use super::systemd;
-use crate::ports;
+use crate::{places, ports};
 
 pub fn ready(document: &Document, system: &SystemdPod) -> Result<()> {
-    ensure!(systemd::has_started(), "systemd has not started yet");
-    report(troubles(document, system)?)?;
-    ports::ensure_bound(&document.ports)
+    let check = || {
+        ensure!(systemd::has_started(), "systemd has not started yet");
+        report(troubles(document, system)?)?;
+        ports::ensure_bound(&document.ports)
+    };
+    match pod_spec::takes_turns(&document.pod, &system.files) {
+        true => places::node::turn().probe(check),
+        false => check(),
+    }
 }
 
 pub fn alive(document: &Document, system: &SystemdPod) -> Result<()> {

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use pod_spec::{Port, Protocol};
 
 use crate::ports::ensure_bound;
-use crate::turn::{Step, Turn};
+use crate::turn::Turn;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,19 +21,13 @@ pub struct Args {
 }
 
 pub fn run(Args { turn, tcp, udp }: Args) -> Result<ExitCode> {
-    turn.advance(Step::Granted, Step::Withdrawn);
-    ensure!(
-        turn.step() != Some(Step::Withdrawn),
-        "the service restarts for a new value of a secret"
-    );
-    ensure!(turn.running().exists(), "the service waits for its secrets");
-    for (protocol, numbers) in [(Protocol::Tcp, tcp), (Protocol::Udp, udp)] {
-        let ports: Vec<_> = numbers
-            .into_iter()
-            .map(|port| Port { port, protocol })
-            .collect();
-        ensure_bound(&ports)?;
-    }
-    turn.end(Step::Restarted);
+    let tcp = tcp.into_iter().map(Port::tcp);
+    let protocol = Protocol::Udp;
+    let udp = udp.into_iter().map(|port| Port { port, protocol });
+    let ports: Vec<_> = tcp.chain(udp).collect();
+    turn.probe(|| {
+        ensure!(turn.running().exists(), "the service waits for its secrets");
+        ensure_bound(&ports)
+    })?;
     Ok(ExitCode::SUCCESS)
 }

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Files;
+
 #[derive(Clone, Debug, Deserialize, PartialEq)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct NativePod {
@@ -22,8 +24,7 @@ pub struct NativePod {
     pub groups: BTreeMap<String, u32>,
     /// The lines of `tmpfiles.d` that the pod's units rest on.
     pub tmpfiles: Vec<String>,
-    /// Where the pod mounts volume claims. The main pod's `/var/lib` is one of them.
-    pub volumes: Vec<PathBuf>,
+    pub files: Files,
 }
 
 /// The level of Pod Security that a native pod meets.

@@ -263,6 +263,14 @@ impl Graph {
         required
     }
 
+    /// The units that must have started before this target is reached.
+    pub fn behind(&self, target: &str) -> BTreeSet<String> {
+        closure(target, |it| match is_target(it) {
+            true => self.related(it, Relation::After).collect(),
+            false => Vec::new(),
+        })
+    }
+
     /// The units of the pod that start before this one, and stop after it.
     pub fn earlier(&self, unit: &str) -> impl Iterator<Item = &str> + use<'_> {
         self.order

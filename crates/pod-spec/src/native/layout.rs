@@ -9,6 +9,7 @@ use systemd_unit::{Body, Host, Name, Relation, Service, Step, Treatment, Unit};
 
 use super::graph::closure;
 use super::identity::{foreign_file, own_need_of_root};
+use super::places::shared_directory;
 use super::{Graph, Identity, NativePod};
 
 /// Kubernetes's limit on the name of a container.
@@ -160,6 +161,12 @@ impl Layout {
             if let Some((file, owner)) = foreign_file(self, &container.unit) {
                 let file = file.display();
                 let reason = format!("only root is sure to read {file}, which {owner} may write");
+                container.needs_root.get_or_insert(reason);
+            }
+            if let Some((directory, other)) = shared_directory(self, container) {
+                let directory = directory.display();
+                let reason =
+                    format!("only root can take {directory} over from the user of {other}");
                 container.needs_root.get_or_insert(reason);
             }
             if container.needs_root.is_some() && container.identity.uid != 0 {

@@ -1,5 +1,6 @@
 //! The section `[Socket]`, as `systemd.socket(5)` has it.
 
+use std::fmt;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
@@ -55,6 +56,17 @@ impl Address {
             .or_else(|_| text.parse().map(Self::Port))
             .or_else(|_| text.parse().map(Self::Ip))
             .map_err(|_| format!("`{text}` is no path, port, or address with a port"))
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Path(path) => path.display().fmt(f),
+            Self::Abstract(name) => write!(f, "@{name}"),
+            Self::Port(port) => write!(f, "port {port}"),
+            Self::Ip(address) => address.fmt(f),
+        }
     }
 }
 

@@ -1,0 +1,114 @@
+//! The files of a pod: its directories, the data on its volumes, and its secret files.
+//!
+//! `pod_spec::native::Places` says what a native pod needs, and `pod_spec::Mounts` says what each
+//! container sees. This module does the work.
+
+mod accounts;
+mod claims;
+mod content;
+mod keeper;
+mod lock;
+mod maker;
+pub mod node;
+mod renumber;
+mod start;
+mod take_over;
+mod tree;
+mod unit_directories;
+mod widened;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::sleep;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use pod_spec::Kind;
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+pub use start::enter;
+pub use unit_directories::{make_directories, readable, remove_runtime_directories};
+
+use crate::document::Documents;
+use crate::init::SIGRTMIN_3;
+use crate::log::say;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    documents: Documents,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Make the pod's volumes and directories fit for its units, as an init container
+    Prepare,
+    /// Finish that in a pod that boots NixOS, once its users exist
+    Settle,
+    /// Keep the pod's secret files current
+    Keep,
+    /// Fail while the secret files are missing, or the units restart for a new value
+    Ready,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let document = args.documents.own()?;
+    let _stoppable = Stoppable::new()?;
+    match (args.command, &document.kind) {
+        (Command::Prepare, Kind::Native(pod)) => start::prepare(pod),
+        (Command::Prepare, Kind::Systemd(pod)) => node::prepare(pod),
+        (Command::Settle, Kind::Systemd(pod)) => node::settle(&document, pod),
+        (Command::Keep, Kind::Native(pod)) => keeper::of_native(&document, pod)?.run(),
+        (Command::Keep, Kind::Systemd(pod)) => node::keeper(&document, pod)?.run(),
+        (Command::Ready, Kind::Native(_)) => keeper::ready(&document),
+        _ => bail!("this is no command for the pod `{}`", document.pod),
+    }?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// While this lives, a stop signal ends the process at once. The first process of a container
+/// would otherwise ignore it. Everything here can be cut off at any point and done again.
+struct Stoppable(Arc<AtomicBool>);
+
+impl Stoppable {
+    fn new() -> Result<Self> {
+        let is_on = Arc::new(AtomicBool::new(true));
+        for signal in [SIGTERM, SIGINT, SIGRTMIN_3] {
+            signal_hook::flag::register_conditional_shutdown(signal, 128 + signal, is_on.clone())?;
+        }
+        Ok(Self(is_on))
+    }
+}
+
+impl Drop for Stoppable {
+    fn drop(&mut self) {
+        self.0.store(false, Ordering::SeqCst);
+    }
+}
+
+/// Asks until the answer is there. A wait that is not short says in the log what it is for.
+fn wait_for<T>(what: &str, mut ask: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+    const QUICK_TRIES: u32 = 100;
+    let mut tries = 0;
+    loop {
+        if let Some(answer) = ask()? {
+            return Ok(answer);
+        }
+        if tries == QUICK_TRIES {
+            say(format_args!("waiting for {what}"));
+        }
+        sleep(Duration::from_millis(if tries < QUICK_TRIES {
+            20
+        } else {
+            200
+        }));
+        tries = tries.saturating_add(1);
+    }
+}
+
+fn wait_for_file(what: &str, path: &std::path::Path) -> Result<()> {
+    wait_for(what, || Ok(path.try_exists()?.then_some(())))
+}

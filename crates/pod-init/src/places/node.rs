@@ -1,0 +1,214 @@
+//! The volumes and secret files of a pod that boots NixOS.
+//!
+//! Some of the work must be done before NixOS makes its users, and some after. The boot does the
+//! first part, and leaves units in `/run` for the rest.
+
+use std::collections::BTreeSet;
+use std::fs::{self, DirBuilder};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
+use std::path::Path;
+
+use anyhow::Result;
+use pod_spec::names::{FS_GROUP, POD_VARIABLE, STATE};
+use pod_spec::native::{Access, SecretCopy};
+use pod_spec::{Document, SecretFile, SystemdPod};
+
+pub use super::keeper::turn;
+pub use super::lock::directories as locked_directories;
+
+use super::accounts::{Accounts, Table};
+use super::keeper::Keeper;
+use super::tree::{self, At};
+use super::widened::Narrowing;
+use super::{claims, lock, maker, renumber};
+
+const UNITS: &str = "/run/systemd/system";
+/// Until a unit or a rule claims the top of a new volume, every user can write there.
+const UNCLAIMED: u32 = 0o1777;
+
+/// The init container of a pod that has volumes.
+pub fn prepare(pod: &SystemdPod) -> Result<()> {
+    let _locks = lock::join(&pod.files)?;
+    if pod.files.state {
+        renumber::to_stable(&pod.ids)?;
+    }
+    for volume in &pod.files.volumes {
+        claims::open(&pod.files, volume, &|_| false)?;
+        maker::make_directory(&volume.top(), Access::new(0, 0, UNCLAIMED))?;
+    }
+    Ok(())
+}
+
+pub fn before_activation(document: &Document, pod: &SystemdPod) -> Result<()> {
+    let files = &pod.files;
+    let was_native = files.state && renumber::is_marked();
+    if was_native {
+        renumber::to_stable(&pod.ids)?;
+    }
+    if was_native || !files.volumes.is_empty() {
+        adopt_stable_ids(pod)?;
+    }
+    // The activation script needs the identity of sops-nix or agenix, and the hashes of passwords.
+    let of_root = files.secrets.iter().filter(|it| it.owner == "root");
+    keeper_of(
+        document,
+        pod,
+        of_root.map(|it| copy(pod, it, 0, 0)).collect(),
+    )
+    .refresh(&mut BTreeSet::new())?;
+
+    let is_widened = files.state && Path::new(STATE).metadata()?.gid() == FS_GROUP;
+    if is_widened || !files.volumes.is_empty() || !files.secrets.is_empty() {
+        let earlier = "local-fs.target systemd-tmpfiles-setup.service userborn.service sops-install-secrets.service agenix-install-secrets.service";
+        let unit = format!(
+            "Description=Volumes and secret files of the pod\nDefaultDependencies=no\nAfter={earlier}\nBefore=sysinit.target"
+        );
+        let service = "Type=oneshot\nRemainAfterExit=yes";
+        add_unit(
+            document,
+            "files",
+            "sysinit.target.requires",
+            &unit,
+            service,
+            "settle",
+        )?;
+    }
+    if !files.secrets.is_empty() {
+        let unit = "Description=New values of the pod's secret files\nStartLimitIntervalSec=0";
+        let service = "Restart=always\nRestartSec=1\nSuccessExitStatus=143";
+        add_unit(
+            document,
+            "secret-files",
+            "multi-user.target.wants",
+            unit,
+            service,
+            "keep",
+        )?;
+    }
+    Ok(())
+}
+
+fn add_unit(
+    document: &Document,
+    name: &str,
+    wanter: &str,
+    unit: &str,
+    service: &str,
+    command: &str,
+) -> Result<()> {
+    let (units, name) = (Path::new(UNITS), format!("pod-roles-{name}.service"));
+    let program = std::env::current_exe()?;
+    let text = format!(
+        "[Unit]\n{unit}\n\n[Service]\n{service}\nEnvironment={POD_VARIABLE}={}\nExecStart={} files {command}\n",
+        document.pod,
+        program.display()
+    );
+    fs::create_dir_all(units.join(wanter)).at(units)?;
+    fs::write(units.join(&name), text).at(units)?;
+    symlink(units.join(&name), units.join(wanter).join(name)).at(units)
+}
+
+/// NixOS keeps the number of a user or group that it finds in the password files.
+fn adopt_stable_ids(pod: &SystemdPod) -> Result<()> {
+    fs::create_dir_all(&pod.password_files).at(&pod.password_files)?;
+    let path = pod.password_files.join("group");
+    let mut groups = Table::read(&path)?;
+    for (name, &gid) in &pod.ids.groups {
+        groups.set(name, gid, Some(""));
+    }
+    groups.write(&path)?;
+
+    let path = pod.password_files.join("passwd");
+    let mut users = Table::read(&path)?;
+    for (name, &uid) in &pod.ids.users {
+        // NixOS fills in the rest for the users that it declares. The others have `DynamicUser=`.
+        let gid = pod.ids.groups.get(name).unwrap_or(&uid);
+        users.set(
+            name,
+            uid,
+            Some(&format!("{gid}::/:/run/current-system/sw/bin/nologin")),
+        );
+    }
+    users.write(&path)
+}
+
+pub fn settle(document: &Document, pod: &SystemdPod) -> Result<()> {
+    let is_volume =
+        |path: &Path, _: &fs::Metadata| pod.files.volumes.iter().any(|it| it.path == path);
+    let narrowing = Narrowing {
+        accounts: Accounts::read()?,
+        declared: &|_| None,
+        skip: &is_volume,
+    };
+    // A shared volume stays as it is, because a pod at the level "restricted" may be using it.
+    for root in lock::directories(&pod.files) {
+        narrowing.volume(&root)?;
+    }
+    for written in &pod.written {
+        let (path, uid) = (&written.path, narrowing.accounts.uid(&written.user)?);
+        let access = Access::new(
+            uid,
+            narrowing.accounts.primary_group(uid).unwrap_or(0),
+            0o750,
+        );
+        match tree::look(path)? {
+            Some(it) if it.uid() == 0 && it.mode() & 0o7777 == UNCLAIMED => {
+                tree::set_access(path, &it, access)?
+            }
+            Some(_) => {}
+            // In its own directory the unit makes what it needs, which may be a file.
+            None if path
+                .ancestors()
+                .find_map(|it| it.metadata().ok())
+                .is_some_and(|it| it.uid() == uid && uid != 0) => {}
+            None => {
+                let parent = path.parent().unwrap_or(path);
+                DirBuilder::new()
+                    .mode(0o755)
+                    .recursive(true)
+                    .create(parent)
+                    .at(parent)?;
+                maker::make_directory(path, access)?;
+            }
+        }
+    }
+    keeper(document, pod)?.refresh(&mut BTreeSet::new())
+}
+
+pub fn keeper(document: &Document, pod: &SystemdPod) -> Result<Keeper> {
+    let accounts = Accounts::read()?;
+    let owned = |it: &SecretFile| {
+        Ok(copy(
+            pod,
+            it,
+            accounts.uid(&it.owner)?,
+            accounts.gid(&it.group)?,
+        ))
+    };
+    let copies = pod.files.secrets.iter().map(owned).collect::<Result<_>>()?;
+    Ok(keeper_of(document, pod, copies))
+}
+
+fn keeper_of(document: &Document, pod: &SystemdPod, copies: Vec<SecretCopy>) -> Keeper {
+    let mut keeper = Keeper::new(document, &pod.files, copies, pod.systemctl.clone());
+    keeper.makes_links = true;
+    keeper
+}
+
+/// A value is written only to memory. A path on a disk is a link to it.
+fn copy(pod: &SystemdPod, secret: &SecretFile, uid: u32, gid: u32) -> SecretCopy {
+    let is_in_memory =
+        secret.path.starts_with("/run") && pod.files.volume_at(&secret.path).is_none();
+    SecretCopy {
+        file: if is_in_memory {
+            secret.path.clone()
+        } else {
+            secret.in_memory()
+        },
+        secret: secret.clone(),
+        uid,
+        gid,
+        mode: secret.mode,
+        keeper: (0, 0),
+    }
+}

@@ -1,0 +1,163 @@
+//! What happens to the files of a native pod before its first unit starts.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use pod_spec::names::{MARKS, STATE};
+use pod_spec::native::{Layout, Level, Places};
+use pod_spec::{NativePod, StableIds};
+
+use super::accounts::Accounts;
+use super::maker::Maker;
+use super::tree::{self, At};
+use super::widened::{Heritage, Narrowing};
+use super::{Stoppable, claims, keeper, lock, renumber, wait_for_file};
+
+/// The init container. As root it makes every place. As another user it makes only those of its own
+/// that must exist before the volumes are mounted.
+pub fn prepare(pod: &NativePod) -> Result<()> {
+    let places = Places::of(pod, &Layout::of(pod));
+    let _locks = lock::join(&pod.files)?;
+    let maker = Maker {
+        pod,
+        places: &places,
+        is_preparer: true,
+    };
+    match tree::own_uid() {
+        0 => prepare_as_root(&maker),
+        uid => prepare_as(&maker, uid),
+    }
+}
+
+fn prepare_as_root(maker: &Maker) -> Result<()> {
+    let pod = maker.pod;
+    if pod.files.state {
+        let users = pod.users.iter();
+        renumber::to_stable(&StableIds {
+            users: users.map(|(name, user)| (name.clone(), user.uid)).collect(),
+            groups: pod.groups.clone(),
+        })?;
+    }
+    let declared = |path: &Path| {
+        let access = maker.declared(path)?.existing;
+        Some(Heritage {
+            uid: access.uid?,
+            gid: access.gid?,
+            mode: access.mode?,
+        })
+    };
+    let narrowing = Narrowing {
+        accounts: Accounts::read()?,
+        declared: &declared,
+        skip: &|_, _| false,
+    };
+    let own_claims = pod.files.volumes.iter().filter(|it| it.sub_path.is_some());
+    let state = pod.files.state.then(|| PathBuf::from(STATE));
+    for root in state.into_iter().chain(own_claims.map(|it| it.claim())) {
+        narrowing.volume(&root)?;
+    }
+    for volume in &pod.files.volumes {
+        claims::open(&pod.files, volume, &|_| false)?;
+    }
+    maker.places.list.iter().try_for_each(|it| maker.make(it))?;
+    // The narrowing took the locks from the other users.
+    lock::join(&pod.files).map(drop)
+}
+
+fn prepare_as(maker: &Maker, uid: u32) -> Result<()> {
+    let pod = maker.pod;
+    if pod.files.state {
+        renumber::mark()?;
+    }
+    let others = maker.uids()?.1;
+    for volume in &pod.files.volumes {
+        let top = maker.places.directory(&volume.path);
+        if volume.sub_path.is_none() || top.is_some_and(|it| it.maker == uid) {
+            claims::open(&pod.files, volume, &|owner| others.contains(&owner))?;
+        }
+    }
+    for place in maker.places.before_mounts(pod).filter(|it| it.maker == uid) {
+        // Otherwise a later init container of this user makes it, after that of the parent's owner.
+        if maker.locate(&place.path).parent().is_some_and(Path::exists) {
+            maker.make(place)?;
+        }
+    }
+    Ok(())
+}
+
+/// Returns when a unit's container can start its unit: no other pod holds the volumes, and the
+/// pod's files are there. The volumes are this pod's while the result lives.
+pub fn enter(pod: &NativePod, layout: &Layout) -> Result<Vec<File>> {
+    let _stoppable = Stoppable::new()?;
+    let locks = lock::join(&pod.files)?;
+    let places = Places::of(pod, layout);
+    if pod.level == Level::Restricted {
+        make_own_places(pod, &places)?;
+    }
+    wait_for_places(pod, &places)?;
+    let keepers: BTreeSet<_> = places.secrets.iter().map(|it| it.keeper).collect();
+    for keeper in keepers {
+        wait_for_file(
+            "the secret files; the log of the container secret-files says why",
+            &keeper::mark(keeper),
+        )?;
+    }
+    Ok(locks)
+}
+
+pub fn wait_for_places(pod: &NativePod, places: &Places) -> Result<()> {
+    let makers: BTreeSet<_> = places.list.iter().map(|it| it.maker).collect();
+    for uid in makers
+        .into_iter()
+        .filter(|_| pod.level == Level::Restricted)
+    {
+        let what = format!("the containers of the uid {uid} to make their directories");
+        wait_for_file(&what, &mark("places-of", uid))?;
+    }
+    Ok(())
+}
+
+/// The first container of each user does this once for the pod. All go through the same list, and
+/// wait only for places before their own, so none can wait for ever.
+fn make_own_places(pod: &NativePod, places: &Places) -> Result<()> {
+    let uid = tree::own_uid();
+    let (guard, done) = (mark("placing", uid), mark("places-of", uid));
+    let guard = lock::open(&guard).at(&guard)?;
+    guard.lock()?;
+    if done.exists() {
+        return Ok(());
+    }
+    if pod.files.state {
+        renumber::mark()?;
+    }
+    let maker = Maker {
+        pod,
+        places,
+        is_preparer: false,
+    };
+    let numbered = || places.list.iter().enumerate();
+    for (number, place) in numbered().filter(|(_, it)| it.maker == uid) {
+        for (earlier, other) in numbered().take(number) {
+            if other.maker != uid && place.path.starts_with(&other.path) {
+                let what = format!(
+                    "the uid {} to prepare {}",
+                    other.maker,
+                    other.path.display()
+                );
+                wait_for_file(&what, &mark("place", earlier))?;
+            }
+        }
+        maker.make(place)?;
+        let mut later = numbered().skip(number);
+        if later.any(|(_, other)| other.maker != uid && other.path.starts_with(&place.path)) {
+            fs::write(mark("place", number), "").at(MARKS.as_ref())?;
+        }
+    }
+    fs::write(&done, "").at(&done)
+}
+
+fn mark(kind: &str, number: impl std::fmt::Display) -> PathBuf {
+    format!("{MARKS}/{kind}-{number}").into()
+}

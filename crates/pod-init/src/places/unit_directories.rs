@@ -1,0 +1,106 @@
+//! What systemd does to a unit's directories each time that the unit starts and stops.
+
+use std::fs::{self, DirBuilder};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use pod_spec::names::FS_GROUP;
+use pod_spec::native::{Access, Container, Layout, Origin, Places};
+use pod_spec::{NativePod, SecretFile};
+use systemd_unit::{Directory, DirectoryKind};
+
+use super::maker::{self, Maker};
+use super::tree::{self, At};
+
+pub fn make_directories(pod: &NativePod, layout: &Layout, container: &Container) -> Result<()> {
+    let places = Places::of(pod, layout);
+    let maker = Maker {
+        pod,
+        places: &places,
+        is_preparer: false,
+    };
+    for directory in &layout.service(container).directories {
+        make(&maker, layout, container, directory)
+            .with_context(|| format!("cannot make {}", directory.path().display()))?;
+    }
+    Ok(())
+}
+
+fn make(
+    maker: &Maker,
+    layout: &Layout,
+    container: &Container,
+    directory: &Directory,
+) -> Result<()> {
+    let (path, service) = (directory.path(), layout.service(container));
+    let place = maker.places.of_unit(layout, directory);
+    // A directory that was opened for other users stays so.
+    let is_opened = |access: &Access| access.gid == Some(FS_GROUP) || access.mode == Some(0o1777);
+    let opened = place.map(|it| it.new).filter(is_opened);
+    let is_owned = directory.kind != DirectoryKind::Configuration;
+    let has_user = service.user.is_some() || service.dynamic_user;
+    let access = opened.unwrap_or(Access {
+        uid: (is_owned && has_user).then_some(container.identity.uid),
+        gid: (is_owned && (has_user || service.group.is_some())).then_some(container.identity.gid),
+        mode: Some(directory.mode),
+        is_masked: false,
+    });
+    if !path.exists() {
+        let parent = path.parent().unwrap_or(&path);
+        DirBuilder::new()
+            .mode(0o755)
+            .recursive(true)
+            .create(parent)
+            .at(parent)?;
+        maker::make_directory(&path, access)?;
+    } else if is_owned {
+        let real = path.canonicalize().at(&path)?;
+        if tree::own_uid() == 0 && opened.is_none() {
+            maker.hand_over(&real, access)?;
+        }
+        tree::set_access(&real, &real.metadata().at(&real)?, access)?;
+    }
+    for link in links(directory) {
+        maker::link(&link, &path, false, false)?;
+    }
+    Ok(())
+}
+
+pub fn remove_runtime_directories(
+    pod: &NativePod,
+    layout: &Layout,
+    container: &Container,
+) -> Result<()> {
+    let places = Places::of(pod, layout);
+    let is_ours = |path: &Path| {
+        pod.files.volumes.iter().any(|it| it.path == path)
+            || places
+                .list
+                .iter()
+                .any(|it| it.origin == Origin::Secret && it.path == path)
+    };
+    let directories = layout.service(container).directories.iter();
+    for directory in directories.filter(|it| it.kind == DirectoryKind::Runtime) {
+        let path = directory.path();
+        if path.exists() && !is_ours(&path) {
+            tree::empty(&path, &is_ours)?;
+            // What this user cannot remove, it could not make again at the next start.
+            let _ = fs::remove_dir(&path);
+            links(directory).for_each(|link| drop(fs::remove_file(link)));
+        }
+    }
+    Ok(())
+}
+
+fn links(directory: &Directory) -> impl Iterator<Item = PathBuf> {
+    let root = Path::new(directory.kind.root());
+    directory.links.iter().map(|link| root.join(link))
+}
+
+/// The file from which this container reads an `EnvironmentFile=` or a credential. systemd reads
+/// those as root, so a secret that the unit's user cannot read has a copy for that user.
+pub fn readable(path: &Path) -> PathBuf {
+    let copy = SecretFile::copy_for(tree::own_uid(), path);
+    if copy.exists() { copy } else { path.into() }
+}

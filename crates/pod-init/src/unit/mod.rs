@@ -1,0 +1,135 @@
+//! What runs in a native pod: the runner, which is the first process of each unit's container and
+//! does for that unit what systemd would, and the commands that talk to the runners.
+
+mod activation;
+mod conditions;
+pub mod context;
+mod credentials;
+mod events;
+mod jobs;
+pub mod launch;
+pub mod notify;
+mod processes;
+mod ready;
+mod runner;
+pub mod systemctl;
+mod table;
+mod triggers;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+use pod_spec::native::{Container, Layout};
+use pod_spec::{Document, Kind, NativePod, names};
+use systemd_unit::{Name, ServiceType};
+
+use self::table::Store;
+use crate::document::Documents;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    paths: Paths,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Args)]
+pub struct Paths {
+    #[command(flatten)]
+    pub documents: Documents,
+    /// The directory that the containers of the pod share
+    #[arg(long, global = true, hide = true, default_value = names::MARKS)]
+    marks: PathBuf,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Run the service of a container, with its timers, sockets and paths
+    Run { container: String },
+    /// Fail unless the units of a container are up
+    Ready {
+        container: String,
+        /// Wait for that, at most this long
+        #[arg(long, value_name = "SECONDS", default_value_t = 0)]
+        wait: u64,
+    },
+    /// Become the process that the runner describes on stdin
+    #[command(hide = true)]
+    Launch,
+}
+
+pub fn run(Args { paths, command }: Args) -> Result<ExitCode> {
+    match command {
+        Command::Run { container } => {
+            let pod = Pod::open(&paths)?;
+            runner::run(&pod, pod.container(&container)?)
+        }
+        Command::Ready { container, wait } => {
+            let pod = Pod::open(&paths)?;
+            ready::run(&pod, pod.container(&container)?, wait)
+        }
+        Command::Launch => launch::receive(),
+    }
+}
+
+/// The native pod in which this process runs.
+pub struct Pod {
+    document: Document,
+    native: NativePod,
+    layout: Layout,
+    store: Store,
+}
+
+impl Pod {
+    pub fn open(paths: &Paths) -> Result<Self> {
+        let document = paths.documents.own()?;
+        let Kind::Native(native) = document.kind.clone() else {
+            bail!("the pod `{}` is not native", document.pod);
+        };
+        Ok(Self {
+            layout: Layout::of(&native),
+            store: Store::new(paths.marks.join("units")),
+            document,
+            native,
+        })
+    }
+
+    /// The container of this name, or the one of the unit of this name.
+    fn container(&self, name: &str) -> Result<&Container> {
+        let found = self.layout.container(name);
+        let found = found.or_else(|| self.layout.container_of(&Name::complete(name)));
+        found.with_context(|| {
+            let containers = self.layout.containers.iter();
+            let units: Vec<_> = containers.map(|it| it.unit.as_str()).collect();
+            format!("this pod does not run {name}. It runs {}", units.join(", "))
+        })
+    }
+
+    fn context<'a>(&'a self, container: &'a Container) -> context::Context<'a> {
+        let user = self.native.users.get(&container.identity.user);
+        context::Context {
+            unit: &container.unit,
+            service: self.layout.service(container),
+            identity: &container.identity,
+            home: user.map_or("/root".into(), |it| it.home.clone()),
+            shell: user.map_or("/bin/sh".into(), |it| it.shell.clone()),
+        }
+    }
+
+    fn is_exempt(&self, container: &Container) -> bool {
+        let name = Name::new(&container.unit);
+        let template = name.instance.map(|_| format!("{}@", name.prefix));
+        let exempt = &self.document.exempt;
+        exempt.contains(name.stem) || template.is_some_and(|it| exempt.contains(&it))
+    }
+
+    /// Whether the pod is well only while this container's service is. That is not so for a
+    /// service that starts on demand, or for the job of a timer or path, whose next run is the retry.
+    fn depends_on(&self, container: &Container) -> bool {
+        let is_oneshot = self.layout.service(container).kind == ServiceType::Oneshot;
+        let is_job = is_oneshot && !container.triggers.is_empty();
+        !is_job && !self.is_exempt(container) && self.layout.graph.starts_at_boot(&container.unit)
+    }
+}

@@ -1,0 +1,101 @@
+//! The startup and readiness probe of a unit's container. Its errors become the pod's events.
+
+use std::process::ExitCode;
+use std::thread::sleep;
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use pod_spec::native::Container;
+use systemd_unit::{Service, ServiceType};
+
+use super::Pod;
+use super::jobs::Clearance;
+use super::table::{Record, State, Table, now};
+use crate::ports;
+
+/// How long a daemon that does not say when it is ready must have run: after its first start, and
+/// after a restart. One that crashes over and over is active between its crashes.
+const SETTLED: Duration = Duration::from_millis(500);
+const SETTLED_AFTER_RESTART: Duration = Duration::from_secs(2);
+const PAUSE: Duration = Duration::from_millis(50);
+
+pub fn run(pod: &Pod, container: &Container, wait: u64) -> Result<ExitCode> {
+    let deadline = now() + Duration::from_secs(wait);
+    // The ports are the pod's, so they are the concern of the containers that start last.
+    let is_last = pod.layout.graph.later(&container.unit).next().is_none();
+    let ports = if is_last {
+        &pod.document.ports[..]
+    } else {
+        &[]
+    };
+    loop {
+        let units = check_units(pod, container, &pod.store.read()?);
+        let bound = ports::ensure_bound(ports);
+        if units.is_ok() && bound.is_ok() || now() >= deadline {
+            // A startup probe that fails kills the container, and the port may be another's.
+            return units
+                .and(if wait > 0 { Ok(()) } else { bound })
+                .map(|()| ExitCode::SUCCESS);
+        }
+        sleep(PAUSE);
+    }
+}
+
+/// Whether the service has been active for long enough to count as up.
+pub fn has_settled(service: &Service, record: &Record) -> bool {
+    let needed = match service.kind {
+        ServiceType::Simple | ServiceType::Exec if record.restarts == 0 => SETTLED,
+        ServiceType::Simple | ServiceType::Exec => SETTLED_AFTER_RESTART,
+        _ => Duration::ZERO,
+    };
+    record
+        .activated
+        .is_some_and(|since| now() >= since + needed)
+}
+
+fn check_units(pod: &Pod, container: &Container, table: &Table) -> Result<()> {
+    if pod.is_exempt(container) {
+        return Ok(());
+    }
+    let name = &container.name;
+    ensure!(
+        table.running.contains(name),
+        "the runner of {name} has not started"
+    );
+    ensure!(!table.leaving.contains(name), "the container {name} stops");
+    for unit in container.units() {
+        let record = table.get(unit);
+        let is_trigger = unit != container.unit;
+        let is_needed = match is_trigger {
+            true => pod.layout.graph.starts_at_boot(unit),
+            false => pod.depends_on(container),
+        };
+        let service = pod.layout.service(container);
+        let is_daemon = !is_trigger && service.kind != ServiceType::Oneshot;
+        match record.state {
+            // A daemon that starts on demand may be down, but not keep crashing.
+            State::Restarting if is_needed || is_daemon => {
+                bail!("{unit} is restarting ({} restarts so far)", record.restarts);
+            }
+            _ if !is_needed => {}
+            State::Inactive | State::Failed if record.is_to_start() => {
+                match table.clearance(&pod.layout, unit) {
+                    Clearance::WaitFor(other) => bail!("{unit} waits for {other}"),
+                    _ => bail!("{unit} is starting"),
+                }
+            }
+            State::Activating if record.status.is_empty() => bail!("{unit} is starting"),
+            State::Activating => bail!("{unit} is starting: {}", record.status),
+            State::Active if is_daemon && !has_settled(service, &record) => {
+                bail!("{unit} is starting");
+            }
+            State::Deactivating => bail!("{unit} is stopping"),
+            State::Inactive if record.was_stopped && is_daemon => bail!("{unit} was stopped"),
+            State::Inactive | State::Failed if record.outcome.is_failure() => {
+                bail!("{unit} has failed ({})", record.outcome.name());
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,33 @@
+# The volumes of a pod, outer ones first: `Volume` of `crates/pod-spec`.
+{ config, lib }:
+pod:
+let
+  inherit (config.fediversity) k8s podRoles;
+  inherit (import ../names.nix) MAIN;
+  settings = import ./unit-settings.nix { inherit config lib; } pod;
+
+  scales =
+    name: podRoles.roles.${name}.replicas or 1 > 1 || k8s.pods.${name}.autoscale or null != null;
+
+  # The directory of a `DynamicUser=` is a link into `private`. systemd could not move a mount there.
+  realPath =
+    path:
+    let
+      isAbove = directory: lib.hasPrefix "${directory.root}/${directory.name}/" "${path}/";
+      directory = lib.findFirst isAbove null settings.privateDirectories;
+    in
+    if directory == null then
+      path
+    else
+      "${directory.root}/private${lib.removePrefix directory.root path}";
+
+  entry = name: volume: {
+    inherit name;
+    inherit (volume) subPath;
+    path = realPath (toString (/. + "/${volume.path}"));
+    shared =
+      volume.readWriteMany || lib.length (lib.unique volume.pods) > 1 || lib.any scales volume.pods;
+    awaitsMain = pod.name != MAIN && lib.elem MAIN volume.pods && volume.subPath != null;
+  };
+in
+lib.sortOn (volume: volume.path) (lib.mapAttrsToList entry pod.volumes)
