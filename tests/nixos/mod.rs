@@ -7,6 +7,7 @@ mod definitions;
 mod flake;
 mod image_push;
 mod modules;
+mod native;
 mod node_image;
 mod outputs;
 mod rules;

@@ -1,0 +1,118 @@
+"""Renders each machine at both levels of Pod Security, and asks the API server to admit its pods.
+
+It fails when an outcome differs from `refused.tsv`, or when too few machines of a set are admitted.
+"""
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from machines.api_server import ApiServer, api_server
+
+ROOT = Path(__file__).resolve().parents[2]
+DATA = ROOT / "tests/data/machines"
+TOOL = ROOT / "target/debug/pod-roles"
+SETS = ["survey", "others"]
+LEAST_SHARE = {"baseline": 0.90, "restricted": 0.75}
+
+
+def describe(machine: str, cache: Path) -> str:
+    file = cache / f"{machine.replace('/', '-')}.json"
+    if not file.exists():
+        command = ["nix-instantiate", "--eval", "--strict", "--json", DATA / "describe.nix"]
+        file.write_bytes(subprocess.check_output([*command, "--argstr", "name", machine]))
+    return file.read_text()
+
+
+def render(description: str, level: str, namespace: str, output: Path) -> list[str]:
+    """Writes the manifests, or returns the codes of the errors that stop them."""
+    node = json.loads(description)
+    # Evaluation only passes these on, so one evaluation serves both levels.
+    node["k8s"] |= {"podSecurity": level, "namespace": namespace}
+    node["pods"]["main"]["native"]["level"] = level
+    file = output.with_suffix(".json")
+    file.write_text(json.dumps(node))
+    command = [TOOL, "render", "manifests", file, "--output", output]
+    run = subprocess.run(command, capture_output=True, text=True, check=False)
+    errors = re.findall(r"^error\[([a-z-]+)\]: (.*)", run.stderr, re.MULTILINE)
+    assert bool(errors) == (run.returncode != 0), run.stderr
+    for code, message in errors:
+        print(f"    {code}: {message}")
+    return sorted({code for code, _ in errors})
+
+
+def admit(server: ApiServer, manifests: Path, level: str, namespace: str) -> None:
+    def kubectl(*arguments: str, given: object = None) -> str:
+        run = server.kubectl(*arguments, given=json.dumps(given))
+        assert run.returncode == 0, run.stderr
+        return run.stdout
+
+    labels = {"pod-security.kubernetes.io/enforce": level}
+    metadata = {"name": namespace, "labels": labels}
+    kubectl("create", "-f-", given={"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
+    objects = json.loads(kubectl("apply", "--server-side", "-k", str(manifests), "-ojson"))["items"]
+    for each in objects:
+        if each["kind"] == "Namespace":
+            assert each["metadata"]["labels"].items() >= labels.items(), each
+    # A level is enforced on pods, and no controller makes them here.
+    pods = [
+        {
+            "apiVersion": "v1",
+            "kind": "Pod",
+            "metadata": each["spec"]["template"]["metadata"] | {"name": each["metadata"]["name"]},
+            "spec": each["spec"]["template"]["spec"],
+        }
+        for each in objects
+        if each["kind"] == "Deployment"
+    ]
+    assert pods, f"{manifests} has no Deployment"
+    kubectl("create", "-n", namespace, "-f-", given={"apiVersion": "v1", "kind": "List", "items": pods})
+
+
+def survey(server: ApiServer, name: str, chosen: list[str], cache: Path, work: Path) -> list[str]:
+    """Returns what is not as expected."""
+    rows = [line.split("\t") for line in (DATA / "refused.tsv").read_text().splitlines()[1:]]
+    expected = {(machine, level): codes.split() for machine, level, codes in rows}
+    machines = [it for it in (DATA / f"{name}.txt").read_text().split() if it in chosen or not chosen]
+    admitted = dict.fromkeys(LEAST_SHARE, 0)
+    faults = []
+    for machine in machines:
+        description = describe(machine, cache)
+        for level in LEAST_SHARE:
+            print(f"{machine}, {level}", flush=True)
+            namespace = f"{machine.replace('/', '-')}-{level}"
+            codes = render(description, level, namespace, work / namespace)
+            if not codes:
+                admit(server, work / namespace, level, namespace)
+                admitted[level] += 1
+            if codes != expected.get((machine, level), []):
+                faults.append(f"{machine}\t{level}\t{' '.join(codes) or 'admitted'}")
+    for level, count in admitted.items():
+        print(f"{name}: {count} of {len(machines)} admitted at {level}")
+        if not chosen and count < LEAST_SHARE[level] * len(machines):
+            faults.append(f"{name}: fewer than {LEAST_SHARE[level]:.0%} at {level}")
+    return faults
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("machines", nargs="*", help="the default is all")
+    parser.add_argument("--cache", type=Path, help="keeps what evaluation gave between runs")
+    arguments = parser.parse_args()
+    known = {it for name in SETS for it in (DATA / f"{name}.txt").read_text().split()}
+    if unknown := set(arguments.machines) - known:
+        parser.error(f"no such machine: {', '.join(sorted(unknown))}")
+    with tempfile.TemporaryDirectory() as directory, api_server(Path(directory)) as server:
+        work = Path(directory) / "work"
+        work.mkdir()
+        cache = arguments.cache or work
+        faults = [it for name in SETS for it in survey(server, name, arguments.machines, cache, work)]
+    print(*(f"unexpected: {fault}" for fault in faults), sep="\n")
+    return 1 if faults else 0
+
+
+sys.exit(main())
