@@ -7,17 +7,19 @@ import sys
 import tempfile
 import time
 import traceback
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from scenarios import suites
 from scenarios.debian import DebianPlace
+from scenarios.kube import Pod, read
 from scenarios.place import Place, VmPlace
-from scenarios.support import run
+from scenarios.support import NotRun, Unavailable, run
 
 Tests = dict[str, Callable[[Any], None]]
 
@@ -40,22 +42,42 @@ def select(place: str, names: list[str]) -> dict[ModuleType, Tests]:
     return selected
 
 
+def report_success(name: str, start: float) -> None:
+    # One write, so that the lines of two suites do not mix.
+    print(f"ok     {name} ({time.monotonic() - start:.0f} s)\n", end="", flush=True)
+
+
+def logs_of_unready_containers() -> Iterator[str]:
+    for pod in map(Pod, read("/api/v1/pods")["items"]):
+        for name in (container["name"] for container in pod.containers):
+            if not pod.status(name).get("ready"):
+                with suppress(Unavailable):
+                    for line in pod.logs(name).splitlines()[-8:]:
+                        yield f"{pod.name}/{name}: {line}"
+
+
 def report_failure(name: str) -> None:
     trace = traceback.format_exc()
     pods = run("kubectl", "get", "pods", "--all-namespaces")
     events = run(
         "kubectl", "events", "--all-namespaces", "--types=Warning"
     ).splitlines()[-15:]
-    print("\n".join([f"FAILED {name}", trace, pods, *events, ""]), flush=True)
+    lines = [f"FAILED {name}", trace, pods, *events, *logs_of_unready_containers(), ""]
+    print("\n".join(lines), flush=True)
 
 
-def run_suite(place: Place, suite: ModuleType, tests: Tests) -> int:
-    """Returns the number of tests that passed."""
+def run_suite(place: Place, suite: ModuleType, tests: Tests) -> Counter[str]:
+    """Counts the tests that passed, that failed and that were not run."""
+    start = time.monotonic()
     try:
         state = suite.setup(place)
+    except NotRun as reason:
+        print(f"NOT RUN {suite.__name__}: {reason}", flush=True)
+        return Counter({"not run": len(tests)})
     except Exception:  # noqa: BLE001 - reported, and the run goes on
         report_failure(f"{suite.__name__}.setup")
-        return 0
+        return Counter(failed=len(tests))
+    report_success(f"{suite.__name__.rpartition('.')[2]}.setup", start)
     passed = 0
     for name, test in tests.items():
         start = time.monotonic()
@@ -65,22 +87,16 @@ def run_suite(place: Place, suite: ModuleType, tests: Tests) -> int:
             report_failure(name)
         else:
             passed += 1
-            print(
-                f"ok     {name} ({time.monotonic() - start:.0f} s)\n",
-                end="",
-                flush=True,
-            )
+            report_success(name, start)
     if hasattr(suite, "teardown"):
         suite.teardown(state)
-    return passed
+    return Counter(passed=passed, failed=len(tests) - passed)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scenarios")
     where = parser.add_mutually_exclusive_group(required=True)
-    where.add_argument(
-        "--programs", type=Path, help="in checks/cluster: our static programs"
-    )
+    where.add_argument("--programs", type=Path, help="in checks/cluster: our programs")
     where.add_argument(
         "--vm", nargs=2, metavar=("ADDRESS", "BUNDLES"), help="in a VM test"
     )
@@ -100,12 +116,13 @@ def main() -> int:
             else DebianPlace(arguments.programs, Path(directory))
         )
         with closing(place), ThreadPoolExecutor(arguments.jobs) as pool:
-            passed = sum(
-                pool.map(lambda each: run_suite(place, *each), selected.items())
-            )
-    failed = sum(map(len, selected.values())) - passed
-    print(f"{passed} passed, {failed} failed")
-    return 1 if failed else 0
+            counts = pool.map(lambda each: run_suite(place, *each), selected.items())
+            total = sum(counts, Counter[str]())
+    print(
+        ", ".join(f"{total[each]} {each}" for each in ("passed", "failed", "not run"))
+    )
+    # A suite that was asked for by its name has to run.
+    return 1 if total["failed"] or (total["not run"] and arguments.names) else 0
 
 
 if __name__ == "__main__":

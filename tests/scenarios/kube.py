@@ -1,15 +1,33 @@
 """A deployed node and its pods, as kubectl shows them."""
 
+import atexit
 import json
+import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from scenarios.support import equal, eventually, run
+from scenarios.support import equal, eventually, http, run
 
 Json = dict[str, Any]
+
+
+@cache
+def api_url() -> str:
+    proxy = subprocess.Popen(
+        ["kubectl", "proxy", "--port=0"], stdout=subprocess.PIPE, text=True
+    )
+    atexit.register(proxy.terminate)
+    assert proxy.stdout
+    return f"http://{proxy.stdout.readline().split()[-1]}"
+
+
+def read(path: str) -> Json:
+    """Asks the API server. The scenarios poll it often, and each start of kubectl is costly."""
+    return dict(json.loads(http(api_url() + path)))
 
 
 @dataclass(frozen=True)
@@ -51,7 +69,19 @@ class Pod:
         )
 
     def now(self) -> "Pod":
-        return Pod(json.loads(self.kubectl("get", "pod", self.name, "--output=json")))
+        return Pod(read(self._path))
+
+    @property
+    def _path(self) -> str:
+        return (
+            f"/api/v1/namespaces/{self.json['metadata']['namespace']}/pods/{self.name}"
+        )
+
+    @property
+    def containers(self) -> list[Json]:
+        """In the order of their start."""
+        spec = self.json["spec"]
+        return list(spec.get("initContainers", []) + spec["containers"])
 
     def exec(self, *argv: str, container: str = "node") -> str:
         return self.kubectl("exec", self.name, "--container", container, "--", *argv)
@@ -60,7 +90,16 @@ class Pod:
         return self.exec("sh", "-ec", script, container=container)
 
     def logs(self, container: str = "node") -> str:
-        return self.kubectl("logs", self.name, "--container", container)
+        return http(f"{api_url()}{self._path}/log?container={container}").decode()
+
+    def kill(self, container: str) -> None:
+        """With SIGKILL, as the kernel does when memory runs out. Waits for the next start."""
+        before = self.now().status(container)
+        task = before["containerID"].removeprefix("containerd://")
+        run("ctr", "tasks", "kill", "--signal=KILL", task)
+        eventually(
+            lambda: equal(self.now().restarts(container), before["restartCount"] + 1)
+        )
 
     def await_ready(self) -> "Pod":
         def ready() -> Pod:
@@ -94,12 +133,34 @@ class Node:
     def pods(self, role: str) -> list[Pod]:
         """Also those that terminate."""
         selector = f"app.kubernetes.io/name={self.plan['node']},app.kubernetes.io/component={role}"
-        return [Pod(item) for item in self.get("pods", "--selector", selector)["items"]]
+        path = f"/api/v1/namespaces/{self.namespace}/pods?labelSelector={selector}"
+        return [Pod(item) for item in read(path)["items"]]
+
+    def deployment(self, role: str) -> Json:
+        name = self.object_name(role)
+        return read(f"/apis/apps/v1/namespaces/{self.namespace}/deployments/{name}")
 
     def pod(self, role: str) -> Pod:
         pods = self.pods(role)
         equal(len(pods), 1)
         return pods[0]
+
+    def uids(self, role: str) -> set[str]:
+        return {pod.uid for pod in self.pods(role)}
+
+    def restart(self, role: str) -> None:
+        """Replaces its pods, and waits for the new ones."""
+        self.kubectl("rollout", "restart", "deployment", self.object_name(role))
+        self.wait(role)
+
+    def stop(self, role: str) -> None:
+        self.scale(role, 0)
+        eventually(lambda: equal(self.pods(role), []))
+
+    def volume(self) -> Path:
+        """The directory of this machine that holds the main pod's claim."""
+        name = self.get("pvc", self.object_name("main"))["spec"]["volumeName"]
+        return Path(self.get("pv", name)["spec"]["local"]["path"])
 
     def service_ip(self, role: str) -> str:
         return str(self.get("service", self.object_name(role))["spec"]["clusterIP"])
@@ -110,21 +171,33 @@ class Node:
         )
 
     def wait(self, *roles: str, seconds: float = 420) -> None:
-        """Until each has just its number of pods, all of the current image, and ready."""
+        """Until each has just its number of pods, all of the current template, and ready."""
 
         def settled(role: str) -> None:
-            spec = self.get("deployment", self.object_name(role))["spec"]
-            image = spec["template"]["spec"]["containers"][0]["image"]
-            states = [
-                (
-                    pod.is_ready and "deletionTimestamp" not in pod.json["metadata"],
-                    pod.json["spec"]["containers"][0]["image"],
-                )
+            deployment = self.deployment(role)
+            wanted, status = deployment["spec"]["replicas"], deployment["status"]
+            equal(
+                status.get("observedGeneration"), deployment["metadata"]["generation"]
+            )
+            equal((role, status.get("updatedReplicas", 0)), (role, wanted))
+            ready = [
+                pod.is_ready and "deletionTimestamp" not in pod.json["metadata"]
                 for pod in self.pods(role)
             ]
-            equal((role, states), (role, [(True, image)] * spec["replicas"]))
+            equal((role, ready), (role, [True] * wanted))
+
+        first_seen: dict[tuple[str, str], int] = {}
+
+        def give_up_on_a_crash_loop(pod: Pod) -> None:
+            for name in (container["name"] for container in pod.containers):
+                count = pod.restarts(name)
+                if count >= first_seen.setdefault((pod.uid, name), count) + 8:
+                    raise RuntimeError(f"{name} of {pod.name} keeps crashing")
 
         def all_settled() -> None:
+            for role in roles:
+                for pod in self.pods(role):
+                    give_up_on_a_crash_loop(pod)
             for role in roles:
                 settled(role)
 
@@ -135,9 +208,7 @@ class Node:
         self, role: str, edit: Callable[[Json], object] = lambda _: None
     ) -> Iterator[Pod]:
         """A pod beside the Deployment and outside its Service, from its template with an edit."""
-        spec = self.get("deployment", self.object_name(role))["spec"]["template"][
-            "spec"
-        ]
+        spec = self.deployment(role)["spec"]["template"]["spec"]
         edit(spec)
         text = pod_manifest(spec)
         pod = Pod(
@@ -147,6 +218,20 @@ class Node:
             yield pod
         finally:
             pod.kubectl("delete", "pod", pod.name, "--grace-period=1", "--wait=false")
+
+
+def create_namespace(name: str, level: str) -> None:
+    """The namespace enforces this level of Pod Security."""
+    labels = {"pod-security.kubernetes.io/enforce": level}
+    metadata = {"name": name, "labels": labels}
+    text = json.dumps({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
+    run("kubectl", "create", "-f-", stdin=text)
+
+
+def objects_in(kustomization: Path) -> list[Json]:
+    text = run("kubectl", "create", "-k", kustomization, "--dry-run=client", "-ojson")
+    # kubectl writes one object after the other.
+    return list(json.loads("[" + text.replace("}\n{", "},{") + "]"))
 
 
 def pod_manifest(spec: Json) -> str:

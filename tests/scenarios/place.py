@@ -3,11 +3,11 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from scenarios.kube import Node
-from scenarios.servers import Postgres, SecretsServer
+from scenarios.servers import Servers
 from scenarios.support import ROOT, run
 
 
@@ -20,23 +20,24 @@ class Place(ABC):
         self.address = address
         #: For files that go with the run.
         self.directory = directory
-        self._secrets = SecretsServer(secrets_program, directory)
-        self._postgres = Postgres(directory)
-        # Keeps other suites from the secrets server while one has stopped it.
+        self._secrets_program = secrets_program
+        self._started: Servers | None = None
+        # Keeps other suites from the secrets server while one starts it or has stopped it.
         self._secrets_lock = threading.RLock()
-        self.bao(
-            *(
-                "write",
-                "database/config/postgres",
-                "plugin_name=postgresql-database-plugin",
-            ),
-            "connection_url=postgres://postgres:postgres@127.0.0.1/postgres?sslmode=disable",
-            "allowed_roles=*",
-        )
+
+    def _servers(self) -> Servers:
+        """They start when a suite first needs them."""
+        if self._started is None:
+            with self._secrets_lock:
+                self._started = self._started or Servers(
+                    self._secrets_program, self.directory
+                )
+        return self._started
 
     def close(self) -> None:
-        self._secrets.stop()
-        self._postgres.stop()
+        if self._started:
+            self._started.secrets.stop()
+            self._started.postgres.stop()
 
     @abstractmethod
     def bundle(self, node: str) -> Path:
@@ -44,26 +45,32 @@ class Place(ABC):
 
     def deploy(self, node: str) -> Node:
         """Does not wait for the pods."""
-        bundle = self.bundle(node)
-        with self._secrets_lock:
+        return self.deploy_bundle(self.bundle(node))
+
+    def deploy_bundle(self, bundle: Path) -> Node:
+        node = Node(bundle)
+        with ExitStack() as stack:
+            if Path(node.bundle["deployment"], "openbao").exists():
+                self._servers()
+                stack.enter_context(self._secrets_lock)
             run("bash", ROOT / "nix/vm-test/deploy.sh", bundle)
-        return Node(bundle)
+        return node
 
     def bao(self, *arguments: str) -> str:
         with self._secrets_lock:
-            return run(self._secrets.program, *arguments)
+            return run(self._servers().secrets.program, *arguments)
 
     @contextmanager
     def secrets_server_stopped(self) -> Iterator[None]:
         with self._secrets_lock:
-            self._secrets.stop()
+            self._servers().secrets.stop()
             try:
                 yield
             finally:
-                self._secrets.start()
+                self._servers().secrets.start()
 
     def sql(self, statement: str, database: str = "postgres") -> str:
-        return self._postgres.sql(statement, database)
+        return self._servers().postgres.sql(statement, database)
 
     def database(self, name: str, ttl: str = "60s") -> None:
         """Makes a database and its owner. `database/creds/NAME` issues users that act as it."""

@@ -111,5 +111,21 @@ class Postgres:
         self.process.wait()
 
 
+class Servers:
+    """Both servers, with the one set up to issue logins of the other."""
+
+    def __init__(self, secrets_program: str, directory: Path) -> None:
+        self.secrets = SecretsServer(secrets_program, directory)
+        self.postgres = Postgres(directory)
+        run(
+            secrets_program,
+            "write",
+            "database/config/postgres",
+            "plugin_name=postgresql-database-plugin",
+            "connection_url=postgres://postgres:postgres@127.0.0.1/postgres?sslmode=disable",
+            "allowed_roles=*",
+        )
+
+
 def psql(url: str, statement: str) -> str:
     return run("psql", "-XAtq", "--no-password", url, "--command", statement).strip()

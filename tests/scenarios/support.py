@@ -3,19 +3,25 @@
 import subprocess
 import time
 import urllib.request
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from http.client import HTTPException
 from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 ROOT = Path(__file__).resolve().parents[2]
 
 
 class Unavailable(AssertionError):
     """A program or a request failed, so nothing was learned about the claim."""
+
+
+class NotRun(Exception):
+    """This machine lacks what a suite needs. The message says what."""
 
 
 def run(*argv: str | Path, stdin: str | None = None) -> str:
@@ -64,8 +70,14 @@ def eventually(check: Callable[[], T], seconds: float = 180) -> T:
             return check()
         except AssertionError:
             time.sleep(pause)
-            pause = min(pause * 1.5, 2)
+            pause = min(pause * 1.3, 2)
     return check()
+
+
+def side_by_side(work: Callable[[T], U], items: Iterable[T]) -> list[U]:
+    """For work that mostly waits."""
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(work, items))
 
 
 def steadily(check: Callable[[], object], seconds: float) -> None:

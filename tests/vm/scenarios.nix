@@ -37,7 +37,7 @@ let
     ];
   };
   # One suite at a time: one of them stops the secrets server.
-  command = "PYTHONPATH=${source}/checks python3 -m scenarios --vm ${hostAddress} ${bundles} ${toString (lib.attrNames suites)}";
+  command = "PYTHONPATH=${source}/tests python3 -m scenarios --vm ${hostAddress} ${bundles} ${toString (lib.attrNames suites)}";
 in
 pkgs.testers.runNixOSTest {
   inherit name;

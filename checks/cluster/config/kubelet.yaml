@@ -16,3 +16,4 @@ clusterDNS: ["@node@"]
 resolvConf: ""
 featureGates: {KubeletCrashLoopBackOffMax: true}
 crashLoopBackOff: {maxContainerRestartPeriod: 3s}
+syncFrequency: 5s # a changed Secret reaches its pods at the next sync

@@ -126,7 +126,11 @@ fn the_apply_command_prunes_every_kind_but_the_claim() {
     let script = apply::script(plan.node);
     for object in objects(&plan) {
         let text = |field: &str| object[field].as_str().unwrap();
-        let is_pruned = script.contains(&format!("{}/{} ", text("apiVersion"), text("kind")));
+        let entry = format!("{}/{}", text("apiVersion"), text("kind"));
+        let mut lines = script
+            .lines()
+            .map(|line| line.trim_end_matches('\\').trim());
+        let is_pruned = lines.any(|line| line.trim_start_matches("core/") == entry);
         assert_eq!(
             is_pruned,
             text("kind") != "PersistentVolumeClaim",

@@ -1,12 +1,13 @@
-"""The place of `checks/cluster`: Vault, and node images with Debian's systemd."""
+"""The place of `checks/cluster`: Vault, and images with Debian's programs."""
 
 import json
 import os
 import shutil
 from pathlib import Path
 
+from scenarios.kube import Node
 from scenarios.place import Place
-from scenarios.support import run
+from scenarios.support import NotRun, run
 
 LOADER = Path("/lib64/ld-linux-x86-64.so.2")
 
@@ -15,44 +16,72 @@ def add_to_store(path: Path) -> str:
     return run("nix-store", "--add", path).strip()
 
 
+def add_installed(tools: Path, name: str) -> str:
+    """Adds a large file or directory of `checks/setup` once for each time it was installed."""
+    source = tools / name
+    link = tools / "in-store" / f"{source.name}-{source.stat().st_ctime_ns}"
+    if not link.exists():
+        run("nix-store", "--realise", add_to_store(source), "--add-root", link)
+    return str(link.resolve())
+
+
+def add_programs(directory: Path) -> dict[str, str]:
+    return {name: add_to_store(directory / name) for name in ("pod-roles", "pod-init")}
+
+
+def add_busybox(directory: Path) -> str:
+    binaries = directory / "busybox/bin"
+    binaries.mkdir(parents=True)
+    shutil.copy("/bin/busybox", binaries)
+    for applet in set(run("/bin/busybox", "--list").split()) - {"busybox"}:
+        (binaries / applet).symlink_to("busybox")
+    return add_to_store(binaries.parent)
+
+
 class DebianPlace(Place):
     name = "cluster"
 
     def __init__(self, programs: Path, directory: Path) -> None:
-        """`programs` holds static builds of pod-roles and pod-init."""
+        """`programs` holds builds of pod-roles and pod-init."""
         super().__init__(os.environ["CLUSTER_NODE_IP"], "vault", directory)
         self.programs = programs
-        tools = Path(os.environ["POD_ROLES_TOOLS"])
-        paths = {"debian-root": add_to_store(tools / "debian-root")}
-        for program in (
-            programs / "pod-roles",
-            programs / "pod-init",
-            Path("/bin/busybox"),
-        ):
-            binaries = self._package(program.name)
-            shutil.copy(program, binaries)
-            if program.name == "busybox":
-                for applet in set(run(program, "--list").split()) - {"busybox"}:
-                    (binaries / applet).symlink_to("busybox")
-            paths[program.name] = add_to_store(binaries.parent)
-
-        loader, vault = map(
-            add_to_store, (LOADER.resolve(), tools / "cluster/bin/vault")
-        )
-        self._arguments = {**paths, "loader": loader, "vault": vault}
-
-    def _package(self, name: str) -> Path:
-        binaries = self.directory / name / "bin"
-        binaries.mkdir(parents=True)
-        return binaries
+        self.tools = tools = Path(os.environ["POD_ROLES_TOOLS"])
+        #: What nodes get as the module argument `inStore`.
+        self.paths = add_programs(programs) | {
+            "busybox": add_busybox(directory),
+            "loader": add_to_store(LOADER.resolve()),
+            "debian-root": add_installed(tools, "debian-root"),
+            "debian-programs": add_installed(tools, "debian-programs"),
+            "vault": add_installed(tools, "cluster/bin/vault"),
+        }
 
     def bundle(self, node: str) -> Path:
-        strings = {
-            "node": node,
-            "hostAddress": self.address,
-            "programs": json.dumps(self._arguments),
-        }
+        return self._build(node=node, paths=json.dumps(self.paths))
+
+    def build(self, node: str, attribute: str) -> Path:
+        """An attribute of the node's `system.build`."""
+        attribute = f"--attr config.system.build.{attribute}"
+        return self._build(*attribute.split(), node=node, paths=json.dumps(self.paths))
+
+    def deploy_released(self, node: str) -> Node:
+        """Deploys a node with the modules, programs and manifests of the last release."""
+        release = self.tools / "release"
+        if not (release / "commit").exists():
+            raise NotRun(
+                "it needs the last release, which checks/setup/release.sh"
+                " builds in a checkout that has the project's history"
+            )
+        paths = self.paths | add_programs(release / "programs")
+        return self.deploy_bundle(
+            self._build(
+                node=node, paths=json.dumps(paths), release=str(release / "source")
+            )
+        )
+
+    def _build(self, *options: str, **strings: str) -> Path:
+        strings["hostAddress"] = self.address
         arguments = [word for pair in strings.items() for word in ("--argstr", *pair)]
+        here = Path(__file__).parent
         return Path(
-            run("nix-build", "--no-out-link", Path(__file__).parent, *arguments).strip()
+            run("nix-build", "--no-out-link", here, *options, *arguments).strip()
         )

@@ -1,55 +1,37 @@
-# The bundle of a node of a suite, built with no package of nixpkgs.
+# The bundle of a node of a suite. See `node.nix` for the other arguments.
 {
   node,
   hostAddress,
-  # Store paths by name, as JSON. `DebianPlace` makes them.
-  programs,
+  paths,
+  # The source of an earlier release, if that is to build the node in the place of this project.
+  release ? null,
 }:
 let
-  paths = builtins.mapAttrs (_: builtins.storePath) (builtins.fromJSON programs);
-  package = name: {
-    type = "derivation";
-    inherit name;
-    outPath = paths.${name};
-    meta.mainProgram = name;
-  };
-  # Vault needs the loader, though no library, and a service's image has none.
-  bao = import ../probe/script.nix {
-    inherit (paths) busybox;
-    system = builtins.currentSystem;
-  } "bao" "${paths.loader} ${paths.vault}";
-
-  nodes = builtins.foldl' (all: suite: all // suite.nodes) { } (
-    builtins.attrValues (import ../suites.nix)
-  );
-  config = import ../node.nix {
-    module = nodes.${node};
+  project = if release == null then ../../.. else /. + release;
+  scenarios = if release == null then ./.. else project + "/checks/scenarios";
+  config = import (scenarios + "/node.nix") {
+    module = import ./node.nix {
+      inherit
+        hostAddress
+        node
+        paths
+        scenarios
+        ;
+    };
+    place = { };
     nixpkgs = <nixpkgs>;
-    place =
-      { lib, ... }:
-      {
-        imports = [ ./node-image.nix ];
-        _module.args = {
-          inherit hostAddress;
-          inherit (paths) busybox;
-          debianRoot = paths.debian-root;
-        };
-        environment.etc."ssl/certs/ca-certificates.crt".source = lib.mkForce (builtins.toFile "none" "");
-        fediversity.k8s = {
-          package = package "pod-roles";
-          initPackage = package "pod-init";
-          openbao.package = bao;
-        };
-      };
   };
 in
 derivation {
-  name = "${node}.json";
+  name = "${baseNameOf node}.json";
   system = builtins.currentSystem;
-  builder = "${paths.busybox}/bin/sh";
+  builder = "${builtins.storePath (builtins.fromJSON paths).busybox}/bin/sh";
   args = [
     "-c"
     ''echo "$text" > "$out"''
   ];
-  text = import ../../../nix/vm-test/bundle.nix config;
+  text = import (project + "/nix/vm-test/bundle.nix") config;
+}
+// {
+  inherit config;
 }

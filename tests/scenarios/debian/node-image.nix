@@ -1,9 +1,12 @@
-# Swaps the NixOS system in the node's image for Debian's systemd. The builder, the image's
-# settings, `pod-init`, the texts of the units `probe-*` and NixOS's script for users stay.
+# Swaps the NixOS system in the node's image for Debian's systemd. These stay: the builder, the
+# image's settings, `pod-init`, the units that `debian.unitPrefixes` names, NixOS's script for
+# users, and the activation scripts of modules that are not part of nixpkgs.
 {
   config,
   lib,
   modulesPath,
+  options,
+  pkgs,
   debianRoot,
   ...
 }:
@@ -22,7 +25,7 @@ let
       inherit description;
     };
 
-  # A unit's PATH names packages of nixpkgs. They stay as text, and out of the closure.
+  # A node with `debian.packages` builds none of the packages that its units name.
   toUsr = lib.replaceStrings (map toString debian.packages) (map (_: "/usr") debian.packages);
   withoutPackages =
     text:
@@ -38,10 +41,11 @@ let
     [
       {
         path = inUnits (if isDropIn then "${name}.d/overrides.conf" else name);
-        text = withoutPackages unit.text;
+        text = if debian.packages == [ ] then unit.text else withoutPackages unit.text;
       }
     ]
-    ++ map (target: link (inUnits "${target}.wants/${name}") "../${name}") unit.wantedBy;
+    ++ map (target: link (inUnits "${target}.wants/${name}") "../${name}") unit.wantedBy
+    ++ map (target: link (inUnits "${target}.requires/${name}") "../${name}") unit.requiredBy;
   units = lib.filterAttrs (
     name: _: lib.any (prefix: lib.hasPrefix prefix name) debian.unitPrefixes
   ) config.systemd.units;
@@ -81,15 +85,31 @@ let
     }) config.users.users;
   };
 
+  foreignScripts = lib.concatMap (definition: lib.attrNames definition.value) (
+    lib.filter (
+      definition: !lib.hasPrefix modulesPath definition.file
+    ) options.system.activationScripts.definitionsWithLocations
+  );
+  scripts = lib.mapAttrs (name: script: {
+    deps = script.deps or [ ];
+    text = lib.optionalString (lib.elem name foreignScripts) script.text or script;
+  }) (removeAttrs config.system.activationScripts [ "script" ]);
+
+  # The other rules need packages of nixpkgs.
+  tmpfiles = lib.filter (rule: !builtins.hasContext rule) config.systemd.tmpfiles.rules;
+
   init = ''
-    #!/bin/sh
+    #!${pkgs.runtimeShell}
     PATH=/usr/bin
     cp ${debianRoot}/etc/os-release /etc
     # Without this file, systemd would enable every unit that Debian ships.
     : > /etc/machine-id
     mkdir -p /var/log
-    perl ${/. + modulesPath + "/config/update-users-groups.pl"} /etc/users-groups.json &&
-      : > /run/pod-roles/activated
+    _status=0
+    trap _status=1 ERR
+    perl ${/. + modulesPath + "/config/update-users-groups.pl"} /etc/users-groups.json
+    ${lib.textClosureMap lib.id scripts (lib.attrNames scripts)}
+    systemd-tmpfiles --create /etc/tmpfiles.d/nixos.conf || true
     exec /usr/lib/systemd/systemd "$@"
   '';
 
@@ -111,6 +131,10 @@ let
           (link "/etc/systemd/system/default.target" "/usr/lib/systemd/system/multi-user.target")
           (json "/etc/users-groups.json" users)
           {
+            path = "/etc/tmpfiles.d/nixos.conf";
+            text = lib.concatLines tmpfiles;
+          }
+          {
             path = "/init";
             text = init;
             mode = "0755";
@@ -131,7 +155,10 @@ in
     };
   };
   config = {
-    debian.unitPrefixes = [ "probe-" ];
+    debian.unitPrefixes = [
+      "pod-"
+      "probe-"
+    ];
     fediversity.k8s.nodeBoot = {
       init = "/init";
       systemctl = "/usr/bin/systemctl";

@@ -3,9 +3,10 @@
 import json
 from pathlib import Path
 
+from scenarios import release
 from scenarios.debian import DebianPlace
-from scenarios.kube import Json, pod_manifest
-from scenarios.support import ROOT, refuted, run
+from scenarios.kube import Json, create_namespace, objects_in, pod_manifest
+from scenarios.support import ROOT, equal, refuted, run
 
 PLACES = {"cluster"}
 DRY_RUN = ("--dry-run=server", "--validate=strict")
@@ -14,7 +15,7 @@ DRY_RUN = ("--dry-run=server", "--validate=strict")
 def setup(place: DebianPlace) -> list[Path]:
     outputs = []
     for example in sorted(ROOT.glob("examples/*/node.nix")):
-        output = place.directory / f"example-{example.parent.name}"
+        output = place.directory / "examples" / example.parent.name
         run(
             place.programs / "pod-roles",
             "generate",
@@ -57,22 +58,12 @@ def test_restricted_admits_every_service_role(outputs: list[Path]) -> None:
             stdin=manifest,
         )
 
-    run("kubectl", "create", "namespace", "restricted")
-    run(
-        "kubectl",
-        "label",
-        "namespace",
-        "restricted",
-        "pod-security.kubernetes.io/enforce=restricted",
-    )
+    create_namespace("restricted", "restricted")
     run("kubectl", "create", "serviceaccount", "--namespace=restricted", "tested")
 
     admitted = 0
     for output in outputs:
-        objects = run(
-            "kubectl", "apply", "-k", output / "manifests", "--dry-run=client", "-ojson"
-        )
-        for deployment in json.loads(objects)["items"]:
+        for deployment in objects_in(output / "manifests"):
             if deployment["kind"] != "Deployment":
                 continue
             spec = deployment["spec"]["template"]["spec"]
@@ -83,3 +74,17 @@ def test_restricted_admits_every_service_role(outputs: list[Path]) -> None:
                 with refuted("violates PodSecurity"):
                     is_admitted(spec)
     assert admitted, "no example has a service role"
+
+
+def test_the_manifests_are_those_of_the_last_release(outputs: list[Path]) -> None:
+    by_name = {output.name: output for output in outputs}
+    for directory in sorted((ROOT / "tests/data/release").iterdir()):
+        old = objects_in(directory)
+        new = objects_in(by_name[directory.name] / "manifests")
+        equal(release.identities(new), release.identities(old))
+        equal((directory.name, release.differences(old, new)), (directory.name, []))
+
+    deployment = next(each for each in new if each["kind"] == "Deployment")
+    deployment["spec"]["replicas"] += 1
+    with refuted("replicas"):
+        equal(release.differences(old, new), [])

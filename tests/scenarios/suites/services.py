@@ -157,9 +157,7 @@ def test_the_service_starts_only_with_all_its_secrets(api: Api) -> None:
     def has_not_started(pod: Pod) -> None:
         equal(pod.sh("ls /var/lib", "service"), "")
 
-    described = api.pods()[0].exec(
-        "cat", "/pod-roles/api.json", container="service"
-    )
+    described = api.pods()[0].exec("cat", "/pod-roles/api.json", container="service")
     service = json.loads(described)["kind"]["service"]
 
     def unsupervised(spec: Json) -> None:

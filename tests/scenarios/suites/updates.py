@@ -7,15 +7,8 @@ from scenarios import claims
 from scenarios.claims import active_units
 from scenarios.kube import Node, Pod
 from scenarios.place import Place
+from scenarios.probe.state import FILL, STATE, is_whole, ledger, never_ran_twice
 from scenarios.support import contains, equal, eventually, refuted, run, steadily
-
-STATE = "/var/lib/probe"
-#: Makes files of the service's user, with a record of their contents.
-FILL = """
-    mkdir /var/lib/owned; cd /var/lib/owned
-    head -c 4000000 /dev/urandom > data; sha256sum data > sum
-    chown -R probe-owner:probe-owner .
-"""
 
 
 @dataclass
@@ -33,23 +26,6 @@ def setup(place: Place) -> State:
 
 def teardown(state: State) -> None:
     claims.remove(state.node)
-
-
-def is_whole(pod: Pod) -> None:
-    equal(pod.sh("cd /var/lib/owned && sha256sum -c sum || true"), "data: OK\n")
-
-
-def ledger(pod: Pod) -> list[str]:
-    return pod.exec("cat", f"{STATE}/ledger").splitlines()
-
-
-def never_ran_twice(pod: Pod) -> None:
-    """Each run of the writer ended before the next began."""
-    lines = ledger(pod)
-    runs = [line.split()[1] for line in lines if line.startswith("start")]
-    equal(
-        lines, [f"{event} {each}" for each in runs for event in ("start", "stop")][:-1]
-    )
 
 
 def delete_slowly(node: Node) -> tuple[Pod, Pod]:

@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Unpacks into $POD_ROLES_TOOLS/debian-programs the programs of Debian that stand in for nixpkgs'
+# in the cluster tier, unless this version of the script has done so. No script of a package runs.
+set -euo pipefail
+
+tools=${POD_ROLES_TOOLS:-$HOME/.cache/pod-roles}
+# A Debian suite keeps only its newest build of a package, so these pins name a series.
+packages=(
+  bash coreutils diffutils findutils gawk grep patchelf perl sed util-linux # to build with
+  age jq media-types netbase smartmontools tar
+  nginx php8.4-fpm php8.4-pgsql postgresql-17 redis-server
+)
+
+mkdir -p "$tools"
+exec 9>"$tools/programs.lock"
+flock 9
+cmp --silent "$0" "$tools/programs.installed" && exit
+
+# shellcheck source=checks/setup/private-apt.sh
+source "$(dirname "$0")/private-apt.sh"
+root=$scratch/root
+apt trixie install --yes --download-only --no-install-recommends "${packages[@]}"
+# Only PostgreSQL's compiler of queries needs these, and they are half of the whole.
+rm -f "$scratch"/trixie/archives/lib{llvm,z3}*.deb
+for package in "$scratch"/trixie/archives/*.deb; do
+  dpkg -x "$package" "$root"
+done
+# Debian has no sops.
+micromamba create --yes --quiet --prefix "$scratch/sops" -c conda-forge go-sops=3.12.2
+cp "$scratch/sops/bin/sops" "$root/usr/bin"
+rm -rf "$root"/usr/share/{doc,i18n,info,locale,man} "$root"/usr/lib/*/gconv \
+  "$root"/usr/lib/postgresql/*/lib/{bitcode,llvmjit*} "$tools/debian-programs"
+mv "$root" "$tools/debian-programs"
+cp "$0" "$tools/programs.installed"

@@ -1,0 +1,113 @@
+"""One volume goes from a pod that boots systemd to a native pod, and back."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from scenarios import claims
+from scenarios.interrupt import kill_half_way
+from scenarios.kube import Node
+from scenarios.place import Place
+from scenarios.probe.site import Site
+from scenarios.support import equal, run, side_by_side
+
+PLACES = {"cluster"}
+#: Files of a user whose number differs between the runtimes.
+FILL = """
+    mkdir /var/lib/redis-site/bulk; cd /var/lib/redis-site/bulk
+    for number in $(seq 20); do
+        mkdir $number; head -c 100000 /dev/urandom > $number/data
+    done
+    chmod 600 1/data; chmod 750 2/data 2; touch -d 2001-01-01 3/data
+    ln 4/data linked; ln -s 5/data 'link to 5'
+    chown -hR redis-site:redis-site .
+"""
+#: What a change of the runtime must leave as it is.
+DESCRIBE = r"""
+    cd /var/lib/redis-site/bulk
+    find . -type f -printf '%p %u:%g %m %n %Ts\n' -o -printf '%p %u:%g %m %l\n' | sort
+    sha256sum */data
+"""
+
+
+@dataclass
+class Move:
+    place: Place
+    site: Site
+    systemd: Node
+    native: Path
+    files: str
+    #: A copy of the volume from before any native pod, and the visits that it holds.
+    original: Path
+    visits: int
+
+    def start_again(self) -> None:
+        self.systemd.stop("main")
+        volume = self.systemd.volume()
+        run("rm", "-r", volume)
+        run("cp", "--archive", self.original, volume)
+        self.site.visits = self.visits
+
+    def to_native(self) -> None:
+        self.place.deploy_bundle(self.native)
+
+    def is_whole(self, container: str) -> None:
+        self.systemd.wait("main")
+        self.site.visit()
+        equal(self.systemd.pod("main").sh(DESCRIBE, container), self.files)
+
+    def kill_the_take_over(self, for_good: bool) -> None:
+        volume = self.systemd.volume()
+        directories = [volume / f"redis-site/bulk/{number}" for number in range(1, 21)]
+        kill_half_way(
+            directories,
+            self.to_native,
+            lambda: for_good and self.systemd.scale("main", 0),
+        )
+
+
+def setup(place: Place) -> list[Move]:
+    def deploy(level: str) -> Move:
+        node = place.deploy(f"systemd-{level}")
+        native = place.bundle(f"native-{level}")
+        node.wait("main")
+        site, main = Site(node), node.pod("main")
+        site.visit()
+        main.sh(FILL)
+        files, original = main.sh(DESCRIBE), place.directory / f"volume-{level}"
+        node.stop("main")
+        run("cp", "--archive", node.volume(), original)
+        return Move(place, site, node, native, files, original, site.visits)
+
+    return side_by_side(deploy, ["baseline", "restricted"])
+
+
+def teardown(moves: list[Move]) -> None:
+    for move in moves:
+        claims.remove(move.systemd)
+
+
+def test_a_change_that_is_killed_half_way_goes_on_and_can_be_undone(
+    moves: list[Move],
+) -> None:
+    def there_and_back(move: Move) -> None:
+        move.kill_the_take_over(for_good=False)
+        move.is_whole("redis-site")
+        move.systemd.apply()
+        move.is_whole("node")
+        move.to_native()
+        move.is_whole("redis-site")
+
+    side_by_side(there_and_back, moves)
+
+
+def test_systemd_opens_a_volume_that_was_left_half_way(moves: list[Move]) -> None:
+    def give_up(move: Move) -> None:
+        move.start_again()
+        move.kill_the_take_over(for_good=True)
+        move.systemd.stop("main")
+        owners = {file.stat().st_uid for file in move.systemd.volume().rglob("data")}
+        equal(len(owners), 2)
+        move.systemd.apply()
+        move.is_whole("node")
+
+    side_by_side(give_up, moves)
