@@ -14,6 +14,7 @@ in
 import ./image.nix {
   name = "${name}-image";
   inherit shared absent;
+  inherit (k8s) compression;
   inherit (pkgs.stdenv.buildPlatform) system;
   architecture = pkgs.stdenv.hostPlatform.system;
   builder = "${k8s.package}/bin/pod-roles";

@@ -93,12 +93,16 @@ in
     };
   };
 
-  services.fstrim.enable = mkDefault false;
+  services = {
+    fstrim.enable = mkDefault false;
+    # It would answer in the place of the cluster's name server, which alone knows the Services.
+    resolved.enable = mkForce false;
 
-  # `/etc` is new in each container. The default script keeps its numbers in `/var/lib/nixos`.
-  services.userborn.passwordFilesLocation = lib.mkIf (
-    config.services.userborn.enable && !config.services.userborn.static
-  ) (mkDefault "/var/lib/nixos");
+    # `/etc` is new in each container. The default script keeps its numbers in `/var/lib/nixos`.
+    userborn.passwordFilesLocation = lib.mkIf (
+      config.services.userborn.enable && !config.services.userborn.static
+    ) (mkDefault "/var/lib/nixos");
+  };
 
   assertions = [
     (refuse config.systemd.sysusers.enable {
@@ -117,6 +121,10 @@ in
     })
   ];
   warnings =
-    lib.optional (config.networking.extraHosts != "")
-      "networking.extraHosts has no effect in a pod. Use networking.hosts, which reaches the manifests.";
+    lib.optional (
+      config.networking.extraHosts != ""
+    ) "networking.extraHosts has no effect in a pod. Use networking.hosts, which reaches the manifests."
+    ++ lib.optional (
+      config.networking.nameservers != [ ]
+    ) "networking.nameservers has no effect in a pod, which asks the cluster's name server.";
 }

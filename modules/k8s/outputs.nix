@@ -49,6 +49,7 @@ in
   system.build.podRoles = {
     inherit pods tags;
     images = lib.mapAttrs (_: imageOf) pods;
+    inventory = lib.mapAttrs (_: import ../../nix/inventory.nix { inherit config lib; }) imageOwners;
     plan = render "plan";
     manifests = render "manifests";
     deployment = render "deployment";

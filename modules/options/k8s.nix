@@ -29,6 +29,15 @@ in
       text "localhost" "registry.example.org/social"
         "What precedes `/<node>` in the references of the images.";
     imagePullSecrets = texts [ "registry" ] "The Secrets with which the kubelet pulls the images.";
+    compression =
+      withDefault
+        (types.enum [
+          "zstd"
+          "gzip"
+        ])
+        "zstd"
+        "gzip"
+        "The format of the layers of the images. Old registries and runtimes know only `gzip`.";
     runtime =
       withDefault runtime "systemd" "native"
         "How a pod runs its units: `systemd` boots NixOS in it, and `native` makes each unit an unprivileged container.";

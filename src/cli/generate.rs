@@ -6,10 +6,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::input::NodeArgs;
+use super::input::{NodeArgs, Reading};
 use super::{Status, print, print_to_stderr};
 use crate::analysis::pods::{Pod, PodKind};
-use crate::finding::Severity;
+use crate::finding::{Finding, Severity};
 use crate::generate::{self, NodeSource, Output};
 use crate::plan::Plan;
 use crate::read::eval::Target;
@@ -42,24 +42,33 @@ pub(super) fn tag(text: &str) -> Result<String, &'static str> {
     is_tag.then(|| text.to_owned()).ok_or(rule)
 }
 
-pub fn run(args: Args) -> Result<Status> {
-    let mut reading = args.node.read_with_images()?;
-    if reading
-        .findings
-        .iter()
-        .all(|finding| finding.severity == Severity::Warning)
-    {
+/// The node with all that a plan needs. The error is the status of a node that fails its check.
+pub(super) fn planned(
+    node: &NodeArgs,
+    has_tag: bool,
+    deny_warnings: bool,
+) -> Result<Result<Reading, Status>> {
+    let mut reading = node.read_with_images()?;
+    let is_harmless = |it: &Finding| matches!(it.severity, Severity::Warning | Severity::Note);
+    if reading.findings.iter().all(is_harmless) {
         reading.findings.extend(rules::unplanned(&reading.node));
     }
-    match reading.check(args.deny_warnings) {
-        Status::Pass => {}
-        status => return Ok(status),
+    if has_tag {
+        reading.node.tags.clear();
     }
+    Ok(match reading.check(deny_warnings) {
+        Status::Pass => Ok(reading),
+        status => Err(status),
+    })
+}
 
-    let mut node = reading.node;
-    if args.tag.is_some() {
-        node.tags.clear();
-    } else if node.tags.is_empty() {
+pub fn run(args: Args) -> Result<Status> {
+    let reading = match planned(&args.node, args.tag.is_some(), args.deny_warnings)? {
+        Ok(reading) => reading,
+        Err(status) => return Ok(status),
+    };
+    let node = reading.node;
+    if args.tag.is_none() && node.tags.is_empty() {
         print_to_stderr(&format!(
             "note: only Nix can tell the images' tags, so the manifests say `{UNKNOWN_TAG}`; `--tag` sets another\n"
         ));

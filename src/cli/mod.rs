@@ -3,6 +3,7 @@
 mod build;
 mod check;
 mod classify;
+mod diff;
 mod explain;
 mod generate;
 mod image;
@@ -37,6 +38,8 @@ enum Command {
     Generate(generate::Args),
     /// Check a node, then build its images
     Build(build::Args),
+    /// Say which pods the next apply restarts, and why
+    Diff(diff::Args),
     /// Propose a list for each unclassified unit
     Classify(classify::Args),
     /// Show what runs where, and what crosses pods
@@ -76,6 +79,7 @@ pub fn main() -> ExitCode {
         Command::Check(args) => check::run(args),
         Command::Generate(args) => generate::run(args),
         Command::Build(args) => build::run(args),
+        Command::Diff(args) => diff::run(args),
         Command::Classify(args) => classify::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Image(args) => image::run(args),

@@ -12,10 +12,12 @@ use anyhow::Result;
 
 pub use directory::Output;
 pub use images::NodeSource;
+pub use record::as_written;
 
 use crate::analysis::pods::Pod;
 use crate::manifests;
 use crate::plan::Plan;
+use crate::plan::inventory::{self, Inventory};
 
 /// Contents by path below the output.
 pub type Files = BTreeMap<String, Vec<u8>>;
@@ -34,8 +36,17 @@ pub fn files(
         .map(|pod| (pod.name, tag_of(pod)))
         .collect();
     let mut files = images::files(source, output, &tags)?;
-    let rendered = manifests::render(plan).into_iter();
+    let rendered = plan_files(plan).into_iter();
     files.extend(rendered.map(|(path, text)| (path, text.into())));
-    files.insert("plan.json".into(), plan.json().into());
     Ok(files)
+}
+
+/// The files that follow from the plan alone.
+pub fn plan_files(plan: &Plan) -> BTreeMap<String, String> {
+    let mut files = manifests::render(plan);
+    files.insert("plan.json".into(), plan.json());
+    if !plan.node.image_parts.is_empty() {
+        files.insert(inventory::FILE.into(), Inventory::of(plan.node).json());
+    }
+    files
 }

@@ -6,6 +6,7 @@ mod apply;
 mod container;
 mod files;
 mod ingress;
+pub mod merge;
 mod monitor;
 mod native_pod;
 mod network;
@@ -30,7 +31,7 @@ use crate::analysis::pods::Pod;
 use crate::node::Node;
 use crate::plan::Plan;
 use object::Object;
-pub use object::is_selector_label;
+pub use object::{is_selector_label, pod_of};
 pub use workload::deployment;
 
 /// The file of the main pod's objects, and of those that belong to the whole node.

@@ -40,6 +40,7 @@ pub fn node_metadata(node: &Node, name: String) -> ObjectMeta {
 }
 
 const MANAGER: &str = "app.kubernetes.io/managed-by";
+const MANAGED_BY: &str = "pod-roles";
 const NODE: &str = "app.kubernetes.io/name";
 const POD: &str = "app.kubernetes.io/component";
 
@@ -47,9 +48,17 @@ pub fn is_selector_label(key: &str) -> bool {
     [MANAGER, NODE, POD].contains(&key)
 }
 
+/// The pod that a Deployment of ours runs: `main`, or a role.
+pub fn pod_of(deployment: &Object) -> Option<&str> {
+    let labels = &deployment["spec"]["selector"]["matchLabels"];
+    labels[POD]
+        .as_str()
+        .filter(|_| labels[MANAGER] == MANAGED_BY)
+}
+
 /// The labels of all pods and objects of the node.
 pub fn node_selector(node: &Node) -> Labels {
-    labels([(MANAGER, "pod-roles"), (NODE, &node.name)])
+    labels([(MANAGER, MANAGED_BY), (NODE, &node.name)])
 }
 
 /// The labels of a pod and of its objects.

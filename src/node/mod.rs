@@ -35,6 +35,8 @@ pub use settings::*;
 pub use storage::*;
 pub use system::*;
 
+pub type ImageParts = BTreeMap<String, BTreeMap<String, BTreeMap<String, String>>>;
+
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Node {
@@ -86,6 +88,9 @@ pub struct Node {
     pub files: Vec<PathBuf>,
     /// Image tags, by `main` or role. Only a description made for `generate` has them.
     pub tags: BTreeMap<String, String>,
+    /// The texts of `nix/inventory.nix`, by image, part and name. They come with the tags.
+    #[serde(skip)]
+    pub image_parts: ImageParts,
 
     /// Whether the node was read from its text alone, and so lacks the units of NixOS itself.
     #[serde(skip)]

@@ -20,6 +20,7 @@ pub struct Settings {
     pub cluster_domain: String,
     pub registry: String,
     pub image_pull_secrets: Vec<String>,
+    pub compression: LayerFormat,
     pub runtime: Runtime,
     pub pod_security: Level,
     pub storage: Storage,
@@ -43,6 +44,7 @@ impl Default for Settings {
             cluster_domain: "cluster.local".into(),
             registry: "localhost".into(),
             image_pull_secrets: Vec::new(),
+            compression: LayerFormat::Zstd,
             runtime: Runtime::Systemd,
             pod_security: Level::Baseline,
             storage: Storage::default(),
@@ -72,4 +74,20 @@ impl Settings {
 pub enum Runtime {
     Systemd,
     Native,
+}
+
+impl std::fmt::Display for Runtime {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Systemd => "systemd",
+            Self::Native => "native",
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LayerFormat {
+    Zstd,
+    Gzip,
 }

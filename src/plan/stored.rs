@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::Plan;
+use crate::analysis::in_pod;
 use crate::analysis::pods::{Pod, PodKind};
-use crate::node::{Encoding, Metrics, Peers, Port, SecretRequest, Settings};
+use crate::node::{Encoding, MAIN, Metrics, Peers, Port, SecretRequest, Settings};
 
 const VERSION: u32 = 1;
 
@@ -19,6 +20,8 @@ pub struct StoredPlan {
     pub image: Option<String>,
     pub main_units: BTreeSet<String>,
     pub shared_units: BTreeSet<String>,
+    #[serde(default)]
+    pub machine_units: BTreeSet<String>,
     pub roles: BTreeMap<String, StoredRole>,
     /// `networking.hosts`: names by address.
     pub hosts: BTreeMap<String, Vec<String>>,
@@ -87,12 +90,51 @@ impl StoredPlan {
             image: plan.pods.iter().find(|pod| pod.is_main()).map(Pod::image),
             main_units: node.main_units.iter().cloned().collect(),
             shared_units: node.shared_units.iter().cloned().collect(),
+            machine_units: node.machine_units.iter().cloned().collect(),
             roles: roles
                 .map(|pod| (pod.name.into(), StoredRole::of(pod)))
                 .collect(),
             hosts: node.hosts.clone(),
             k8s: node.k8s.clone(),
         }
+    }
+
+    /// The reference of the image of `main` or of a role.
+    pub fn image_of(&self, pod: &str) -> Option<&str> {
+        match pod {
+            MAIN => self.image.as_deref(),
+            role => Some(&self.roles.get(role)?.image),
+        }
+    }
+
+    pub fn is_service(&self, pod: &str) -> bool {
+        let role = self.roles.get(pod);
+        role.is_some_and(|role| matches!(role.runs, Runs::Service { .. }))
+    }
+
+    /// Whether a role runs units, so that each unit needs a list.
+    pub fn is_split(&self) -> bool {
+        self.roles.keys().any(|role| !self.is_service(role))
+    }
+
+    /// Where each listed unit runs, in words.
+    pub fn places(&self) -> BTreeMap<String, String> {
+        let mut places = BTreeMap::new();
+        let mut add = |units: &mut dyn Iterator<Item = &String>, place: &str| {
+            places.extend(units.map(|unit| (unit.clone(), place.to_owned())));
+        };
+        add(&mut self.main_units.iter(), &in_pod(MAIN));
+        add(&mut self.shared_units.iter(), "in every pod");
+        add(&mut self.machine_units.iter(), "in no pod");
+        for (name, role) in &self.roles {
+            match &role.runs {
+                Runs::Node { units } | Runs::Native { units, .. } => {
+                    add(&mut units.iter(), &in_pod(name))
+                }
+                Runs::Service { service, .. } => add(&mut [service].into_iter(), &in_pod(name)),
+            }
+        }
+        places
     }
 }
 

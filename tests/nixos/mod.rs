@@ -1,6 +1,7 @@
 //! The tests that evaluate real NixOS from `<nixpkgs>`.
 
 mod apps;
+mod cases;
 mod classify;
 mod commands;
 mod definitions;

@@ -22,7 +22,7 @@ fn valid_values_pass_and_each_invalid_one_is_named() {
 
 #[test]
 fn each_value_is_reported_at_its_line() {
-    let node = include_str!("../data/passes/invalid-values.nix");
+    let node = include_str!("../data/cases/invalid-values.nix");
     let directory = directory_with(&[("node.nix", node)]);
     let run = pod_roles_in(&directory, "check node.nix --no-eval --format=json");
     let report = run.exits(1).json();

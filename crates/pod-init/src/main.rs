@@ -2,6 +2,7 @@
 
 mod cluster;
 mod document;
+mod exec;
 mod files;
 mod init;
 mod log;
@@ -32,6 +33,8 @@ enum Command {
     Node(node::Args),
     /// Run or probe a unit of a native pod
     Unit(unit::Args),
+    /// Run a program with the user, the environment and the credentials of a unit
+    Exec(exec::Args),
     /// Tend the volumes, directories and secret files of the pod
     Files(places::Args),
     /// Run the service of a role, once its secrets are there
@@ -67,6 +70,7 @@ fn main() -> ExitCode {
 fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Unit(args) => unit::run(args),
+        Command::Exec(args) => exec::run(args),
         Command::Files(args) => places::run(args),
         Command::Node(args) => node::run(args),
         Command::Supervise(args) => service::supervise::run(args),

@@ -59,12 +59,29 @@ impl Server {
     pub fn of(unit: &Unit) -> Option<&'static Self> {
         let name = unit.service_name().filter(|_| !unit.is_oneshot())?;
         let keeps_state = !unit.list("StateDirectory").is_empty();
-        let is_named = |known: &&str| {
-            name == *known || (known.ends_with('-') && name.starts_with(known) && keeps_state)
-        };
-        SERVERS
-            .iter()
-            .find(|server| server.units.iter().any(is_named))
+        Self::of_name(name).filter(|server| keeps_state || server.units.contains(&name))
+    }
+
+    /// The server whose unit may have this name.
+    pub fn of_name(name: &str) -> Option<&'static Self> {
+        let is_named =
+            |known: &&str| name == *known || known.ends_with('-') && name.starts_with(known);
+        SERVERS.iter().find(|it| it.units.iter().any(is_named))
+    }
+
+    /// Whether a package of this name may be the server's program.
+    pub fn may_be_package(&self, package: &str) -> bool {
+        let first = package.split('-').next().unwrap_or(package);
+        self.words.contains(&first)
+    }
+
+    /// The part of a version that names a format of its files.
+    pub fn major<'v>(&self, version: &'v str) -> Vec<&'v str> {
+        let is_in_two_parts = self.is_database() && !self.words.contains(&"postgresql");
+        version
+            .split('.')
+            .take(if is_in_two_parts { 2 } else { 1 })
+            .collect()
     }
 
     /// The servers that hold an application's records, where others hold caches and queues.

@@ -20,7 +20,7 @@ use flake::Fingerprints;
 pub use flake::{Checkout, FlakeUrl};
 pub use target::{Target, nix_path, nix_string};
 
-use crate::node::{Method, Node};
+use crate::node::{ImageParts, Method, Node};
 use crate::signals;
 
 /// The `nix` program, with the user's further arguments.
@@ -36,6 +36,7 @@ pub type Images = BTreeMap<String, PathBuf>;
 struct Answer {
     description: Box<RawValue>,
     tags: BTreeMap<String, String>,
+    inventory: ImageParts,
     images: Images,
     fingerprints: Fingerprints,
 }
@@ -117,6 +118,7 @@ impl Nix<'_> {
         };
         let mut node = Node::from_description(answer.description.get())?;
         node.tags = answer.tags;
+        node.image_parts = answer.inventory;
         let of_units = node
             .systemd_services
             .values_mut()

@@ -14,6 +14,7 @@ in
     ++ builtins.concatMap (unit: unit.files) (builtins.attrValues outputs.description.systemdServices)
   );
   tags = if hasImages then outputs.tags or { } else { };
+  inventory = if hasImages then outputs.inventory or { } else { };
   images = builtins.mapAttrs (_: image: image.drvPath) (
     if hasImages then outputs.images or { } else { }
   );

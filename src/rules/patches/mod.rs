@@ -2,7 +2,6 @@
 //!
 //! kustomize does the real merge. These rules try it first, to see what the cluster would get.
 
-mod merge;
 mod security;
 
 use serde_json::Value;
@@ -10,7 +9,7 @@ use serde_json::Value;
 use super::suggest;
 use crate::analysis::pods::{Pod, PodKind};
 use crate::finding::{Code, Finding, Site};
-use crate::manifests;
+use crate::manifests::{self, merge};
 use crate::node::Node;
 use pod_spec::native::Level;
 

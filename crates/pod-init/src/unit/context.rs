@@ -16,7 +16,7 @@ use super::credentials;
 use super::launch::{Account, Launch};
 use crate::places;
 
-const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin";
 
 pub type Variables = BTreeMap<String, String>;
 
@@ -126,7 +126,7 @@ impl Context<'_> {
             Some(it) => (it.path.clone(), it.optional),
             None => ("/".into(), false),
         };
-        // NixOS's systemd finds a plain name among its own programs. Here they are in `PATH`.
+        // NixOS's systemd finds a plain name among its own programs. Here they are in `PATH` or /bin.
         let path = variables.get("PATH").map_or("", String::as_str);
         let limits = service.limits.iter();
         let mut limits: Vec<_> = limits
@@ -138,7 +138,7 @@ impl Context<'_> {
         }
         Ok(Launch {
             program: program.into(),
-            search_path: format!("{}:{path}", self.search_path()),
+            search_path: format!("{}:{path}:/bin", self.search_path()),
             arguments,
             variables,
             account: (!privileged).then(|| Account {

@@ -19,11 +19,14 @@ mod triggers;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use pod_spec::native::{Container, Layout};
 use pod_spec::{Document, Kind, NativePod, names};
+use rustix::fs::Mode;
+use rustix::process;
 use systemd_unit::{Name, ServiceType};
 
+pub use self::credentials::directory as credentials_directory;
 use self::table::Store;
 use crate::document::Documents;
 
@@ -72,6 +75,28 @@ pub fn run(Args { paths, command }: Args) -> Result<ExitCode> {
         }
         Command::Launch => launch::receive(),
     }
+}
+
+/// Turns this process into a program that runs as the unit's own processes do.
+pub fn exec(pod: &Pod, name: &str, command: Vec<String>) -> Result<ExitCode> {
+    let container = pod.container(name)?;
+    ensure!(
+        pod.store.is_near(&container.name),
+        "{} has a container of its own: pass `-c {}` to kubectl",
+        container.unit,
+        container.name
+    );
+    let context = pod.context(container);
+    // A unit that is not running has no credentials.
+    if !credentials::directory(context.unit).exists() {
+        process::umask(Mode::empty());
+        credentials::provide(context.unit, context.service, container.identity.uid)?;
+    }
+    let terminal = std::env::var("TERM").ok().map(|it| ("TERM".into(), it));
+    let variables = context.variables(terminal.into_iter().collect())?;
+    let launch = context.launch(&command[0].clone(), command, variables, false)?;
+    let Err(launch::Failure(_, error)) = launch.execute();
+    Err(error)
 }
 
 /// The native pod in which this process runs.

@@ -99,6 +99,18 @@ impl<'a> Runner<'a> {
         self.update(|table| change(table.record(unit)))
     }
 
+    /// Starts again what the service upholds, and what has ended while it was starting.
+    pub fn start_upheld(&mut self) -> Result<()> {
+        let (layout, unit) = (&self.pod.layout, self.unit());
+        self.update(|table| {
+            for other in layout.graph.related(unit, Relation::Upholds) {
+                if table.get(other).is_idle() {
+                    table.start(layout, other);
+                }
+            }
+        })
+    }
+
     /// Whether the service has a stop job whose turn has come.
     pub fn must_stop(&self) -> bool {
         self.record().is_to_stop()

@@ -62,7 +62,7 @@ fn parse(text: &str) -> Option<Calendar> {
         series.last = series.last.map(full_year);
     }
     let day = match from_end {
-        true => field(day, 1)?.within(1..=28, -1)?,
+        true => field(day, 1)?.counted_from_end()?,
         false => field(day, 1)?.within(1..=31, 1)?,
     };
     Some(Calendar {
@@ -165,6 +165,16 @@ fn field(text: &str, scale: i32) -> Option<Field> {
 }
 
 impl Field {
+    /// systemd takes the last 28 days in the first entry of a sorted list, and three fewer in each next.
+    fn counted_from_end(self) -> Option<Self> {
+        let mut all = self.within(1..=28, -1)?;
+        all.0.sort_by_key(|it| (it.first, it.last, it.step));
+        all.0.dedup_by_key(|it| (it.first, it.last, it.step));
+        let mut limits = all.0.iter().zip((0..).map(|at| 28 - 3 * at));
+        let fits = limits.all(|(series, limit)| series.last.unwrap_or(series.first) <= limit);
+        fits.then_some(all)
+    }
+
     /// Ends each range at its last value, and checks the bounds. A step without an end must fit
     /// once in the `direction` in which it counts.
     fn within(mut self, bounds: RangeInclusive<i32>, direction: i32) -> Option<Self> {

@@ -102,6 +102,7 @@ impl<'a, 'b> Activation<'a, 'b> {
             (record.state, record.activated) = (state, Some(now()));
             record.end_job(Job::Start, false);
         })?;
+        activation.runner.start_upheld()?;
         activation.serve()
     }
 

@@ -8,7 +8,7 @@ use systemd_unit::Name;
 use super::request::PAUSE;
 use super::{Args, is_known};
 use crate::unit::Pod;
-use crate::unit::table::{Record, State, Table};
+use crate::unit::table::{Outcome, Record, State, Table};
 
 const NOT_ACTIVE: u8 = 3;
 const UNKNOWN: u8 = 4;
@@ -204,6 +204,8 @@ fn property(pod: &Pod, name: &str, record: &Record, property: &str) -> Result<St
         "LoadState" => "not-found".into(),
         "ActiveState" => record.state.name().into(),
         "SubState" => sub_state(name, record).into(),
+        // A job that fails for a dependency never reaches the unit.
+        "Result" if record.outcome == Outcome::Dependency => Outcome::Success.name().into(),
         "Result" => record.outcome.name().into(),
         "MainPID" => match (record.main_pid, pod.layout.container_of(name)) {
             (Some(pid), Some(container)) if pod.store.is_near(&container.name) => pid.to_string(),

@@ -11,6 +11,10 @@ use crate::log::say;
 use crate::unit::Pod;
 use crate::unit::table::{Outcome, State, Table};
 
+// The exit statuses of the real `systemctl`.
+const FAILED: u8 = 1;
+const NOT_APPLICABLE: u8 = 3;
+const NOT_PERMITTED: u8 = 4;
 const NOT_INSTALLED: u8 = 5;
 pub const PAUSE: Duration = Duration::from_millis(25);
 
@@ -41,13 +45,9 @@ pub fn request(
             match submit(pod, table, request, unit) {
                 Ok(true) => accepted.push(unit),
                 Ok(false) => {}
-                Err(error) => {
-                    say(format_args!("systemctl: {error}"));
-                    status = if is_known(pod, unit) {
-                        1
-                    } else {
-                        NOT_INSTALLED
-                    };
+                Err((code, reason)) => {
+                    say(format_args!("systemctl: {unit} {reason}"));
+                    status = code;
                 }
             }
         }
@@ -88,16 +88,15 @@ pub fn request(
     Ok(status)
 }
 
-/// Returns whether there is a job to wait for.
-fn submit(pod: &Pod, table: &mut Table, request: Request, name: &str) -> Result<bool> {
+/// Returns whether there is a job to wait for. The error is an exit status, and its reason.
+fn submit(
+    pod: &Pod,
+    table: &mut Table,
+    request: Request,
+    name: &str,
+) -> Result<bool, (u8, &'static str)> {
     let layout = &pod.layout;
-    let record = table.get(name);
-    let is_try = matches!(request, Request::TryRestart | Request::TryReloadOrRestart);
-    if is_try && record.state.is_down() {
-        return Ok(false);
-    }
-    ensure!(is_known(pod, name), "this pod does not run {name}");
-    let unit = layout.units.get(name);
+    let (record, unit) = (table.get(name), layout.units.get(name));
     let can_reload = unit
         .and_then(|it| it.service())
         .is_some_and(|it| it.can_reload());
@@ -108,30 +107,34 @@ fn submit(pod: &Pod, table: &mut Table, request: Request, name: &str) -> Result<
         }
         _ => false,
     };
-    if reloads {
-        ensure!(can_reload, "{name} cannot be reloaded");
-        ensure!(
-            !record.state.is_down(),
-            "{name} is not active, so it cannot reload"
-        );
-        table.reload(layout, name);
-        return Ok(true);
-    }
     let is_refused = unit.is_some_and(|it| {
         it.refuse_manual_start && request != Request::Stop
             || it.refuse_manual_stop && request != Request::Start
     });
-    ensure!(
-        !is_refused,
-        "{name} refuses to be started or stopped by hand"
-    );
-    let is_leaving = layout
-        .container_of(name)
-        .is_some_and(|it| table.leaving.contains(&it.name));
-    ensure!(
-        !is_leaving || request == Request::Stop,
-        "the container of {name} stops"
-    );
+    if is_refused && !reloads {
+        return Err((NOT_PERMITTED, "refuses to be started or stopped by hand"));
+    }
+    let is_try = matches!(request, Request::TryRestart | Request::TryReloadOrRestart);
+    if is_try && record.state.is_down() {
+        return Ok(false);
+    }
+    if !is_known(pod, name) {
+        return Err((NOT_INSTALLED, "does not run in this pod"));
+    }
+    if reloads {
+        if !can_reload {
+            return Err((NOT_APPLICABLE, "cannot be reloaded"));
+        }
+        if record.state.is_down() {
+            return Err((FAILED, "is not active, so it cannot reload"));
+        }
+        table.reload(layout, name);
+        return Ok(true);
+    }
+    let container = layout.container_of(name);
+    if request != Request::Stop && container.is_some_and(|it| table.leaving.contains(&it.name)) {
+        return Err((FAILED, "is in a container that stops"));
+    }
     table.record(name).job_failed = false;
     match request {
         Request::Start => table.start(layout, name),
