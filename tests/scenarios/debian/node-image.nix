@@ -135,6 +135,10 @@ let
             text = lib.concatLines tmpfiles;
           }
           {
+            path = "/etc/locale.conf";
+            text = "LANG=${config.i18n.defaultLocale}\n";
+          }
+          {
             path = "/init";
             text = init;
             mode = "0755";
