@@ -7,6 +7,7 @@
     ./k8s/container.nix
     ./k8s/files.nix
     ./k8s/gates.nix
+    ./k8s/links.nix
     ./k8s/mounts.nix
     ./k8s/native-images.nix
     ./k8s/node-image.nix

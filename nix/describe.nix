@@ -29,6 +29,7 @@ facts
   pods = lib.mapAttrs (_: pod: {
     inherit (pod) imageOf files;
     secretFiles = lib.attrNames pod.secretFiles;
+    links = pod.links.document;
     native = pod.native.document or null;
   }) config.system.build.podRoles.pods or { };
   rankedLists = import ./ranked-lists.nix { inherit options lib; };

@@ -23,6 +23,7 @@ in
     ports = pod.awaitedPorts;
     exempt = if pod.kind == "service" then [ ] else config.fediversity.podRoles.readinessExempt;
     agents = agents // (if pod.secrets == { } then { } else { ${names.AGENT} = sidecar; });
+    links = pod.links.document;
     kind.${pod.kind} = body;
   };
 }

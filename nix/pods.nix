@@ -73,6 +73,7 @@ let
   };
   podsOfSecretFile = lib.mapAttrs (import ./files/pods-of-secret-file.nix ofAllPods) k8s.secretFiles;
   filesOf = import ./files ofAllPods;
+  linksOf = import ./links { inherit config lib pods; };
 
   complete =
     name: pod:
@@ -83,6 +84,7 @@ let
       imageOf = if pod.kind == "systemd" then firstToBoot else name;
       volumes = lib.filterAttrs (_: volume: lib.elem name volume.pods) k8s.volumes;
       secretFiles = lib.filterAttrs (path: _: lib.elem name podsOfSecretFile.${path}) k8s.secretFiles;
+      links = linksOf name;
       files = filesOf completed.${name};
     }
     // lib.optionalAttrs (pod.kind == "native") { native = nativeOf completed.${name}; };

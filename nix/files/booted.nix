@@ -4,11 +4,13 @@ pod:
 let
   inherit (config.services) userborn;
   stable = import ../stable-ids.nix { inherit config lib; };
-  settings = import ./unit-settings.nix { inherit config lib; } pod;
+  settingsOf = units: import ./unit-settings.nix { inherit config lib; } { inherit units; };
+  settings = settingsOf pod.units;
+  inherit (settingsOf (pod.units ++ pod.links.guests)) dynamicUsers;
 
   dynamic = lib.genAttrs (lib.filter (
     name: !stable.users ? ${name}
-  ) settings.dynamicUsers) stable.ofName;
+  ) dynamicUsers) stable.ofName;
   hashed = ids: lib.filterAttrs (name: id: id == stable.ofName name) (dynamic // ids);
   isOnVolume =
     written:

@@ -74,8 +74,10 @@ let
       gidsWith (allDynamicGroups ++ lib.catAttrs "name" (socketGroupsOf units.services))
     );
 in
-services:
+# `guests` run in other pods, and reach a socket of this one over a bridge.
+own: guests:
 let
+  services = own ++ guests;
   socketGroups = socketGroupsOf services;
   namedGroups = lib.concatMap (it: [ it.group ] ++ it.supplementaryGroups) services;
   uids = uidsWith (dynamicUsersOf services);
@@ -90,11 +92,11 @@ let
   extraGroupsOf =
     name: group:
     let
-      own = lib.filter (service: service.user == name) services;
+      ofUser = lib.filter (service: service.user == name) services;
       joined =
         lib.attrNames (lib.filterAttrs (_: it: lib.elem name it.members) declaredGroups)
-        ++ lib.concatMap (service: service.supplementaryGroups) own;
-      all = [ group ] ++ joined ++ lib.catAttrs "group" own;
+        ++ lib.concatMap (service: service.supplementaryGroups) ofUser;
+      all = [ group ] ++ joined ++ lib.catAttrs "group" ofUser;
       admits = it: lib.elem name it.users || lib.intersectLists it.groups all != [ ];
     in
     lib.uniqueStrings (
@@ -106,7 +108,7 @@ let
     let
       needing = readers.runningAs user.name ++ readers.naming user.home;
     in
-    user.createHome && (needing == [ ] && user.isSystemUser || readers.isIn services needing);
+    user.createHome && (needing == [ ] && user.isSystemUser || readers.isIn own needing);
 
   users = lib.mapAttrs (
     name: uid:

@@ -35,9 +35,9 @@ in
 pod:
 let
   services = node.units.servicesNamed pod.units;
-  unitFiles = unitFilesOf services;
+  unitFiles = unitFilesOf services pod.links.pulledIn;
   tmpfiles = tmpfilesOf services;
-  accounts = accountsOf services;
+  accounts = accountsOf services (node.units.servicesNamed pod.links.guests);
   etc = etcOf services accounts;
   programs = programsOf services;
 
@@ -57,7 +57,7 @@ in
     level = config.fediversity.k8s.podSecurity;
     inherit (unitFiles) units shipped;
     inherit (accounts) users groups;
-    tmpfiles = map (rule: rule.line) tmpfiles ++ programs.tmpfiles;
+    tmpfiles = map (rule: rule.line) tmpfiles ++ programs.tmpfiles ++ pod.links.tmpfiles;
     inherit (pod) files;
   };
 

@@ -186,13 +186,17 @@ let
       lib.optionalString (packagesOf it != [ ] && lacksEssence it) names.UNREAD_COMMAND
       + withoutSystemd it (defaults it + it.text);
 in
-services:
+# On one machine, the units of other pods would start those named in `pulledIn`.
+services: pulledIn:
 let
   found = withRelatives services;
+  startersOf = it:
+    let links = linksOf it.unit; in
+    links // { wantedBy = lib.unique (links.wantedBy ++ lib.optional (!it ? kind && lib.elem it.name pulledIn) "multi-user.target"); };
   byUnit = describe: lib.listToAttrs (map (it: lib.nameValuePair it.unit (describe it)) found);
 in
 {
-  units = byUnit (it: linksOf it.unit // { text = textOf it; });
+  units = byUnit (it: startersOf it // { text = textOf it; });
   shipped = lib.filterAttrs (_: packages: packages != [ ]) (byUnit packagesOf);
   path = lib.concatStringsSep ":" (
     lib.uniqueStrings (lib.concatMap programDirectoriesOf services ++ [ "/bin" ])

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pod_spec::{Files, NativePod};
+use pod_spec::{Files, Links, NativePod};
 
 use crate::node::{MAIN, Node, PodSettings, Port, RoleRequest, SecretRequest};
 
@@ -21,6 +21,8 @@ pub struct Pod<'a> {
     pub tag: &'a str,
     /// Its volumes and secret files.
     pub files: Files,
+    /// Its bridges, and what it waits for in other pods.
+    pub links: Links,
 }
 
 /// How a pod runs its programs.
@@ -75,6 +77,7 @@ impl<'a> Pod<'a> {
             settings: node.k8s.pods.get(name).cloned().unwrap_or_default(),
             image_of,
             tag: node.tags.get(image_of).map_or("", String::as_str),
+            links: evaluated.map(|pod| pod.links.clone()).unwrap_or_default(),
             files: evaluated.map_or_else(only_state, |pod| pod.files.clone()),
         }
     }

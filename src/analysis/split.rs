@@ -121,6 +121,11 @@ fn served_ports(node: &Node) -> BTreeMap<Port, BTreeSet<&str>> {
     for port in node.k8s.served.main_ports().into_values() {
         served.entry(port).or_default().insert(MAIN);
     }
+    for (name, pod) in &node.pods {
+        for port in pod.links.ports() {
+            served.entry(Port::tcp(port)).or_default().insert(name);
+        }
+    }
     for (name, role) in &node.roles {
         let metrics = role.metrics.iter().map(|metrics| Port::tcp(metrics.port));
         for port in role.ports.values().copied().chain(metrics) {

@@ -6,6 +6,7 @@ mod apply;
 mod container;
 mod files;
 mod ingress;
+mod links;
 pub mod merge;
 mod monitor;
 mod native_pod;
@@ -74,6 +75,7 @@ pub fn render(plan: &Plan) -> BTreeMap<String, String> {
 pub fn objects(plan: &Plan) -> BTreeMap<String, Vec<Object>> {
     let mut of_node = storage::claims(plan);
     of_node.push(network::node_policy(plan.node));
+    of_node.extend(links::node_objects(plan));
     of_node.extend(additions::objects(plan.node));
     let mut files = BTreeMap::from([(NODE_FILE.to_owned(), of_node)]);
     for pod in &plan.pods {
@@ -97,6 +99,7 @@ fn objects_of(pod: &Pod) -> Vec<Object> {
     let mut objects = vec![workload::service_account(pod)];
     objects.extend(peers::objects(pod));
     objects.extend(restarts::objects(pod));
+    objects.extend(links::objects(pod));
     objects.extend(network::serve(pod));
     objects.extend(network::metrics(pod));
     objects.extend(ingress::objects(pod));

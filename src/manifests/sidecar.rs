@@ -21,6 +21,29 @@ pub fn add(spec: &mut PodSpec, mut sidecar: Container) {
 
 /// Adds a sidecar that calls the Kubernetes API. No other container mounts its token.
 pub fn add_with_api(pod: &Pod, spec: &mut PodSpec, mut sidecar: Container) {
+    mount_token(spec, &mut sidecar, "kubernetes", None);
+    let command = sidecar.command.get_or_insert_default();
+    command.push(format!("--namespace={}", pod.node.k8s.namespace));
+    let variables = sidecar.env.get_or_insert_default();
+    variables.push(pod_field(POD_NAME_VARIABLE, "metadata.name"));
+    add(spec, sidecar);
+}
+
+/// The token, in a container that has other users too.
+pub fn mount_token_for_root(spec: &mut PodSpec, container: &mut Container) {
+    mount_token(spec, container, "kubernetes-for-root", Some(0o400));
+}
+
+/// A unit keeps its name, so a sidecar gives way.
+pub fn free_name(spec: &PodSpec, wish: &str) -> String {
+    let containers = || spec.init_containers.iter().flatten().chain(&spec.containers);
+    let numbered = (2..).map(|number| format!("{wish}-{number}"));
+    let mut names = std::iter::once(wish.to_owned()).chain(numbered);
+    let free = names.find(|name| containers().all(|it| it.name != *name));
+    free.expect("the numbers do not end")
+}
+
+fn mount_token(spec: &mut PodSpec, container: &mut Container, name: &str, mode: Option<i32>) {
     let authority = VolumeProjection {
         config_map: Some(ConfigMapProjection {
             name: "kube-root-ca.crt".into(),
@@ -33,17 +56,14 @@ pub fn add_with_api(pod: &Pod, spec: &mut PodSpec, mut sidecar: Container) {
         }),
         ..Default::default()
     };
-    let volume = projected("kubernetes", vec![token(None), authority]);
+    let mut volume = projected(name, vec![token(None), authority]);
+    volume.projected.get_or_insert_default().default_mode = mode;
     let volumes = spec.volumes.get_or_insert_default();
     if !volumes.contains(&volume) {
         volumes.push(volume);
     }
-    let mounts = sidecar.volume_mounts.get_or_insert_default();
-    mounts.push(read_only("kubernetes", KUBERNETES));
-    let command = sidecar.command.get_or_insert_default();
-    command.push(format!("--namespace={}", pod.node.k8s.namespace));
-    sidecar.env = Some(vec![pod_field(POD_NAME_VARIABLE, "metadata.name")]);
-    add(spec, sidecar);
+    let mounts = container.volume_mounts.get_or_insert_default();
+    mounts.push(read_only(name, KUBERNETES));
 }
 
 /// Gives the pod's ServiceAccount rights, by a Role and a RoleBinding named after their purpose.

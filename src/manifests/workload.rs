@@ -15,7 +15,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::container::escape_references;
 use super::object::{Object, matching, metadata, non_empty, object, selector};
-use super::{files, native_pod, peers, resources, scheduling, service_pod, systemd_pod};
+use super::{files, links, native_pod, peers, resources, scheduling, service_pod, systemd_pod};
 use crate::analysis::pods::{Pod, PodKind};
 use crate::node::Port;
 
@@ -95,6 +95,7 @@ fn pod_spec(pod: &Pod) -> PodSpec {
         PodKind::Service(_) => service_pod::spec(pod),
     };
     files::attach(pod, &mut spec);
+    links::attach(pod, &mut spec);
     peers::attach(pod, &mut spec);
     let pull_secrets = k8s.image_pull_secrets.iter().cloned();
     spec.image_pull_secrets = non_empty(pull_secrets.map(|name| LocalObjectReference { name }));

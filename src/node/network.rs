@@ -57,6 +57,16 @@ impl Sources {
     }
 }
 
+/// One entry of `fediversity.k8s.bridges`.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Bridge {
+    pub unit: String,
+    pub socket: Option<String>,
+    pub port: Option<u16>,
+    pub pods: Vec<String>,
+}
+
 /// One entry of `fediversity.k8s.ingress`.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{
-    Ingress, OpenBao, PodMonitor, PodSettings, Resources, SecretFile, Served, Storage, Volume,
+    Bridge, Ingress, OpenBao, PodMonitor, PodSettings, Resources, SecretFile, Served, Storage, Volume,
 };
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -30,6 +30,7 @@ pub struct Settings {
     /// By pod: `main`, or the name of a role.
     pub resources: BTreeMap<String, Resources>,
     pub pods: BTreeMap<String, PodSettings>,
+    pub bridges: BTreeMap<String, Bridge>,
     pub served: Served,
     pub ingress: BTreeMap<String, Ingress>,
     pub pod_monitor: PodMonitor,
@@ -52,6 +53,7 @@ impl Default for Settings {
             secret_files: BTreeMap::new(),
             resources: BTreeMap::new(),
             pods: BTreeMap::new(),
+            bridges: BTreeMap::new(),
             served: Served::default(),
             ingress: BTreeMap::new(),
             pod_monitor: PodMonitor::default(),

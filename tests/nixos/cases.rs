@@ -68,6 +68,7 @@ impl Case {
             if advice.contains("remove it from") {
                 text = text.replace(&finding["subject"].to_string(), "");
             }
+            let lines: String = lines.lines().take_while(|it| it.starts_with(' ')).collect();
             pasted.push(format!("{{ {lines} }}"));
         }
         if pasted.is_empty() {

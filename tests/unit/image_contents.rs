@@ -204,6 +204,7 @@ fn the_builder_refuses_a_document_that_pod_init_could_not_run() {
         "ports": [{ "port": 80, "protocol": "TCP" }],
         "exempt": [],
         "agents": {},
+        "links": pod_spec::Links::default(),
         "kind": { "systemd": {
             "init": "/init", "systemctl": "/bin/systemctl", "journalctl": "/bin/journalctl", "units": [],
             "files": { "state": false, "volumes": [], "secrets": [] },

@@ -5,6 +5,7 @@ mod document;
 mod exec;
 mod files;
 mod init;
+mod links;
 mod log;
 mod node;
 mod places;
@@ -37,6 +38,8 @@ enum Command {
     Exec(exec::Args),
     /// Tend the volumes, directories and secret files of the pod
     Files(places::Args),
+    /// Carry connections between pods, and keep the order of their units
+    Links(links::Args),
     /// Run the service of a role, once its secrets are there
     Supervise(service::supervise::Args),
     /// Tell whether that service can take connections
@@ -72,6 +75,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Unit(args) => unit::run(args),
         Command::Exec(args) => exec::run(args),
         Command::Files(args) => places::run(args),
+        Command::Links(args) => links::run(args),
         Command::Node(args) => node::run(args),
         Command::Supervise(args) => service::supervise::run(args),
         Command::Ready(args) => service::ready::run(args),

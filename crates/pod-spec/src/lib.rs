@@ -2,6 +2,7 @@
 //! validates it, and `pod-init` reads it. It refuses unknown and missing fields.
 
 mod files;
+mod links;
 mod mounts;
 pub mod names;
 pub mod native;
@@ -13,6 +14,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Deserializer, Serialize};
 
 pub use files::{Content, Files, SecretFile, SecretKey, StableIds, Volume, Written};
+pub use links::{Endpoint, Entrance, Exit, Exits, Links, Wait};
 pub use mounts::{Helper, Medium, Mount, Mounts, takes_turns};
 pub use native::NativePod;
 pub use openbao::{Encoding, OpenBaoAgent, Secret, SecretValue};
@@ -28,6 +30,7 @@ pub struct Document {
     pub exempt: BTreeSet<String>,
     /// The agents that fetch secrets from OpenBao, by the name of their container or unit.
     pub agents: BTreeMap<String, OpenBaoAgent>,
+    pub links: Links,
     pub kind: Kind,
 }
 

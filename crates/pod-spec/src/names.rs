@@ -54,3 +54,13 @@ pub const POD_NAME_VARIABLE: &str = "POD_NAME";
 pub const TURN: &str = "/run/supervisor";
 /// Holds the addresses of a role's replicas.
 pub const PEERS: &str = "/run/peers";
+
+/// The port at which a pod tells the others whether its units are up. The ports of bridges follow
+/// it. They all lie above those that Linux gives to outgoing connections.
+pub const ORDER_PORT: u16 = 61000;
+/// Holds, for each pod that others wait for, a file with the tag that the manifests give its image.
+pub const VERSIONS: &str = "/run/pod-versions";
+/// The variable that holds that tag in such a pod.
+pub const VERSION_VARIABLE: &str = "POD_VERSION";
+/// The variable that holds the namespace, in a pod that boots NixOS and has a bridge.
+pub const NAMESPACE_VARIABLE: &str = "POD_NAMESPACE";

@@ -1,5 +1,6 @@
 //! `invalid-value`: what only the API server, a registry or OpenBao would refuse, after the check.
 
+mod bridges;
 pub(super) mod formats;
 mod network;
 mod pods;
@@ -40,6 +41,7 @@ pub(super) fn check(check: &mut Check) {
     }
     pods::check(values);
     network::check(values);
+    bridges::check(values);
     hosts(values);
     openbao(values);
     for (service, image) in &node.services {

@@ -25,7 +25,8 @@ pub fn native(name: &str, level: &str) -> Value {
         "tmpfiles": [],
         "files": files,
     });
-    json!({ "imageOf": name, "files": files, "secretFiles": [], "native": document })
+    let links = pod_spec::Links::default();
+    json!({ "imageOf": name, "links": links, "files": files, "secretFiles": [], "native": document })
 }
 
 fn with_worker(level: &str) -> Plan<'static> {

@@ -16,7 +16,7 @@ use ureq::Agent;
 use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
 
 #[derive(clap::Args)]
-struct Access {
+pub struct Access {
     /// The URL of the API server, in place of the one in the pod's environment
     #[arg(long)]
     server: Option<String>,
@@ -24,17 +24,17 @@ struct Access {
     #[arg(long, default_value = names::KUBERNETES)]
     identity: PathBuf,
     #[arg(long)]
-    namespace: String,
+    pub namespace: String,
 }
 
-struct Api {
+pub struct Api {
     agent: Agent,
     server: String,
     token: PathBuf,
 }
 
 impl Api {
-    fn new(access: &Access) -> Result<Self> {
+    pub fn new(access: &Access) -> Result<Self> {
         let server = match &access.server {
             Some(server) => server.clone(),
             None => {
@@ -71,7 +71,7 @@ impl Api {
         Ok(format!("Bearer {}", token.trim()))
     }
 
-    fn get<T: DeserializeOwned>(&self, path: &str, query: &[(&str, &str)]) -> Result<T> {
+    pub fn get<T: DeserializeOwned>(&self, path: &str, query: &[(&str, &str)]) -> Result<T> {
         let response = self
             .agent
             .get(format!("{}{path}", self.server))
@@ -83,7 +83,7 @@ impl Api {
     }
 
     /// Replaces an object, unless someone else has changed it since it was read.
-    fn update(&self, path: &str, object: &Value) -> Result<bool> {
+    pub fn update(&self, path: &str, object: &Value) -> Result<bool> {
         let response = self
             .agent
             .put(format!("{}{path}", self.server))

@@ -15,7 +15,7 @@ use pod_spec::{Document, SystemdPod};
 use rustix::mount::{MountFlags, MountPropagationFlags, mount_change, mount_remount};
 
 use super::{journal, systemd};
-use crate::places;
+use crate::{links, places};
 
 /// The preStop hook writes this file, to tell a boot that waits for the volume to give up.
 const STOPPING: &str = "/run/pod-roles/stopping";
@@ -47,6 +47,7 @@ pub fn boot(document: &Document, system: &SystemdPod) -> Result<()> {
     }
     journal::start(locks).context("cannot start the reader of the journal")?;
     places::node::before_activation(document, system)?;
+    links::node::add_units(document)?;
 
     // `ConditionEnvironment=` sees only what systemd is told here, not the container's variables.
     let error = Command::new(&system.init)

@@ -3,6 +3,7 @@
 mod boot;
 mod health;
 mod journal;
+pub mod own_units;
 mod probe;
 mod systemd;
 
@@ -11,6 +12,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use pod_spec::Kind;
 
+pub use self::probe::ensure_up;
 use crate::document::Documents;
 
 #[derive(clap::Args)]

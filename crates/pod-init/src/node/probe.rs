@@ -1,5 +1,6 @@
 //! The readiness and liveness probes. Their errors become the pod's events.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -14,7 +15,7 @@ use crate::{places, ports};
 pub fn ready(document: &Document, system: &SystemdPod) -> Result<()> {
     let check = || {
         ensure!(systemd::has_started(), "systemd has not started yet");
-        report(troubles(document, system)?)?;
+        report(troubles(document, system, &system.units)?)?;
         ports::ensure_bound(&document.ports)
     };
     match pod_spec::takes_turns(&document.pod, &system.files) {
@@ -28,13 +29,21 @@ pub fn alive(document: &Document, system: &SystemdPod) -> Result<()> {
         return Ok(());
     }
     report(
-        troubles(document, system)?
+        troubles(document, system, &system.units)?
             .into_iter()
             .filter(|t| t.is_final),
     )
 }
 
-fn troubles(document: &Document, system: &SystemdPod) -> Result<Vec<Trouble>> {
+/// Fails while the unit of this name in `systemd.services` is not up.
+pub fn ensure_up(document: &Document, system: &SystemdPod, unit: &str) -> Result<()> {
+    let template = unit.find('@').map_or(unit, |at| &unit[..=at]);
+    let is_own = system.units.contains(unit) || system.units.contains(template);
+    ensure!(is_own, "this pod does not run {unit}");
+    report(troubles(document, system, &[unit.to_owned()].into())?)
+}
+
+fn troubles(document: &Document, system: &SystemdPod, own: &BTreeSet<String>) -> Result<Vec<Trouble>> {
     let role = &document.pod;
     ensure!(
         Path::new(ACTIVATED).exists(),
@@ -45,7 +54,7 @@ fn troubles(document: &Document, system: &SystemdPod) -> Result<Vec<Trouble>> {
         "systemd lacks {POD_VARIABLE}={role}, so it skips the pod's units"
     );
     let watched = Watched {
-        own: &system.units,
+        own,
         exempt: &document.exempt,
     };
     let shown = systemd::show(system, watched.patterns())?;

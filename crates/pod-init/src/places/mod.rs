@@ -71,13 +71,17 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 /// While this lives, a stop signal ends the process at once. The first process of a container
 /// would otherwise ignore it. Everything here can be cut off at any point and done again.
-struct Stoppable(Arc<AtomicBool>);
+pub struct Stoppable(Arc<AtomicBool>);
 
 impl Stoppable {
     fn new() -> Result<Self> {
+        Self::with_status(128 + SIGTERM)
+    }
+
+    pub fn with_status(status: i32) -> Result<Self> {
         let is_on = Arc::new(AtomicBool::new(true));
         for signal in [SIGTERM, SIGINT, SIGRTMIN_3] {
-            signal_hook::flag::register_conditional_shutdown(signal, 128 + signal, is_on.clone())?;
+            signal_hook::flag::register_conditional_shutdown(signal, status, is_on.clone())?;
         }
         Ok(Self(is_on))
     }

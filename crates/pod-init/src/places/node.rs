@@ -5,24 +5,24 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, DirBuilder};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::Path;
 
 use anyhow::Result;
-use pod_spec::names::{FS_GROUP, POD_VARIABLE, STATE};
+use pod_spec::names::{FS_GROUP, STATE};
 use pod_spec::native::{Access, SecretCopy};
 use pod_spec::{Document, SecretFile, SystemdPod};
 
 pub use super::keeper::turn;
 pub use super::lock::directories as locked_directories;
 
+use crate::node::own_units::OwnUnit;
 use super::accounts::{Accounts, Table};
 use super::keeper::Keeper;
 use super::tree::{self, At};
 use super::widened::Narrowing;
 use super::{claims, lock, maker, renumber};
 
-const UNITS: &str = "/run/systemd/system";
 /// Until a unit or a rule claims the top of a new volume, every user can write there.
 const UNCLAIMED: u32 = 0o1777;
 
@@ -42,10 +42,12 @@ pub fn prepare(pod: &SystemdPod) -> Result<()> {
 pub fn before_activation(document: &Document, pod: &SystemdPod) -> Result<()> {
     let files = &pod.files;
     let was_native = files.state && renumber::is_marked();
-    if was_native {
+    // A user must have the same number at both ends of a bridge.
+    let has_bridges = document.links.has_bridges();
+    if was_native || has_bridges && files.state {
         renumber::to_stable(&pod.ids)?;
     }
-    if was_native || !files.volumes.is_empty() {
+    if was_native || has_bridges || !files.volumes.is_empty() {
         adopt_stable_ids(pod)?;
     }
     // The activation script needs the identity of sops-nix or agenix, and the hashes of passwords.
@@ -64,48 +66,16 @@ pub fn before_activation(document: &Document, pod: &SystemdPod) -> Result<()> {
             "Description=Volumes and secret files of the pod\nDefaultDependencies=no\nAfter={earlier}\nBefore=sysinit.target"
         );
         let service = "Type=oneshot\nRemainAfterExit=yes";
-        add_unit(
-            document,
-            "files",
-            "sysinit.target.requires",
-            &unit,
-            service,
-            "settle",
-        )?;
+        let own = OwnUnit { name: "files", unit: &unit, service, command: "files settle" };
+        own.add(document, "sysinit.target.requires")?;
     }
     if !files.secrets.is_empty() {
         let unit = "Description=New values of the pod's secret files\nStartLimitIntervalSec=0";
         let service = "Restart=always\nRestartSec=1\nSuccessExitStatus=143";
-        add_unit(
-            document,
-            "secret-files",
-            "multi-user.target.wants",
-            unit,
-            service,
-            "keep",
-        )?;
+        let own = OwnUnit { name: "secret-files", unit, service, command: "files keep" };
+        own.add(document, "multi-user.target.wants")?;
     }
     Ok(())
-}
-
-fn add_unit(
-    document: &Document,
-    name: &str,
-    wanter: &str,
-    unit: &str,
-    service: &str,
-    command: &str,
-) -> Result<()> {
-    let (units, name) = (Path::new(UNITS), format!("pod-roles-{name}.service"));
-    let program = std::env::current_exe()?;
-    let text = format!(
-        "[Unit]\n{unit}\n\n[Service]\n{service}\nEnvironment={POD_VARIABLE}={}\nExecStart={} files {command}\n",
-        document.pod,
-        program.display()
-    );
-    fs::create_dir_all(units.join(wanter)).at(units)?;
-    fs::write(units.join(&name), text).at(units)?;
-    symlink(units.join(&name), units.join(wanter).join(name)).at(units)
 }
 
 /// NixOS keeps the number of a user or group that it finds in the password files.

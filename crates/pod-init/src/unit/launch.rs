@@ -191,7 +191,7 @@ pub fn receive() -> Result<ExitCode> {
 }
 
 impl Account {
-    fn assume(&self) -> Result<()> {
+    pub fn assume(&self) -> Result<()> {
         let is_current = (geteuid().as_raw(), getegid().as_raw()) == (self.uid, self.gid);
         if !geteuid().is_root() {
             return match geteuid().as_raw() == self.uid {

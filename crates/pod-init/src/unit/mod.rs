@@ -121,6 +121,17 @@ impl Pod {
         })
     }
 
+    /// Fails while the unit of this name in `systemd.services` is not up.
+    pub fn ensure_up(&self, unit: &str) -> Result<()> {
+        let unit = format!("{unit}.service");
+        match self.layout.container_of(&unit) {
+            Some(container) => ready::check_units(self, container, &self.store.read()?),
+            // A unit with no command has nothing to wait for.
+            None if self.native.units.contains_key(&unit) => Ok(()),
+            None => bail!("this pod does not run {unit}"),
+        }
+    }
+
     /// The container of this name, or the one of the unit of this name.
     fn container(&self, name: &str) -> Result<&Container> {
         let found = self.layout.container(name);

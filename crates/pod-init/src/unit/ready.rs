@@ -53,7 +53,7 @@ pub fn has_settled(service: &Service, record: &Record) -> bool {
         .is_some_and(|since| now() >= since + needed)
 }
 
-fn check_units(pod: &Pod, container: &Container, table: &Table) -> Result<()> {
+pub fn check_units(pod: &Pod, container: &Container, table: &Table) -> Result<()> {
     if pod.is_exempt(container) {
         return Ok(());
     }

@@ -19,6 +19,7 @@ use super::table::{Job, Outcome, Record, State, Table, now};
 use super::triggers::Triggers;
 use super::{Pod, conditions, processes};
 use crate::init::{STOP, TICK};
+use crate::links::order;
 use crate::log::{Status, say};
 use crate::places;
 
@@ -232,6 +233,10 @@ impl<'a> Runner<'a> {
                 Some(Outcome::Dependency)
             }
             Clearance::Go => {
+                if let Some(line) = order::obstacle(&self.pod.document, name) {
+                    waiting.set(line);
+                    return Ok(None);
+                }
                 conditions::refusal(&layout.units[name]).or_else(|| self.count_start())
             }
         };

@@ -222,7 +222,8 @@ impl Pod {
 
 /// The document of a pod with no ports and no secrets.
 pub fn document(pod: &str, kind: Value) -> Value {
-    json!({ "pod": pod, "ports": [], "exempt": [], "agents": {}, "kind": kind })
+    let links = pod_spec::Links::default();
+    json!({ "pod": pod, "ports": [], "exempt": [], "agents": {}, "links": links, "kind": kind })
 }
 
 /// An agent with these settings. `secrets` are as an operator writes them, without the defaults.

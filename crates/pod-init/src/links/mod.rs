@@ -1,0 +1,58 @@
+//! What joins the pods of a node: the two ends of a bridge, and the order of units across pods.
+
+mod entrance;
+mod exit;
+mod key;
+pub mod node;
+pub mod order;
+mod relay;
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+
+use crate::cluster::Access;
+use crate::places::Stoppable;
+use crate::unit::Paths;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    paths: Paths,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Listen where the servers of other pods do, and carry each connection there
+    Enter {
+        #[command(flatten)]
+        access: Access,
+    },
+    /// Connect those connections to the servers of this pod, as the user with this number
+    Exit {
+        uid: u32,
+        #[command(flatten)]
+        access: Access,
+    },
+    /// Tell other pods whether a unit of this pod is up
+    Answer,
+    /// Return when the units of other pods are up that this unit waits for
+    Await { unit: String },
+}
+
+pub fn run(Args { paths, command }: Args) -> Result<ExitCode> {
+    let document = paths.documents.own()?;
+    let _stoppable = Stoppable::with_status(0)?;
+    match command {
+        Command::Enter { access } => entrance::run(&document.links.entrances, &access)?,
+        Command::Exit { uid, access } => {
+            let exits = document.links.exits.iter().find(|it| it.uid == uid);
+            exit::run(exits.context("no bridge connects as this user")?, &access)?;
+        }
+        Command::Answer => order::answer(&paths, &document)?,
+        Command::Await { unit } => order::await_all(&document, &unit),
+    }
+    Ok(ExitCode::SUCCESS)
+}
