@@ -6,6 +6,8 @@ use clap::ValueEnum;
 pub use nix_source::Span;
 use serde::{Deserialize, Serialize};
 
+use crate::node::Bridge;
+
 /// The stable name of a kind of finding. Each has a page in `docs/findings/`.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -102,6 +104,20 @@ pub struct Cause {
     pub own: String,
 }
 
+/// What the help of a finding asks for, where `split` must merge it with the helps of others.
+#[derive(Clone, Debug)]
+pub enum Remedy {
+    Volume {
+        path: String,
+        pods: Vec<String>,
+    },
+    Bridge(Bridge),
+    /// The unit runs in every pod.
+    Share(String),
+    /// One more definition, as a line of Nix.
+    Line(String),
+}
+
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub code: Code,
@@ -115,6 +131,8 @@ pub struct Finding {
     /// The first label that can be located gives the finding its position.
     pub labels: Vec<Label>,
     pub cause: Option<Cause>,
+    /// What mends it with no judgement of a person.
+    pub remedies: Vec<Remedy>,
 }
 
 impl Finding {
@@ -133,6 +151,7 @@ impl Finding {
             help: String::new(),
             labels: Vec::new(),
             cause: None,
+            remedies: Vec::new(),
         }
     }
 

@@ -11,6 +11,7 @@ pub enum Chore {
     Certificate,
     Timer,
     Migration,
+    Scheduler,
 }
 
 impl fmt::Display for Chore {
@@ -19,6 +20,7 @@ impl fmt::Display for Chore {
             Self::Certificate => "it orders a certificate",
             Self::Timer => "a timer starts it",
             Self::Migration => "it migrates a database",
+            Self::Scheduler => "it schedules jobs",
         })
     }
 }
@@ -47,6 +49,8 @@ pub fn once_only(units: &Units, member: &Member) -> Option<Chore> {
     } else if words.iter().any(|word| migrates(word)) || (unit.is_oneshot() && migrates(&unit.name))
     {
         Some(Chore::Migration)
+    } else if !unit.is_oneshot() && schedules(member.name, &words) {
+        Some(Chore::Scheduler)
     } else {
         None
     }
@@ -61,4 +65,13 @@ fn migrates(word: &str) -> bool {
         && !has(&["no", "skip", "disable"])
         && !is_phrase)
         || ["db:prepare", "db:schema:load", "db:setup"].contains(&word)
+}
+
+/// By its name, or by a command such as `celery beat`.
+fn schedules(name: &str, words: &[&str]) -> bool {
+    let mut parts = name.split(['-', '_', '@']);
+    parts.any(|part| ["scheduler", "beat", "cron", "crond"].contains(&part))
+        || words
+            .iter()
+            .any(|word| ["beat", "--beat", "scheduler"].contains(word))
 }

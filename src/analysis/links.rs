@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::split::{Member, Split};
-use super::{Resource, Server, UnitPart, Use};
+use super::{Endpoint, Resource, Server, UnitPart, Use};
 use crate::node::units::PULLS;
-use crate::node::{MAIN, Port};
+use crate::node::{MAIN, Port, Runtime, Volume};
+
+pub const TMP: &str = "/tmp";
 
 /// The dependencies that fail, or lose their meaning, where the other unit does not run.
 pub const BINDINGS: [&str; 3] = ["BindsTo", "Requisite", "JoinsNamespaceOf"];
@@ -20,7 +22,9 @@ pub enum Via<'a> {
     Unseen(&'static Server),
     /// A connection to the Service of the other pod.
     Network { host: &'a str, port: Option<u16> },
-    /// A dependency that systemd skips without harm.
+    /// The bridge of this name carries a socket or a port that the unit needs.
+    Bridge(&'a str),
+    /// A dependency that becomes a wait for the other pod.
     Requirement,
 }
 
@@ -51,17 +55,15 @@ impl Split<'_> {
 
     pub fn links_of<'a>(&'a self, from: &'a Member) -> Vec<Link<'a>> {
         let mut links = Vec::new();
-        let mut reported = BTreeSet::new();
-        for link in from
-            .footprint
-            .uses
-            .iter()
-            .filter_map(|used| self.local_link(from, used))
-        {
-            if matches!(&link.via, Via::Local { provided, .. } if reported.insert(provided.clone()))
-            {
-                links.push(link);
-            }
+        let (mut reported, mut bridges) = (BTreeSet::new(), BTreeSet::new());
+        let uses = from.footprint.uses.iter();
+        for link in uses.filter_map(|used| self.local_link(from, used)) {
+            let is_new = match &link.via {
+                Via::Local { provided, .. } => reported.insert(provided.clone()),
+                Via::Bridge(name) => bridges.insert(*name),
+                _ => true,
+            };
+            links.extend(is_new.then_some(link));
         }
         if !self.prepares_pods(from) {
             links.extend(self.network_links(from));
@@ -76,7 +78,9 @@ impl Split<'_> {
         };
         for key in BINDINGS {
             for to in self.elsewhere(from, &[key]) {
-                add_new(to, Via::Binding(key));
+                if key != "JoinsNamespaceOf" || !self.share_tmp(from, to) {
+                    add_new(to, Via::Binding(key));
+                }
             }
         }
         for to in self.elsewhere(from, &["Requires", "Wants", "After"]) {
@@ -88,7 +92,8 @@ impl Split<'_> {
             if let Some(server) = Server::of(to.unit).filter(is_unreachable)
                 && !self.sibling_names(from, to)
             {
-                add_new(to, Via::Unseen(server));
+                let bridge = self.bridge_between(from, to, |_| true);
+                add_new(to, bridge.map_or(Via::Unseen(server), Via::Bridge));
             }
         }
         for to in self.elsewhere(from, &["Requires"]) {
@@ -153,8 +158,25 @@ impl Split<'_> {
             UnitPart::Variable(_) | UnitPart::Configuration(_) | UnitPart::File { .. }
         );
         let only_inherits = is_inherited && self.prepares_pods(from) && needed.is_none();
+        let endpoints = to.endpoints_for(&used.resource);
+        if let Some(bridge) = self.bridge_between(from, to, |it| endpoints.contains(it)) {
+            return Some(Link::new(from, to, Via::Bridge(bridge)));
+        }
         let is_mended = self.is_mounted(from, to, &used.resource);
         (!only_inherits && !is_mended).then(|| Link::new(from, to, Via::Local { used, provided }))
+    }
+
+    /// Whether one volume is the `/tmp` of both. systemd would give a unit a private part of it.
+    fn share_tmp(&self, one: &Member, other: &Member) -> bool {
+        let pods = || one.pods.iter().chain(other.pods.iter()).copied();
+        let is_tmp = |volume: &Volume| volume.path == TMP && pods().all(|pod| volume.is_in(pod));
+        self.node.k8s.volumes.values().any(is_tmp) && !self.hides_tmp(one) && !self.hides_tmp(other)
+    }
+
+    /// Whether systemd gives the unit a `/tmp` of its own in some pod.
+    pub fn hides_tmp(&self, member: &Member) -> bool {
+        let boots = |pod: &&str| self.node.k8s.runtime_of(pod) == Runtime::Systemd;
+        member.unit.is_on("PrivateTmp") && member.pods.iter().any(boots)
     }
 
     /// Whether a volume or a secret brings a path of `to` into the pods of `from`. A socket on a
@@ -163,9 +185,7 @@ impl Split<'_> {
         let Some(path) = resource.path() else {
             return false;
         };
-        let is_socket = to.footprint.sockets.contains(path)
-            || path.ends_with(".sock")
-            || path.ends_with(".socket");
+        let is_socket = to.footprint.sockets.contains(path) || Endpoint::looks_like_socket(path);
         let pods = from.pods.iter().chain(to.pods.iter()).copied();
         let is_secret = self.node.k8s.secret_files.contains_key(path)
             && from.pods.iter().all(|pod| self.has_secret(path, pod));

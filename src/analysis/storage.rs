@@ -120,6 +120,15 @@ impl Preparation {
             || later.next().is_some_and(|file| file.starts_with(&inside))
     }
 
+    /// The directories that are made for `user`.
+    pub fn directories_of(&self, user: &str) -> impl Iterator<Item = &str> {
+        let owned = self
+            .directories
+            .iter()
+            .filter(move |(_, owner)| *owner == user);
+        owned.map(|(path, _)| path.as_str())
+    }
+
     /// The outermost directory at or above `path` that is made for a user other than root.
     pub fn owned_directory<'p>(&self, path: &'p str) -> Option<(&'p str, &str)> {
         let owned = |above| Some((above, self.directories.get(above)?.as_str()));

@@ -120,7 +120,10 @@ fn additions<'a>(node: &'a Node, proposals: &Proposals<'a>) -> Vec<Addition<'a>>
 
 /// Tells which files belong to this host alone. A name in a module that another host imports too
 /// would be an unknown unit there.
-fn own_files(args: &NodeArgs, reading: &mut Reading) -> Result<Box<dyn Fn(&Path) -> bool>> {
+pub(super) fn own_files(
+    args: &NodeArgs,
+    reading: &mut Reading,
+) -> Result<Box<dyn Fn(&Path) -> bool>> {
     let (flake, name) = match &reading.target {
         Target::File(entry) => {
             let shared = SharedFiles::new(entry, reading.sources.paths());

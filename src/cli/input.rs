@@ -9,7 +9,7 @@ use super::places::InSources;
 use super::{Status, print_to_stderr};
 use crate::finding::Finding;
 use crate::node::{Method, Node, SystemdService};
-use crate::read::eval::{Failure, Images, Nix, Target};
+use crate::read::eval::{Failure, Images, Nix, Question, Target};
 use crate::read::named_files::add_named_files;
 use crate::read::source::Sources;
 use crate::read::unit_directory::read_directory;
@@ -53,12 +53,28 @@ impl NodeArgs {
     }
 
     pub fn read(&self) -> Result<Reading> {
-        self.read_node(false)
+        self.read_node(Question::default())
+    }
+
+    /// Evaluates the node with `module`, which is Nix code, in place of its module with this key.
+    pub fn read_with(&self, key: &str, module: &str) -> Result<Reading> {
+        let replacement = Some((key, module));
+        self.read_pods(Question {
+            replacement,
+            ..Question::default()
+        })
     }
 
     /// Also instantiates the images, which only a node of pods has.
     pub fn read_with_images(&self) -> Result<Reading> {
-        let reading = self.read_node(true)?;
+        self.read_pods(Question {
+            with_images: true,
+            ..Question::default()
+        })
+    }
+
+    fn read_pods(&self, question: Question) -> Result<Reading> {
+        let reading = self.read_node(question)?;
         ensure!(
             reading.node.method == Method::K8s,
             "a node of the method `machine` has no pods; import `k8s-pod.nix`, or pass `--method k8s`"
@@ -66,7 +82,7 @@ impl NodeArgs {
         Ok(reading)
     }
 
-    fn read_node(&self, with_images: bool) -> Result<Reading> {
+    fn read_node(&self, question: Question) -> Result<Reading> {
         let target = Target::parse(&self.node)?;
         let method = self.method.unwrap_or_default();
         let mut sources = match &target {
@@ -75,11 +91,15 @@ impl NodeArgs {
         };
 
         let (mut node, images) = if self.evaluates(&target)? {
-            match self.nix().evaluate(&target, method, with_images) {
+            match self.nix().evaluate(&target, method, question) {
                 Ok(evaluated) => evaluated,
                 Err(error) => return explain_failure(error, target, sources),
             }
         } else {
+            ensure!(
+                question.replacement.is_none(),
+                "a split rests on the units' definitions, so it needs Nix and cannot work with `--no-eval`"
+            );
             let node = Node {
                 from_source: true,
                 ..sources.node(method)?

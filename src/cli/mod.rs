@@ -11,6 +11,7 @@ mod input;
 mod manual;
 mod places;
 mod render;
+mod split;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -32,6 +33,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a module that makes a machine's configuration a working split
+    Split(split::Args),
     /// Report all mistakes in a node's roles
     Check(check::Args),
     /// Check a node, then write its plan, its image derivations and its manifests
@@ -76,6 +79,7 @@ impl From<Verdict> for Status {
 /// Runs the command line of this process, and returns its exit status.
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
+        Command::Split(args) => split::run(args),
         Command::Check(args) => check::run(args),
         Command::Generate(args) => generate::run(args),
         Command::Build(args) => build::run(args),

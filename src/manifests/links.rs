@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::{
-    ConfigMap, ConfigMapVolumeSource, Container, PodSpec, Secret, Service, ServicePort, ServiceSpec, Volume,
+    ConfigMap, ConfigMapVolumeSource, Container, PodSpec, Secret, Service, ServicePort,
+    ServiceSpec, Volume,
 };
 use k8s_openapi::api::rbac::v1::PolicyRule;
 use pod_spec::names::{MARKS, NAMESPACE_VARIABLE, POD_VARIABLE, VERSION_VARIABLE, VERSIONS};
@@ -56,7 +57,10 @@ fn add_sidecars(pod: &Pod, spec: &mut PodSpec) {
     }
     if pod.links.is_awaited {
         let mut order = container(spec, "order", &["links", "answer"]);
-        order.env.get_or_insert_default().push(env(VERSION_VARIABLE, pod.tag));
+        order
+            .env
+            .get_or_insert_default()
+            .push(env(VERSION_VARIABLE, pod.tag));
         sidecar::add(spec, order);
     }
 }
@@ -82,14 +86,20 @@ fn versions_name(node: &str) -> String {
 /// The empty Secret of each bridge, and the tag of each pod that another waits for. A change to the
 /// ConfigMap restarts no pod.
 pub fn node_objects(plan: &Plan) -> Vec<Object> {
-    let secrets: BTreeSet<_> = plan.pods.iter().flat_map(|pod| pod.links.secrets()).collect();
+    let secrets: BTreeSet<_> = plan
+        .pods
+        .iter()
+        .flat_map(|pod| pod.links.secrets())
+        .collect();
     let secret = |name: &str| Secret {
         metadata: node_metadata(plan.node, name.into()),
         ..Default::default()
     };
     let mut objects: Vec<_> = secrets.into_iter().map(|it| object(&secret(it))).collect();
     let awaited = plan.pods.iter().filter(|pod| pod.links.is_awaited);
-    let tags: BTreeMap<_, _> = awaited.map(|pod| (pod.name.into(), pod.tag.into())).collect();
+    let tags: BTreeMap<_, _> = awaited
+        .map(|pod| (pod.name.into(), pod.tag.into()))
+        .collect();
     if !tags.is_empty() {
         objects.push(object(&ConfigMap {
             metadata: node_metadata(plan.node, versions_name(&plan.node.name)),

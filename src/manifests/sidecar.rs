@@ -36,7 +36,12 @@ pub fn mount_token_for_root(spec: &mut PodSpec, container: &mut Container) {
 
 /// A unit keeps its name, so a sidecar gives way.
 pub fn free_name(spec: &PodSpec, wish: &str) -> String {
-    let containers = || spec.init_containers.iter().flatten().chain(&spec.containers);
+    let containers = || {
+        spec.init_containers
+            .iter()
+            .flatten()
+            .chain(&spec.containers)
+    };
     let numbered = (2..).map(|number| format!("{wish}-{number}"));
     let mut names = std::iter::once(wish.to_owned()).chain(numbered);
     let free = names.find(|name| containers().all(|it| it.name != *name));

@@ -67,6 +67,13 @@ pub struct Bridge {
     pub pods: Vec<String>,
 }
 
+impl Bridge {
+    /// Whether both end at the same socket or port of the same unit.
+    pub fn leads_like(&self, other: &Self) -> bool {
+        (&self.unit, &self.socket, self.port) == (&other.unit, &other.socket, other.port)
+    }
+}
+
 /// One entry of `fediversity.k8s.ingress`.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{
-    Bridge, Ingress, OpenBao, PodMonitor, PodSettings, Resources, SecretFile, Served, Storage, Volume,
+    Bridge, Ingress, OpenBao, PodMonitor, PodSettings, Resources, SecretFile, Served, Storage,
+    Volume,
 };
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]

@@ -172,7 +172,7 @@ fn nearest<'a>(wrong: &str, names: impl IntoIterator<Item = &'a String>) -> Opti
 }
 
 /// "did you mean …?", or `otherwise` when there is no name to offer.
-fn suggest<'a>(
+pub fn suggest<'a>(
     wrong: &str,
     names: impl IntoIterator<Item = &'a String>,
     otherwise: &str,

@@ -19,7 +19,7 @@ mod parse;
 mod path;
 mod reads;
 
-pub use edit::{Addition, EditRules, Edits, Rewrite, definition, edit, quote};
+pub use edit::*;
 pub use expr::Id;
 pub use files::{Files, Span};
 pub use locate::Locator;

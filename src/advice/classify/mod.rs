@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use self::bonds::Bonds;
-pub use self::write::{diff, save};
+pub use self::write::{create, diff, save};
 use crate::analysis::{Member, Resource, Server, Split, machine_need, once_only};
 use crate::node::units::{PULLS, Units};
 use crate::node::{List, Node, Placement, Placements, is_platform_unit, template_of};

@@ -2,7 +2,8 @@
 
 use std::fs;
 use std::io::Write;
-use std::os::unix::fs::{MetadataExt, fchown};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use similar::TextDiff;
@@ -43,4 +44,17 @@ fn prepare(Rewrite { path, old, new }: &Rewrite) -> Result<NamedTempFile> {
     file.as_file().set_permissions(metadata.permissions())?;
     file.as_file().sync_all()?;
     Ok(file)
+}
+
+/// Makes a new file in one step, with the mode that an editor would give it.
+pub fn create(path: &Path, text: &str) -> Result<()> {
+    let directory = path.parent().context("it is in no directory")?;
+    let mode = fs::Permissions::from_mode(0o666);
+    let mut file = tempfile::Builder::new()
+        .permissions(mode)
+        .tempfile_in(directory)?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist_noclobber(path)?;
+    Ok(())
 }

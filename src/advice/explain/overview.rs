@@ -51,8 +51,8 @@ pub struct Target {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Verdict {
     Fine,
-    /// A dependency that systemd skips: the unit neither waits for the other nor fails with it.
-    Skipped,
+    /// A dependency: the unit waits for the other, but does not stop with it.
+    Awaited,
     Acknowledged(Code),
     Reported(Code),
 }
@@ -69,7 +69,7 @@ impl Verdict {
     pub fn colour(self) -> &'static str {
         match self {
             Self::Fine => "#1a7f37",
-            Self::Skipped => "#818b98",
+            Self::Awaited => "#818b98",
             Self::Acknowledged(_) => "#9a6700",
             Self::Reported(_) => "#cf222e",
         }
@@ -78,7 +78,7 @@ impl Verdict {
     /// The finding's code, if there is one.
     pub fn remark(self) -> Option<String> {
         match self {
-            Self::Fine | Self::Skipped => None,
+            Self::Fine | Self::Awaited => None,
             Self::Acknowledged(code) => Some(format!("{code}, acknowledged")),
             Self::Reported(code) => Some(code.to_string()),
         }
@@ -150,7 +150,7 @@ impl Overview {
         let mut needs = Vec::new();
         for link in &links {
             let verdict = match link.via {
-                Via::Requirement => Verdict::Skipped,
+                Via::Requirement => Verdict::Awaited,
                 _ => Verdict::of(crossing(split, link).as_ref(), &acknowledgements),
             };
             let target = pods.get(link.pod).map(|&pod| {
@@ -272,6 +272,7 @@ fn describe(link: &Link) -> String {
             port: Some(port),
         } => format!("{host}:{port}"),
         Via::Network { host, port: None } => host.to_string(),
-        Via::Requirement => "requires it, but does not wait".into(),
+        Via::Requirement => "waits for it".into(),
+        Via::Bridge(name) => format!("the bridge `{name}`"),
     }
 }

@@ -79,7 +79,7 @@ fn rows(pod: &PodView) -> Vec<Row> {
         for need in &unit.needs {
             let mark = match need.verdict {
                 Verdict::Fine => '✓',
-                Verdict::Skipped => '·',
+                Verdict::Awaited => '·',
                 Verdict::Acknowledged(_) => '!',
                 Verdict::Reported(_) => '✗',
             };

@@ -89,6 +89,8 @@ pub struct Footprint {
     pub uses_object_storage: bool,
     /// Whether it is told to keep its data in memory alone.
     pub is_volatile: bool,
+    /// Whether it is told to keep its records in an SQLite file.
+    pub uses_sqlite: bool,
 
     pub listeners: Vec<Listener>,
     pub remotes: Vec<Remote>,
@@ -108,6 +110,7 @@ impl Footprint {
             is_volatile: mentions
                 .iter()
                 .any(|it| it.key == ["persistence"] && it.value == "none"),
+            uses_sqlite: mentions.iter().any(chooses_sqlite),
             ..Self::default()
         };
         paths::add(&mut footprint, unit, &mentions);
@@ -155,4 +158,14 @@ fn chooses_object_storage(mentions: &[Mention]) -> bool {
         (is_switch && ["true", "1", "yes"].contains(&value.as_str()))
             || (is_choice && !value.starts_with('/') && words.any(|word| word.starts_with("s3")))
     })
+}
+
+/// As in `DB_TYPE=sqlite3` and `url = "sqlite:///var/lib/a/db"`. A path alone proves nothing, since
+/// many settings name the file that SQLite would use.
+fn chooses_sqlite(mention: &Mention) -> bool {
+    let value = mention.value.to_lowercase();
+    let is_choice = ["sqlite", "sqlite3"].contains(&value.rsplit('.').next().unwrap_or(&value));
+    !mention.key.is_empty()
+        && !value.starts_with('/')
+        && (is_choice || value.starts_with("sqlite:"))
 }

@@ -53,6 +53,14 @@ impl Listener {
 }
 
 impl Footprint {
+    /// The ports that it serves.
+    pub fn ports(&self) -> impl Iterator<Item = u16> {
+        self.provides.iter().filter_map(|resource| match resource {
+            Resource::Port(port) => Some(*port),
+            Resource::Path(_) => None,
+        })
+    }
+
     /// Whether it is told to listen at an address that other pods can reach.
     pub fn is_open(&self) -> bool {
         self.listeners
@@ -167,6 +175,10 @@ pub fn add(footprint: &mut Footprint, unit: &Unit, mentions: &[Mention]) {
     }
     if let Some(server) = server.filter(|server| !names_own_port || !server.stores_data) {
         footprint.provides.insert(Resource::Port(server.port));
+    }
+    if let Some(server) = server {
+        let port = footprint.ports().next().unwrap_or(server.port);
+        footprint.sockets.extend(server.socket(port));
     }
     if !unit.is_oneshot() {
         let numbers = mentions

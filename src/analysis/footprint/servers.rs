@@ -69,6 +69,15 @@ impl Server {
         SERVERS.iter().find(|it| it.units.iter().any(is_named))
     }
 
+    /// Where its module has it listen, if no unit or setting says so. `port` is the one it serves.
+    pub fn socket(&self, port: u16) -> Option<String> {
+        match self.units {
+            ["postgresql"] => Some(format!("/run/postgresql/.s.PGSQL.{port}")),
+            ["mysql"] => Some("/run/mysqld/mysqld.sock".into()),
+            _ => None,
+        }
+    }
+
     /// Whether a package of this name may be the server's program.
     pub fn may_be_package(&self, package: &str) -> bool {
         let first = package.split('-').next().unwrap_or(package);
@@ -84,12 +93,16 @@ impl Server {
             .collect()
     }
 
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        SERVERS.iter()
+    }
+
     /// The servers that hold an application's records, where others hold caches and queues.
     pub fn databases() -> impl Iterator<Item = &'static Self> {
         SERVERS.iter().filter(|server| server.is_database())
     }
 
-    fn is_database(&self) -> bool {
+    pub fn is_database(&self) -> bool {
         [5432, 3306, 27017].contains(&self.port)
     }
 

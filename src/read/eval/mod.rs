@@ -31,6 +31,15 @@ pub struct Nix<'a> {
 /// The derivation of each image, by `main` or role.
 pub type Images = BTreeMap<String, PathBuf>;
 
+/// What to ask about a node besides its description.
+#[derive(Clone, Copy, Default)]
+pub struct Question<'a> {
+    /// The tags and derivations of its images, if it is sound.
+    pub with_images: bool,
+    /// The key of a module to leave out, and the Nix code of one to add.
+    pub replacement: Option<(&'a str, &'a str)>,
+}
+
 /// What `query.nix` gives.
 #[derive(Deserialize)]
 struct Answer {
@@ -104,14 +113,25 @@ impl Nix<'_> {
         }
     }
 
-    /// The node; with `with_images`, also the tags and derivations of a sound node's images.
     pub fn evaluate(
         &self,
         target: &Target,
         method: Method,
-        with_images: bool,
+        Question {
+            with_images,
+            replacement,
+        }: Question,
     ) -> Result<(Node, Images)> {
-        let query = format!("({}) {with_images}", include_str!("query.nix"));
+        let modules = replacement.map_or(String::new(), |(key, module)| {
+            format!(
+                "{{ disabledModules = [ {{ key = {}; }} ]; }} ({module})",
+                nix_string(key)
+            )
+        });
+        let query = format!(
+            "({}) {with_images} [ {modules} ]",
+            include_str!("query.nix")
+        );
         let (answer, moved) = match target {
             Target::File(module) => self.evaluate_file(&query, module, method)?,
             Target::Flake { flake, name } => self.evaluate_flake(&query, flake, name)?,

@@ -1,7 +1,9 @@
 # What the tool asks of an evaluated node. Images cost a whole toplevel, and only a sound node has
 # them.
-withImages: fingerprints: node:
+withImages: modules: fingerprints: own:
 let
+  node =
+    if modules != [ ] && own.options ? fediversity then own.extendModules { inherit modules; } else own;
   outputs =
     node.config.system.build.podRoles
       or (throw "The node does not import pod-roles. Add `nixosModules.k8s-pod` of its flake to the node's modules.");

@@ -4,10 +4,11 @@ use serde_json::Value;
 
 use super::paste;
 use crate::analysis::{Listener, Member, UnitPart};
+use crate::finding::Finding;
 use crate::node::units::AddressOption;
 
 /// The lines that make `member` listen at every address in place of the hosts of `listeners`.
-pub fn help(member: &Member, listeners: &[&Listener]) -> String {
+pub fn add_help(finding: Finding, member: &Member, listeners: &[&Listener]) -> Finding {
     let advice =
         "let it listen at every address of its pod; the NetworkPolicy decides who connects";
     let hosts: Vec<_> = listeners.iter().map(|it| it.host.as_str()).collect();
@@ -18,11 +19,11 @@ pub fn help(member: &Member, listeners: &[&Listener]) -> String {
     lines.sort();
     lines.dedup();
     match listeners.first() {
-        Some(first) if lines.is_empty() => format!(
+        Some(first) if lines.is_empty() => finding.help(format!(
             "{advice}: write 0.0.0.0 for {} in {}",
             first.host, first.source
-        ),
-        _ => paste::help(advice, &lines),
+        )),
+        _ => finding.mended_by_lines(advice, lines),
     }
 }
 

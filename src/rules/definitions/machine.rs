@@ -39,8 +39,7 @@ pub fn static_address(member: &Member) -> Option<Finding> {
         first.host,
         first.source
     );
-    let finding = Finding::warning(Code::NeedsMachine, member.name, message)
-        .help(listening::help(member, &bound))
-        .about(&first.host);
+    let finding = Finding::warning(Code::NeedsMachine, member.name, message);
+    let finding = listening::add_help(finding, member, &bound).about(&first.host);
     Some(member.label(finding, format!("cannot bind {}", first.host)))
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::paste;
 use crate::analysis::{Access, Member, Preparation, Resource, Split, UnitPart, Use};
 use crate::analysis::{ancestors, is_below, normal_path};
-use crate::finding::{Code, Finding, Site};
+use crate::finding::{Code, Finding, Remedy, Site};
 use crate::node::{Decryption, System};
 
 /// What the container runtime, NixOS's activation or systemd makes in each pod.
@@ -106,9 +106,11 @@ fn report(split: &Split, path: &str, readers: &[(&Member, &Use)]) -> Option<Find
         member.place(),
         used.source
     );
-    let help = if used.access == Access::Browses {
-        let line = paste::volume(split, path, pods);
-        paste::help("put the files into the Nix store, or on a volume", &[line])
+    let (advice, remedy) = if used.access == Access::Browses {
+        (
+            "put the files into the Nix store, or on a volume",
+            Remedy::volume(path, pods),
+        )
     } else if split.node.k8s.secret_files.contains_key(path) {
         let evaluated = split.node.pods.keys().map(String::as_str);
         let pods: BTreeSet<_> = evaluated
@@ -117,17 +119,23 @@ fn report(split: &Split, path: &str, readers: &[(&Member, &Use)]) -> Option<Find
             .collect();
         let option = ["fediversity", "k8s", "secretFiles", path, "pods"];
         let line = paste::forced(&option, &paste::strings(pods));
-        paste::help("give the secret file to this pod too", &[line])
+        ("give the secret file to this pod too", Remedy::Line(line))
     } else {
         let line = paste::secret_file(
             path,
             member.application(),
             &file_settings(split, readers, pods),
         );
-        paste::help("put the file into a Kubernetes Secret, and add", &[line])
+        (
+            "put the file into a Kubernetes Secret, and add",
+            Remedy::Line(line),
+        )
     };
     let finding = Finding::warning(Code::MissingFile, member.name, message);
-    Some(member.label(finding.help(help).about(path), format!("reads {path}")))
+    Some(member.label(
+        finding.mended_by(split, advice, vec![remedy]).about(path),
+        format!("reads {path}"),
+    ))
 }
 
 /// What an entry of `secretFiles` needs besides its Secret, so that `readers` can read it.
@@ -198,10 +206,10 @@ fn identity(split: &Split, decryption: &Decryption) -> Option<Finding> {
     lines.extend(chosen.is_none().then_some(key_option));
     let message = format!("{tool} decrypts its secrets with {path}, which no pod has");
     let finding = Finding::warning(Code::MissingFile, tool, message)
-        .help(paste::help(
+        .mended_by_lines(
             "put the private key into a Kubernetes Secret, and add",
-            &lines,
-        ))
+            lines,
+        )
         .label(Site::option(&[root]), "needs an identity");
     Some(finding.about(path))
 }

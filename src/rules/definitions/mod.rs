@@ -8,7 +8,7 @@ mod listening;
 mod machine;
 mod missing;
 mod off_volume;
-mod paste;
+pub mod paste;
 mod phantom;
 mod private;
 mod replicated;

@@ -6,7 +6,7 @@ use pod_spec::names::STATE;
 
 use super::paste;
 use crate::analysis::{Access, Member, Preparation, Split, ancestors, is_below, normal_path};
-use crate::finding::{Code, Finding, Site};
+use crate::finding::{Code, Finding, Remedy, Site};
 use crate::node::{MAIN, System};
 
 /// Trees whose files are made anew, or are expected to end with the pod.
@@ -128,13 +128,14 @@ fn report(split: &Split, directory: &str, members: &[&Member]) -> Option<Finding
         member.name,
         member.place()
     );
-    let help = paste::help(
-        "give the directory a volume, and copy the machine's data into it",
-        &[paste::volume(split, directory, pods)],
+    let advice = "give the directory a volume, and copy the machine's data into it";
+    let finding = Finding::warning(Code::StateOffVolume, member.name, message).mended_by(
+        split,
+        advice,
+        vec![Remedy::volume(directory, pods)],
     );
-    let finding = Finding::warning(Code::StateOffVolume, member.name, message);
     Some(member.label(
-        finding.help(help).about(directory),
+        finding.about(directory),
         format!("keeps data in {directory}"),
     ))
 }
@@ -166,10 +167,7 @@ fn host_keys(split: &Split, system: &System, members: &[&Member]) -> Option<Find
         .map(|key| paste::secret_file(key, "ssh-host-keys", &pods))
         .collect();
     let finding = Finding::warning(Code::StateOffVolume, server.name, message)
-        .help(paste::help(
-            "put the machine's keys into a Secret, and add",
-            &lines,
-        ))
+        .mended_by_lines("put the machine's keys into a Secret, and add", lines)
         .about(first);
     let finding = server.label(finding, "needs host keys that last");
     Some(finding.label(Site::option(&["services", "openssh"]), ""))

@@ -5,15 +5,21 @@ use std::collections::BTreeMap;
 use super::paste;
 use crate::analysis::{Link, Member, Resource, Split, Via, in_pod};
 use crate::finding::{Code, Finding};
-use crate::node::Port;
+use crate::node::{Port, Runtime};
 
 pub fn check(split: &Split, links: &[Link]) -> Vec<Finding> {
     let mut clients = BTreeMap::new();
     for link in links {
-        if let Via::Network { host, .. } = link.via {
-            let need = format!("connects to `{host}` {}", in_pod(link.pod));
-            clients.entry(link.from.name).or_insert(need);
-        }
+        let server = match link.via {
+            Via::Network { host, .. } => format!("`{host}`"),
+            Via::Bridge(name) => match split.node.k8s.bridges[name].port {
+                Some(port) => format!("port {port}"),
+                None => continue,
+            },
+            _ => continue,
+        };
+        let need = format!("connects to {server} {}", in_pod(link.pod));
+        clients.entry(link.from.name).or_insert(need);
     }
     let report = |member: &Member| {
         let (setting, lines) = isolation(member)?;
@@ -27,12 +33,19 @@ pub fn check(split: &Split, links: &[Link]) -> Vec<Finding> {
             member.place()
         );
         let finding = Finding::warning(Code::PrivateNetwork, member.name, message)
-            .help(paste::help("give it the network of its pod", &lines));
+            .mended_by_lines("give it the network of its pod", lines);
         Some(member.label(finding, "has no network"))
     };
     split
         .placed()
         .filter(|member| !member.is_service_role())
+        // A container has the network of its pod, whatever its unit says.
+        .filter(|member| {
+            member
+                .pods
+                .iter()
+                .any(|pod| split.node.k8s.runtime_of(pod) == Runtime::Systemd)
+        })
         .filter_map(report)
         .collect()
 }

@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::paste;
 use crate::analysis::{
     Link, Member, Preparation, Resource, Server, Split, UnitPart, Via, is_below,
 };
-use crate::finding::{Code, Finding, Severity};
+use crate::finding::{Code, Finding, Remedy, Severity};
 use crate::node::{MAIN, Runtime};
 
 /// Parts of the name of a file that is lost for good with its pod.
@@ -188,7 +187,10 @@ fn report(split: &Split, member: &Member, users: &Users, directory: String) -> F
     let advice = format!(
         "move `{name}` to `mainUnits`, keep its data in a database or in object storage, or give it a volume"
     );
-    let finding = Finding::warning(Code::StateInRole, name, message)
-        .help(paste::help(&advice, &[paste::volume(split, &path, pods)]));
+    let finding = Finding::warning(Code::StateInRole, name, message).mended_by(
+        split,
+        &advice,
+        vec![Remedy::volume(&path, pods)],
+    );
     member.label(finding, label).about(directory)
 }

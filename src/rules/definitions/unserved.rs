@@ -193,7 +193,7 @@ fn report(split: &Split, port: Port, server: &Member, reason: &str) -> Finding {
     let advice =
         "add the port to its pod's Service; `served.sources` says who outside the node may connect";
     let finding = Finding::warning(Code::UnservedPort, server.name, message)
-        .help(paste::help(advice, &lines))
+        .mended_by_lines(advice, lines)
         .about(port_text(port));
     server.label(finding, format!("nothing reaches its port {number}"))
 }
@@ -226,9 +226,8 @@ fn on_loopback(split: &Split, port: Port, servers: &[&Member]) -> Vec<Finding> {
             hosts[0].host,
             hosts[0].source
         );
-        let finding = Finding::warning(Code::UnservedPort, server.name, message)
-            .help(listening::help(server, &hosts))
-            .about(number.to_string());
+        let finding = Finding::warning(Code::UnservedPort, server.name, message);
+        let finding = listening::add_help(finding, server, &hosts).about(number.to_string());
         let ports = match *pod {
             MAIN => Site::option(&["fediversity", "k8s", "served", "ports"]),
             role => Site::option(&pod_roles(&["roles", role, "ports"])),

@@ -22,24 +22,43 @@ pub(super) fn check(values: &mut Values) {
     let node = values.node();
     let mut entrances = BTreeMap::new();
     for (name, bridge) in &node.k8s.bridges {
-        let (option, at) = (k8s(&["bridges", name]), |field| k8s(&["bridges", name, field]));
+        let (option, at) = (k8s(&["bridges", name]), |field| {
+            k8s(&["bridges", name, field])
+        });
         values.key(&option, &NAME);
         values.texts(&at("socket"), &bridge.socket, &SOCKET);
         values.pods(&at("pods"), &bridge.pods);
         if bridge.socket.is_some() == bridge.port.is_some() {
             let message = format!("the bridge `{name}` needs either a `socket` or a `port`");
-            values.refuse(&option, name, message, "set one of them; a server with both takes two bridges");
+            values.refuse(
+                &option,
+                name,
+                message,
+                "set one of them; a server with both takes two bridges",
+            );
         }
         has_server(values, &at("unit"), bridge);
         for pod in &bridge.pods {
             let other = entrances.insert((pod, &bridge.socket, bridge.port), name);
             if let Some(other) = other.filter(|other| *other != name) {
-                let message = format!("the bridges `{other}` and `{name}` begin at the same place in `{pod}`");
+                let message = format!(
+                    "the bridges `{other}` and `{name}` begin at the same place in `{pod}`"
+                );
                 values.refuse(&at("pods"), pod, message, "keep one of them");
             }
-            if node.roles.get(pod).is_some_and(|role| role.service.is_some()) {
-                let message = format!("`{pod}` runs the image of a modular service, which has no bridges");
-                values.refuse(&at("pods"), pod, message, "list the service's units in a native role");
+            if node
+                .roles
+                .get(pod)
+                .is_some_and(|role| role.service.is_some())
+            {
+                let message =
+                    format!("`{pod}` runs the image of a modular service, which has no bridges");
+                values.refuse(
+                    &at("pods"),
+                    pod,
+                    message,
+                    "list the service's units in a native role",
+                );
             }
         }
     }
@@ -49,10 +68,21 @@ fn has_server(values: &mut Values, option: &[&str], bridge: &Bridge) {
     let (node, unit) = (values.node(), &bridge.unit);
     let placements: &Placements = values.check.placements;
     let (fault, help) = match (node.systemd_services.get(unit), placements.of(unit)) {
-        (None, _) => ("is no unit of the node", suggest(unit, node.systemd_services.keys(), "")),
+        (None, _) => (
+            "is no unit of the node",
+            suggest(unit, node.systemd_services.keys(), ""),
+        ),
         (Some(service), _) if !service.enable => ("is disabled", "remove the bridge".into()),
         (_, place @ Placement::Listed(_)) if place.pod().is_some() => return,
-        _ => ("is not in the list of one pod", "put it into `mainUnits`, or into the list of a role".into()),
+        _ => (
+            "is not in the list of one pod",
+            "put it into `mainUnits`, or into the list of a role".into(),
+        ),
     };
-    values.refuse(option, unit, format!("the server of a bridge, `{unit}`, {fault}"), &help);
+    values.refuse(
+        option,
+        unit,
+        format!("the server of a bridge, `{unit}`, {fault}"),
+        &help,
+    );
 }

@@ -94,7 +94,7 @@ impl<'a> Layout<'a> {
     }
 
     /// Adds `lines` before the closing bracket of `node`: as lines, if that starts one.
-    fn append(&mut self, node: &SyntaxNode, lines: Vec<String>) {
+    pub fn append(&mut self, node: &SyntaxNode, lines: Vec<String>) {
         let close = usize::from(node.text_range().end()) - 1;
         if self.starts_line(close) {
             let starts = node
@@ -114,6 +114,11 @@ impl<'a> Layout<'a> {
         let is_tight = at == close && node.first_child().is_none();
         self.insertions
             .push((at, words + if is_tight { " " } else { "" }));
+    }
+
+    pub fn surround(&mut self, bytes: Range<usize>, before: &str, after: &str) {
+        self.insertions
+            .extend([(bytes.start, before.into()), (bytes.end, after.into())]);
     }
 
     pub fn extend_list(&mut self, bytes: Range<usize>, names: &[&str]) {

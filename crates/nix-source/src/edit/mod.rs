@@ -1,5 +1,7 @@
 //! Adds names to lists in the source, where the text shows for certain what that does.
 
+mod definitions;
+mod import;
 mod layout;
 
 use std::cmp::Reverse;
@@ -8,6 +10,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+pub use self::definitions::{expanded, joined_lists, split_definition};
+pub use self::import::{imports, with_import};
 use self::layout::Layout;
 pub use self::layout::{definition, quote};
 use crate::expr::{Id, Kind};

@@ -68,7 +68,10 @@ fn listen(entrance: &Entrance) -> Result<Vec<OwnedFd>> {
 /// Anyone may connect here. The server's own socket decides, since the exit has the client's user.
 fn bind(path: &Path) -> io::Result<UnixListener> {
     let parent = path.parent().unwrap_or(path);
-    DirBuilder::new().mode(0o755).recursive(true).create(parent)?;
+    DirBuilder::new()
+        .mode(0o755)
+        .recursive(true)
+        .create(parent)?;
     if path.symlink_metadata().is_ok() {
         fs::remove_file(path)?;
     }
@@ -85,16 +88,21 @@ impl Door<'_> {
         }
         let uid = sockopt::socket_peercred(client)?.uid.as_raw();
         let port = ports.get(&uid.to_string()).copied();
-        port.with_context(|| format!("it carries only the users of this pod's units, and not the uid {uid}"))
+        port.with_context(|| {
+            format!("it carries only the users of this pod's units, and not the uid {uid}")
+        })
     }
 
     fn address(&mut self) -> Result<SocketAddr> {
         let host = self.entrance.host.as_str();
         if self.address.is_none() {
             let found = (host, 0).to_socket_addrs();
-            self.address = found.with_context(|| format!("cannot look up {host}"))?.next();
+            self.address = found
+                .with_context(|| format!("cannot look up {host}"))?
+                .next();
         }
-        self.address.with_context(|| format!("{host} has no address"))
+        self.address
+            .with_context(|| format!("{host} has no address"))
     }
 }
 
@@ -103,7 +111,11 @@ impl End for Vec<Door<'_>> {
         let door = &mut self[listener];
         let port = door.port_for(&client)?;
         let address = SocketAddr::new(door.address()?.ip(), port);
-        let family = if address.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 };
+        let family = if address.is_ipv4() {
+            AddressFamily::INET
+        } else {
+            AddressFamily::INET6
+        };
         let flags = SocketFlags::NONBLOCK | SocketFlags::CLOEXEC;
         let remote = net::socket_with(family, SocketType::STREAM, flags, None)?;
         match net::connect(&remote, &address) {
@@ -125,6 +137,8 @@ impl End for Vec<Door<'_>> {
         let door = &mut self[listener];
         let Entrance { secret, host, .. } = door.entrance;
         door.address = None;
-        door.status.set(format!("the bridge {secret} to {host} has failed a connection: {error:#}"));
+        door.status.set(format!(
+            "the bridge {secret} to {host} has failed a connection: {error:#}"
+        ));
     }
 }

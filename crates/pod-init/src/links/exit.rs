@@ -51,14 +51,19 @@ pub fn run(exits: &Exits, access: &Access) -> Result<()> {
 
 /// At every address of the pod, which may have no IPv6.
 pub fn listen_for_pods(port: u16) -> Result<TcpListener> {
-    let addresses: [SocketAddr; 2] = [(Ipv6Addr::UNSPECIFIED, port).into(), (Ipv4Addr::UNSPECIFIED, port).into()];
+    let addresses: [SocketAddr; 2] = [
+        (Ipv6Addr::UNSPECIFIED, port).into(),
+        (Ipv4Addr::UNSPECIFIED, port).into(),
+    ];
     TcpListener::bind(&addresses[..]).with_context(|| format!("cannot listen at port {port}"))
 }
 
 fn connect_to_port(port: u16) -> io::Result<TcpStream> {
     let connect = |address: SocketAddr| TcpStream::connect_timeout(&address, LOOPBACK_PATIENCE);
     let stream = match connect((Ipv4Addr::LOCALHOST, port).into()) {
-        Err(error) if error.kind() == ErrorKind::ConnectionRefused => connect((Ipv6Addr::LOCALHOST, port).into()),
+        Err(error) if error.kind() == ErrorKind::ConnectionRefused => {
+            connect((Ipv6Addr::LOCALHOST, port).into())
+        }
         outcome => outcome,
     };
     let stream = stream.map_err(|error| match error.kind() {
@@ -81,7 +86,8 @@ impl End for Vec<Door<'_>> {
             Endpoint::Port(port) => connect_to_port(*port).map(Into::into),
             Endpoint::Socket(path) => {
                 let flags = SocketFlags::NONBLOCK | SocketFlags::CLOEXEC;
-                let socket = net::socket_with(AddressFamily::UNIX, SocketType::STREAM, flags, None)?;
+                let socket =
+                    net::socket_with(AddressFamily::UNIX, SocketType::STREAM, flags, None)?;
                 net::connect(&socket, &SocketAddrUnix::new(path)?)?;
                 Ok(socket)
             }
@@ -91,6 +97,8 @@ impl End for Vec<Door<'_>> {
     fn failed(&mut self, listener: usize, error: anyhow::Error) {
         let door = &mut self[listener];
         let secret = &door.exit.secret;
-        door.status.set(format!("the bridge {secret} has failed a connection: {error:#}"));
+        door.status.set(format!(
+            "the bridge {secret} has failed a connection: {error:#}"
+        ));
     }
 }

@@ -35,7 +35,9 @@ impl Key {
                 Ok(Some(key)) => return Ok(key),
                 Ok(None) => {}
                 Err(error) => {
-                    status.set(format!("cannot get the key in the Secret {secret}: {error:#}"));
+                    status.set(format!(
+                        "cannot get the key in the Secret {secret}: {error:#}"
+                    ));
                     std::thread::sleep(4 * crate::init::TICK);
                 }
             }
@@ -45,7 +47,11 @@ impl Key {
     /// Gives none after it has tried to fill the Secret, since another pod may have been quicker.
     fn read_or_make(api: &Api, path: &str) -> Result<Option<Self>> {
         let mut secret: Value = api.get(path, &[])?;
-        let field = |name: &str| secret["data"][name].as_str().map(|it| BASE64_STANDARD.decode(it));
+        let field = |name: &str| {
+            secret["data"][name]
+                .as_str()
+                .map(|it| BASE64_STANDARD.decode(it))
+        };
         if let Some((certificate, private)) = field("certificate").zip(field("key")) {
             return Ok(Some(Self {
                 certificate: certificate?.into(),
@@ -71,7 +77,8 @@ impl Key {
     }
 
     pub fn client(self) -> Result<Arc<ClientConfig>> {
-        let config = ClientConfig::builder_with_provider(provider()).with_protocol_versions(&[&TLS13])?
+        let config = ClientConfig::builder_with_provider(provider())
+            .with_protocol_versions(&[&TLS13])?
             .with_root_certificates(self.roots()?)
             .with_client_auth_cert(vec![self.certificate], self.private)?;
         Ok(config.into())
@@ -79,7 +86,8 @@ impl Key {
 
     pub fn server(self) -> Result<Arc<ServerConfig>> {
         let verifier = WebPkiClientVerifier::builder_with_provider(self.roots()?, provider());
- let config = ServerConfig::builder_with_provider(provider()).with_protocol_versions(&[&TLS13])?
+        let config = ServerConfig::builder_with_provider(provider())
+            .with_protocol_versions(&[&TLS13])?
             .with_client_cert_verifier(verifier.build()?)
             .with_single_cert(vec![self.certificate], self.private)?;
         Ok(config.into())

@@ -11,21 +11,34 @@ use crate::node::own_units::{self, OwnUnit};
 
 /// They start before the pod's other units, and nothing stops them before the very end.
 const EARLY: &str = "DefaultDependencies=no\nBefore=sysinit.target\nStartLimitIntervalSec=0";
-const PASSED: [&str; 3] = ["KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT", VERSION_VARIABLE];
+const PASSED: [&str; 3] = [
+    "KUBERNETES_SERVICE_HOST",
+    "KUBERNETES_SERVICE_PORT",
+    VERSION_VARIABLE,
+];
 
 pub fn add_units(document: &Document) -> Result<()> {
     let links = &document.links;
     let mut service = "Type=exec\nRestart=always\nRestartSec=1".to_owned();
     for name in PASSED {
-        service += &format!("\nEnvironment={name}={}", std::env::var(name).unwrap_or_default());
+        service += &format!(
+            "\nEnvironment={name}={}",
+            std::env::var(name).unwrap_or_default()
+        );
     }
-    let namespace = format!("--namespace={}", std::env::var(NAMESPACE_VARIABLE).unwrap_or_default());
+    let namespace = format!(
+        "--namespace={}",
+        std::env::var(NAMESPACE_VARIABLE).unwrap_or_default()
+    );
     let mut daemons = Vec::new();
     if !links.entrances.is_empty() {
         daemons.push(("bridges".to_owned(), format!("links enter {namespace}")));
     }
     for uid in links.exits.iter().map(|exits| exits.uid) {
-        daemons.push((format!("bridges-as-{uid}"), format!("links exit {uid} {namespace}")));
+        daemons.push((
+            format!("bridges-as-{uid}"),
+            format!("links exit {uid} {namespace}"),
+        ));
     }
     if links.is_awaited {
         daemons.push(("order".into(), "links answer".into()));
@@ -51,7 +64,10 @@ pub fn add_units(document: &Document) -> Result<()> {
         own.add(document, &format!("{unit}.service.wants"))?;
         let drop_ins = own_units::directory().join(format!("{unit}.service.d"));
         fs::create_dir_all(&drop_ins)?;
-        fs::write(drop_ins.join("pod-roles-wait.conf"), format!("[Unit]\nAfter={}\n", own.file_name()))?;
+        fs::write(
+            drop_ins.join("pod-roles-wait.conf"),
+            format!("[Unit]\nAfter={}\n", own.file_name()),
+        )?;
     }
     Ok(())
 }

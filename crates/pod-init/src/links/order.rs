@@ -43,7 +43,9 @@ pub fn answer(paths: &Paths, document: &Document) -> Result<()> {
     };
     let reply = |mut stream: TcpStream| {
         let answer = Answer {
-            trouble: check(&read_line(&stream)?).err().map(|it| format!("{it:#}")),
+            trouble: check(&read_line(&stream)?)
+                .err()
+                .map(|it| format!("{it:#}")),
             version: env::var(VERSION_VARIABLE).unwrap_or_default(),
         };
         anyhow::Ok(stream.write_all((serde_json::to_string(&answer)? + "\n").as_bytes())?)
@@ -65,7 +67,8 @@ fn read_line(stream: &TcpStream) -> Result<String> {
 fn ask(wait: &Wait) -> Result<()> {
     let address = (wait.host.as_str(), ORDER_PORT).to_socket_addrs()?.next();
     let address = address.context("its Service has no address")?;
-    let mut stream = TcpStream::connect_timeout(&address, PATIENCE).context("that pod does not answer")?;
+    let mut stream =
+        TcpStream::connect_timeout(&address, PATIENCE).context("that pod does not answer")?;
     stream.write_all(format!("{}\n", wait.awaited).as_bytes())?;
     let answer: Answer = serde_json::from_str(&read_line(&stream)?)?;
     let current = fs::read_to_string(Path::new(VERSIONS).join(&wait.pod))?;
@@ -84,7 +87,9 @@ pub fn obstacle(document: &Document, service: &str) -> Option<String> {
     let is_own = |wait: &&Wait| wait.unit == name.stem || Some(&wait.unit) == template.as_ref();
     document.links.waits.iter().filter(is_own).find_map(|wait| {
         let (error, Wait { awaited, pod, .. }) = (ask(wait).err()?, wait);
-        Some(format!("{service} waits for {awaited}.service in the pod `{pod}`: {error:#}"))
+        Some(format!(
+            "{service} waits for {awaited}.service in the pod `{pod}`: {error:#}"
+        ))
     })
 }
 

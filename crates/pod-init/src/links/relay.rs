@@ -88,7 +88,11 @@ fn ready<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 impl Pipe {
-    pub fn new(tls: impl Into<Connection>, remote: TcpStream, local: Option<OwnedFd>) -> Result<Self> {
+    pub fn new(
+        tls: impl Into<Connection>,
+        remote: TcpStream,
+        local: Option<OwnedFd>,
+    ) -> Result<Self> {
         remote.set_nodelay(true)?;
         sockopt::set_socket_keepalive(&remote, true)?;
         sockopt::set_tcp_keepidle(&remote, SILENCE / 2)?;
@@ -127,7 +131,9 @@ impl Pipe {
         if !self.tls.is_handshaking() {
             has_moved |= self.deliver()? | self.collect(buffer)?;
         }
-        while self.tls.wants_write() && ready(self.tls.write_tls(&mut self.remote.socket))?.is_some() {
+        while self.tls.wants_write()
+            && ready(self.tls.write_tls(&mut self.remote.socket))?.is_some()
+        {
             has_moved = true;
         }
         Ok(has_moved)
@@ -205,7 +211,12 @@ pub fn run(end: impl End, listeners: Vec<OwnedFd>) -> Result<()> {
         buffer: vec![0; CHUNK],
     };
     for (index, listener) in (0..).zip(&relay.listeners) {
-        epoll::add(&relay.epoll, listener, EventData::new_u64(2 * index), EventFlags::IN)?;
+        epoll::add(
+            &relay.epoll,
+            listener,
+            EventData::new_u64(2 * index),
+            EventFlags::IN,
+        )?;
     }
     let (mut events, mut swept) = (Vec::<Event>::with_capacity(256), Instant::now());
     loop {

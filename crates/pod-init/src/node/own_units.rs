@@ -28,7 +28,12 @@ impl OwnUnit<'_> {
 
     /// `wanter` is a directory such as `sysinit.target.wants`.
     pub fn add(&self, document: &Document, wanter: &str) -> Result<()> {
-        let Self { unit, service, command, .. } = self;
+        let Self {
+            unit,
+            service,
+            command,
+            ..
+        } = self;
         let (pod, name) = (&document.pod, self.file_name());
         let write = || {
             let text = format!(

@@ -43,7 +43,11 @@ pub fn ensure_up(document: &Document, system: &SystemdPod, unit: &str) -> Result
     report(troubles(document, system, &[unit.to_owned()].into())?)
 }
 
-fn troubles(document: &Document, system: &SystemdPod, own: &BTreeSet<String>) -> Result<Vec<Trouble>> {
+fn troubles(
+    document: &Document,
+    system: &SystemdPod,
+    own: &BTreeSet<String>,
+) -> Result<Vec<Trouble>> {
     let role = &document.pod;
     ensure!(
         Path::new(ACTIVATED).exists(),

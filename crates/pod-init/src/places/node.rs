@@ -16,12 +16,12 @@ use pod_spec::{Document, SecretFile, SystemdPod};
 pub use super::keeper::turn;
 pub use super::lock::directories as locked_directories;
 
-use crate::node::own_units::OwnUnit;
 use super::accounts::{Accounts, Table};
 use super::keeper::Keeper;
 use super::tree::{self, At};
 use super::widened::Narrowing;
 use super::{claims, lock, maker, renumber};
+use crate::node::own_units::OwnUnit;
 
 /// Until a unit or a rule claims the top of a new volume, every user can write there.
 const UNCLAIMED: u32 = 0o1777;
@@ -66,13 +66,23 @@ pub fn before_activation(document: &Document, pod: &SystemdPod) -> Result<()> {
             "Description=Volumes and secret files of the pod\nDefaultDependencies=no\nAfter={earlier}\nBefore=sysinit.target"
         );
         let service = "Type=oneshot\nRemainAfterExit=yes";
-        let own = OwnUnit { name: "files", unit: &unit, service, command: "files settle" };
+        let own = OwnUnit {
+            name: "files",
+            unit: &unit,
+            service,
+            command: "files settle",
+        };
         own.add(document, "sysinit.target.requires")?;
     }
     if !files.secrets.is_empty() {
         let unit = "Description=New values of the pod's secret files\nStartLimitIntervalSec=0";
         let service = "Restart=always\nRestartSec=1\nSuccessExitStatus=143";
-        let own = OwnUnit { name: "secret-files", unit, service, command: "files keep" };
+        let own = OwnUnit {
+            name: "secret-files",
+            unit,
+            service,
+            command: "files keep",
+        };
         own.add(document, "multi-user.target.wants")?;
     }
     Ok(())

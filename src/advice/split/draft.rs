@@ -1,0 +1,340 @@
+//! The decisions of a split, each with its reason.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use pod_spec::native::Level;
+
+use super::hidden::{self, user_of};
+use super::scaling::{Scale, obstacle};
+use crate::analysis::{Member, Split, is_below, machine_need};
+use crate::finding::{Code, Finding, Remedy, Severity};
+use crate::node::{
+    Bridge, MAIN, Node, Placement, Placements, RoleRequest, Runtime, Volume, template_of,
+};
+use crate::rules::definitions::paste;
+use crate::rules::{self, suggest};
+
+/// Something that the module sets, and why.
+#[derive(Clone, PartialEq)]
+pub struct Reasoned<T> {
+    pub value: T,
+    pub reason: String,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Draft {
+    /// Whether the node's own modules leave each of the two to the draft.
+    pub(super) sets_runtime: bool,
+    pub(super) sets_level: bool,
+    /// Why "restricted" does not fit.
+    pub(super) needs_root: Option<String>,
+    /// The pods that must boot systemd, with the reasons.
+    pub(super) booting: BTreeMap<String, String>,
+    /// The replicas and units of each role.
+    pub(super) roles: BTreeMap<String, (u32, Vec<String>)>,
+    pub(super) main_units: BTreeSet<String>,
+    /// By unit, with the reasons.
+    pub(super) shared_units: BTreeMap<String, String>,
+    pub(super) machine_units: BTreeMap<String, String>,
+    pub(super) bridges: BTreeMap<String, Reasoned<Bridge>>,
+    pub(super) volumes: BTreeMap<String, Reasoned<Volume>>,
+    /// The other definitions: their values, by the path of their option.
+    pub(super) lines: BTreeMap<String, Reasoned<String>>,
+}
+
+impl Draft {
+    /// `node` was evaluated with [`super::FIRST_TRIAL`]. An error holds a line for each refusal.
+    pub fn new(node: &Node, scales: &[Scale]) -> Result<Self, Vec<String>> {
+        let units = node.unit_files().unwrap_or_default();
+        let split = Split::new(node, &units);
+        let mut draft = Self {
+            sets_runtime: node.k8s.runtime == Runtime::Native,
+            sets_level: node.k8s.pod_security == Level::Restricted,
+            ..Self::default()
+        };
+        let refusals: Vec<_> = scales
+            .iter()
+            .filter_map(|it| draft.add_role(&split, it).err())
+            .collect();
+        if !refusals.is_empty() {
+            return Err(refusals);
+        }
+        draft.list_the_rest(&split);
+        draft.connect(node);
+        Ok(draft)
+    }
+
+    fn add_role(&mut self, split: &Split, Scale { unit, replicas }: &Scale) -> Result<(), String> {
+        let node = split.node;
+        let is_enabled = node.systemd_services.get(unit).is_some_and(|it| it.enable);
+        let member = split
+            .members
+            .iter()
+            .find(|it| it.name == unit && is_enabled);
+        let Some(member) = member else {
+            let enabled = node.systemd_services.iter().filter(|(_, it)| it.enable);
+            let help = suggest(unit, enabled.map(|(name, _)| name), "");
+            return Err(format!("`{unit}` is no service that the node runs; {help}"));
+        };
+        if self.moved().contains(unit.as_str()) {
+            return Err(format!(
+                "`{unit}` has a role already, from an earlier `--scale`"
+            ));
+        }
+        if let Some(reason) = obstacle(split, member, *replicas) {
+            return Err(format!("`{unit}` cannot be scaled to {replicas}: {reason}"));
+        }
+        // Steps such as `postgresql-setup` ask systemd for their server, so they stay beside it.
+        let is_own_step = |it: &&Member| {
+            *replicas == 1
+                && it.unit.is_oneshot()
+                && it.placement == Placement::Unclassified
+                && it
+                    .name
+                    .strip_prefix(unit.as_str())
+                    .is_some_and(|rest| rest.starts_with('-'))
+                && user_of(it) == user_of(member)
+        };
+        let steps = split.members.iter().filter(is_own_step);
+        let units = [member]
+            .into_iter()
+            .chain(steps)
+            .map(|it| it.name.to_owned());
+        let is_taken = |name: &str| {
+            name == MAIN || node.roles.contains_key(name) || self.roles.contains_key(name)
+        };
+        let name = paste::free_name(&paste::object_name(unit), is_taken);
+        self.roles.insert(name, (*replicas, units.collect()));
+        Ok(())
+    }
+
+    /// The units of the new roles.
+    pub(super) fn moved(&self) -> BTreeSet<&str> {
+        let lists = self.roles.values().flat_map(|(_, units)| units);
+        lists.map(String::as_str).collect()
+    }
+
+    fn list_the_rest(&mut self, split: &Split) {
+        let (node, placements) = (split.node, Placements::new(split.node));
+        let needs_lists = !self.roles.is_empty() || node.is_split();
+        let moved: BTreeSet<String> = self.moved().into_iter().map(String::from).collect();
+        let templates: BTreeSet<_> = moved.iter().filter_map(|it| template_of(it)).collect();
+        let members: BTreeMap<_, _> = split.members.iter().map(|it| (it.name, it)).collect();
+        for (unit, service) in &node.systemd_services {
+            if !service.enable
+                || moved.contains(unit)
+                || placements.of(unit) != Placement::Unclassified
+            {
+                continue;
+            }
+            let member = members.get(unit.as_str());
+            if let Some(reason) = member.and_then(|it| machine_need(node, it)) {
+                self.machine_units.insert(unit.clone(), reason);
+            } else if templates.contains(unit.as_str()) {
+                self.shared_units.insert(
+                    unit.clone(),
+                    "an instance runs only where its template may".into(),
+                );
+            } else if needs_lists {
+                self.main_units.insert(unit.clone());
+            }
+        }
+    }
+
+    /// Adds the bridges and volumes, which the rules can judge with no further evaluation.
+    fn connect(&mut self, node: &Node) {
+        let units = node.unit_files().unwrap_or_default();
+        let is_plain = |it: &&Remedy| !matches!(it, Remedy::Line(_));
+        loop {
+            let (before, trial) = (self.clone(), self.added_to(node));
+            for finding in rules::definitions::check(&trial) {
+                for remedy in finding.remedies.iter().filter(is_plain) {
+                    self.follow(&trial, remedy, &finding.message);
+                }
+            }
+            if *self == before {
+                for (remedy, reason) in hidden::needs(&Split::new(&trial, &units), &before.moved())
+                {
+                    self.follow(&trial, &remedy, &reason);
+                }
+            }
+            if *self == before {
+                return;
+            }
+        }
+    }
+
+    fn added_to(&self, node: &Node) -> Node {
+        let mut node = node.clone();
+        for (name, (replicas, units)) in &self.roles {
+            let (replicas, defaults) = (*replicas, RoleRequest::default());
+            node.roles.insert(
+                name.clone(),
+                RoleRequest {
+                    replicas,
+                    ..defaults
+                },
+            );
+            node.units.insert(name.clone(), units.clone());
+        }
+        node.main_units.extend(self.main_units.iter().cloned());
+        node.shared_units.extend(self.shared_units.keys().cloned());
+        node.machine_units
+            .extend(self.machine_units.keys().cloned());
+        for (name, bridge) in &self.bridges {
+            let own = node
+                .k8s
+                .bridges
+                .entry(name.clone())
+                .or_insert(bridge.value.clone());
+            own.pods.extend(bridge.value.pods.iter().cloned());
+        }
+        for (name, volume) in &self.volumes {
+            node.k8s.volumes.insert(name.clone(), volume.value.clone());
+        }
+        node
+    }
+
+    /// Takes over the remedies of what the rules found in `node`, which has this draft. Returns
+    /// whether the draft has changed.
+    pub fn mend(&mut self, node: &Node, findings: &[Finding]) -> bool {
+        let before = self.clone();
+        let of_code = |code| findings.iter().filter(move |it| it.code == code);
+        for finding in of_code(Code::UnsupportedSetting).filter(|_| self.sets_runtime) {
+            let is_named = |pod: &&String| {
+                finding
+                    .help
+                    .replace('"', "")
+                    .contains(&format!(".pods.{pod}.runtime"))
+            };
+            let named: Vec<_> = node.pods.keys().filter(is_named).collect();
+            for pod in if named.is_empty() {
+                node.pods.keys().collect()
+            } else {
+                named
+            } {
+                self.booting
+                    .entry(pod.clone())
+                    .or_insert(finding.message.clone());
+            }
+        }
+        // The other findings depend on the runtime.
+        if *self != before {
+            return true;
+        }
+        if self.sets_level && self.needs_root.is_none() {
+            self.needs_root = of_code(Code::NeedsRoot).next().map(|it| it.message.clone());
+        }
+        for finding in findings.iter().filter(|it| it.severity != Severity::Note) {
+            for remedy in &finding.remedies {
+                self.follow(node, remedy, &finding.message);
+            }
+        }
+        *self != before
+    }
+
+    fn follow(&mut self, node: &Node, remedy: &Remedy, reason: &str) {
+        match remedy {
+            Remedy::Volume { path, pods } => self.add_volume(node, path, pods, reason),
+            Remedy::Bridge(bridge) => self.add_bridge(node, bridge, reason),
+            Remedy::Line(line) => self.add_line(line, reason),
+            Remedy::Share(unit) => {
+                if self.main_units.remove(unit) {
+                    self.shared_units.insert(unit.clone(), reason.into());
+                }
+            }
+        }
+    }
+
+    fn add_volume(&mut self, node: &Node, path: &str, pods: &[String], reason: &str) {
+        let holds = |volume: &Volume| is_below(path, &volume.path);
+        let mut of_node = node
+            .k8s
+            .volumes
+            .iter()
+            .filter(|(name, _)| !self.volumes.contains_key(*name));
+        if let Some((name, volume)) = of_node.find(|(_, it)| holds(it)) {
+            if !pods.iter().all(|pod| volume.is_in(pod)) {
+                let pods = paste::pod_list(volume.pods.iter().chain(pods).map(String::as_str));
+                self.add_line(
+                    &paste::forced(&["fediversity", "k8s", "volumes", name, "pods"], &pods),
+                    reason,
+                );
+            }
+            return;
+        }
+        if let Some(present) = self.volumes.values_mut().find(|it| holds(&it.value)) {
+            return join(&mut present.value.pods, pods);
+        }
+        let mut value = Volume {
+            path: path.into(),
+            pods: Vec::new(),
+            ..Volume::default()
+        };
+        join(&mut value.pods, pods);
+        self.volumes.retain(|_, inner| {
+            let is_inside = is_below(&inner.value.path, path);
+            if is_inside {
+                join(&mut value.pods, &inner.value.pods);
+            }
+            !is_inside
+        });
+        let is_taken =
+            |name: &str| self.volumes.contains_key(name) || node.k8s.volumes.contains_key(name);
+        let name = paste::free_name(&paste::volume_name(path), is_taken);
+        self.volumes.insert(
+            name,
+            Reasoned {
+                value,
+                reason: reason.into(),
+            },
+        );
+    }
+
+    /// The module system joins the `pods` of a bridge that the node's own modules have too.
+    fn add_bridge(&mut self, node: &Node, bridge: &Bridge, reason: &str) {
+        let ours = self.bridges.iter().map(|(name, it)| (name, &it.value));
+        let mut known = ours.chain(&node.k8s.bridges);
+        let name = match known.find(|(_, it)| it.leads_like(bridge)) {
+            Some((name, _)) => name.clone(),
+            None => paste::free_name(&paste::bridge_name(bridge), |name| {
+                self.bridges.contains_key(name) || node.k8s.bridges.contains_key(name)
+            }),
+        };
+        let entry = self.bridges.entry(name).or_insert_with(|| Reasoned {
+            value: Bridge {
+                pods: Vec::new(),
+                ..bridge.clone()
+            },
+            reason: reason.into(),
+        });
+        join(&mut entry.value.pods, &bridge.pods);
+    }
+
+    /// A set of Nix can define an attribute once, so two lists become one.
+    fn add_line(&mut self, line: &str, reason: &str) {
+        let Some((option, value)) = nix_source::split_definition(line) else {
+            return;
+        };
+        let overlaps = |other: &String| {
+            other.starts_with(&format!("{option}.")) || option.starts_with(&format!("{other}."))
+        };
+        if let Some(present) = self.lines.get_mut(&option) {
+            present.value = nix_source::joined_lists(&present.value, &value).unwrap_or(value);
+        } else if !self.lines.keys().any(overlaps) {
+            self.lines.insert(
+                option,
+                Reasoned {
+                    value,
+                    reason: reason.into(),
+                },
+            );
+        }
+    }
+}
+
+fn join(pods: &mut Vec<String>, more: &[String]) {
+    pods.extend_from_slice(more);
+    pods.sort();
+    pods.dedup();
+}
