@@ -88,7 +88,14 @@ fn directories(split: &Split, member: &Member) -> Vec<(Remedy, String)> {
     let owned = preparation
         .directories_of(&user)
         .filter(|it| is_below(it, STATE));
-    let directories: BTreeSet<_> = filled.chain(owned.map(String::from)).collect();
+    let mut directories: BTreeSet<_> = filled.chain(owned.map(String::from)).collect();
+    // A server may run as the application's user, and its files are still its own.
+    for server in colleagues
+        .iter()
+        .filter(|it| Server::of(it.unit).is_some() && it.name != member.name)
+    {
+        directories.retain(|directory| !server.footprint.fills(directory));
+    }
     // The main pod has the data so far, unless the unit takes all that use it along.
     let takes_all = Server::of(member.unit).is_some();
     let pods = colleagues.iter().flat_map(|it| it.pods.iter().copied());

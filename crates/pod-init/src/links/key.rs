@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rustls::crypto::{CryptoProvider, ring};
+use rustls::crypto::{CryptoProvider, aws_lc_rs};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer, ServerName};
 use rustls::server::WebPkiClientVerifier;
 use rustls::version::TLS13;
@@ -95,5 +95,5 @@ impl Key {
 }
 
 fn provider() -> Arc<CryptoProvider> {
-    ring::default_provider().into()
+    aws_lc_rs::default_provider().into()
 }
