@@ -16,7 +16,7 @@ from types import ModuleType
 from typing import Any
 
 from scenarios import suites
-from scenarios.debian import DebianPlace
+from scenarios.debian import AppsPlace, DebianPlace
 from scenarios.kube import Pod, read
 from scenarios.place import Place, VmPlace
 from scenarios.support import NotRun, Unavailable, run
@@ -33,7 +33,9 @@ def select(place: str, names: list[str]) -> dict[ModuleType, Tests]:
         for name, test in vars(suite).items():
             full_name = f"{entry.name}.{name}"
             asked = {entry.name, full_name} & set(names)
-            is_here = place in getattr(suite, "PLACES", {place})
+            is_here = place in getattr(
+                suite, "PLACES", {DebianPlace.name, VmPlace.name}
+            )
             if name.startswith("test_") and is_here and (asked or not names):
                 selected.setdefault(suite, {})[full_name] = test
                 unknown -= asked
@@ -103,17 +105,21 @@ def main() -> int:
     parser.add_argument(
         "--jobs", type=int, default=1, help="how many suites run at once"
     )
+    parser.add_argument(
+        "--apps", action="store_true", help="with --programs: the real applications"
+    )
     parser.add_argument("names", nargs="*", help="SUITE or SUITE.TEST")
     arguments = parser.parse_args()
+    in_cluster = AppsPlace if arguments.apps else DebianPlace
     selected = select(
-        VmPlace.name if arguments.vm else DebianPlace.name, arguments.names
+        VmPlace.name if arguments.vm else in_cluster.name, arguments.names
     )
 
     with tempfile.TemporaryDirectory() as directory:
         place = (
             VmPlace(arguments.vm[0], Path(arguments.vm[1]), Path(directory))
             if arguments.vm
-            else DebianPlace(arguments.programs, Path(directory))
+            else in_cluster(arguments.programs, Path(directory))
         )
         with closing(place), ThreadPoolExecutor(arguments.jobs) as pool:
             counts = pool.map(lambda each: run_suite(place, *each), selected.items())

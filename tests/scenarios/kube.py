@@ -4,13 +4,13 @@ import atexit
 import json
 import subprocess
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from scenarios.support import equal, eventually, http, run
+from scenarios.support import Unavailable, equal, eventually, http, run
 
 Json = dict[str, Any]
 
@@ -101,6 +101,16 @@ class Pod:
             lambda: equal(self.now().restarts(container), before["restartCount"] + 1)
         )
 
+    def crash(self) -> None:
+        """Ends all its containers with SIGKILL, and removes the pod."""
+        statuses = self.now().json["status"]["containerStatuses"]
+        for status in statuses:
+            task = status["containerID"].removeprefix("containerd://")
+            # One container may have ended because another did.
+            with suppress(Unavailable):
+                run("ctr", "tasks", "kill", "--signal=KILL", task)
+        self.kubectl("delete", "pod", self.name, "--grace-period=1")
+
     def await_ready(self) -> "Pod":
         def ready() -> Pod:
             pod = self.now()
@@ -126,6 +136,10 @@ class Node:
 
     def apply(self) -> None:
         run("sh", Path(self.bundle["deployment"], "apply.sh"))
+
+    @property
+    def pod_names(self) -> list[str]:
+        return ["main", *self.plan["roles"]]
 
     def object_name(self, role: str) -> str:
         return str(self.plan["node"] + ("" if role == "main" else f"-{role}"))
@@ -163,7 +177,8 @@ class Node:
         return Path(self.get("pv", name)["spec"]["local"]["path"])
 
     def service_ip(self, role: str) -> str:
-        return str(self.get("service", self.object_name(role))["spec"]["clusterIP"])
+        path = f"/api/v1/namespaces/{self.namespace}/services/{self.object_name(role)}"
+        return str(read(path)["spec"]["clusterIP"])
 
     def scale(self, role: str, replicas: int) -> None:
         self.kubectl(

@@ -16,9 +16,15 @@ use crate::node::MAIN;
 pub fn needs(split: &Split, moved: &BTreeSet<&str>) -> Vec<(Remedy, String)> {
     let is_moved = |member: &Member| moved.contains(member.name);
     let mut needs = Vec::new();
-    for server in split.placed().filter(|it| Server::of(it.unit).is_some()) {
-        let may_call =
-            |it: &&Member| (is_moved(it) || is_moved(server)) && Server::of(it.unit).is_none();
+    for server in split
+        .placed()
+        .filter(|it| it.pods.len() == 1 && !it.unit.is_oneshot())
+    {
+        let may_call = |it: &&Member| {
+            (is_moved(it) || is_moved(server))
+                && Server::of(it.unit).is_none()
+                && (Server::of(server.unit).is_some() || speaks_of(split, it, server))
+        };
         for client in split
             .placed()
             .filter(may_call)
@@ -41,6 +47,20 @@ pub fn needs(split: &Split, moved: &BTreeSet<&str>) -> Vec<(Remedy, String)> {
         }
     }
     needs
+}
+
+/// Whether `client` depends on a helper of another application, or has a setting with its name, as
+/// in `APP_TIKA_ENABLED`. The address is then a default of the program.
+fn speaks_of(split: &Split, client: &Member, server: &Member) -> bool {
+    let (variables, settings) = (client.unit.environment(), &client.unit.configuration);
+    let keys = variables.keys().chain(settings.iter().map(|(key, _)| key));
+    let mut words = keys.flat_map(|key| key.split(['_', '.']));
+    let needed = split
+        .units
+        .dependencies_of(client.unit, &["Requires", "Wants"]);
+    client.application() != server.application()
+        && (words.any(|word| word.eq_ignore_ascii_case(server.name))
+            || needed.iter().any(|it| it.name == server.unit.name))
 }
 
 fn bridges(split: &Split, client: &Member, server: &Member) -> Vec<(Remedy, String)> {

@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::paths::DIRECTORIES;
 use crate::analysis::shell;
-use crate::node::units::{Unit, words};
+use crate::node::units::{Unit, read_lines, words};
 
 /// The settings whose values name files that must exist, or addresses to listen at.
 const SETTINGS: [&str; 20] = [
@@ -109,11 +109,17 @@ pub fn of(unit: &Unit, triggers: &[&Unit], lines: &[(UnitPart, Vec<String>)]) ->
     for unit in triggers.iter().chain([&unit]) {
         add_settings(unit, &mut mentions);
     }
-    for (key, value) in &unit.configuration {
-        mentions.push(Mention {
+    for (option, text) in &unit.configuration {
+        // Such an option holds lines of the program's own file, each with a key of its own.
+        let mut settings = Vec::new();
+        match option.ends_with("extraConfig") {
+            true => read_lines(&text.replace(';', ";\n"), &mut settings),
+            false => settings.push((option.clone(), text.clone())),
+        }
+        mentions.extend(settings.iter().map(|(key, value)| Mention {
             is_borrowed: unit.shares_configuration,
-            ..mention(2, key, value, UnitPart::Configuration(key.clone()))
-        });
+            ..mention(2, key, value, UnitPart::Configuration(option.clone()))
+        }));
     }
     for (index, (source, command)) in lines.iter().enumerate() {
         add_arguments(3 + index, source, command, &mut mentions);

@@ -7,7 +7,7 @@ mod unit;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use evaluated::Evaluated;
-pub use named_file::NamedFile;
+pub use named_file::{NamedFile, read_lines};
 pub use systemd_unit::Name;
 pub use systemd_unit::syntax::words;
 pub use unit::{AddressOption, Unit, UnitOrigin};

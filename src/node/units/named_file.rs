@@ -48,7 +48,7 @@ fn flatten(key: &str, data: &Value, settings: &mut Vec<(String, String)>) {
 
 /// Most formats have a key and a value on a line, with `=`, `:` or a space between them. They nest
 /// by `[section]`, or by indenting below a line that ends in `:`, `{`, `[` or `(`.
-fn read_lines(text: &str, settings: &mut Vec<(String, String)>) {
+pub fn read_lines(text: &str, settings: &mut Vec<(String, String)>) {
     let is_key = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
     let mut section = "";
     let mut above: Vec<(usize, &str)> = Vec::new();

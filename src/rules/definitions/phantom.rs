@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::finding::{Code, Finding, Severity, Site};
 use crate::node::units::{Evaluated, Name, Unit, UnitOrigin, Units};
-use crate::node::{List, Node, is_platform_unit};
+use crate::node::{List, Node, is_platform_unit, template_of};
 
 /// How the services begin that systemd, util-linux and LVM ship or generate for every node.
 const UPSTREAM: [&str; 9] = [
@@ -31,7 +31,9 @@ pub fn in_source(node: &Node) -> Vec<Finding> {
         let service = node.systemd_services.get(name);
         service.is_some_and(|service| service.commandless)
             && !is_upstream(name)
-            && !name.contains('@')
+            && template_of(name).is_none_or(|template| {
+                !is_upstream(template) && !node.systemd_services.contains_key(template)
+            })
     };
     listed(node)
         .filter(|(_, name)| !is_open && is_phantom(name))

@@ -85,3 +85,13 @@ class DebianPlace(Place):
         return Path(
             run("nix-build", "--no-out-link", here, *options, *arguments).strip()
         )
+
+
+class AppsPlace(DebianPlace):
+    """The same cluster, where the images have real applications too."""
+
+    name = "apps"
+
+    def __init__(self, programs: Path, directory: Path) -> None:
+        super().__init__(programs, directory)
+        self.paths["debian-apps"] = add_installed(self.tools, "debian-apps")

@@ -18,7 +18,7 @@ let
     name: script:
     derivation {
       inherit name script system;
-      root = inStore.debian-programs;
+      root = inStore.debian-apps or inStore.debian-programs;
       builder = "${busybox}/bin/sh";
       PATH = "${busybox}/bin";
       args = [ ./extract.sh ];
@@ -44,7 +44,12 @@ in
   _module.args = {
     inherit busybox hostAddress inStore;
     debianRoot = inStore.debian-root;
-    pkgs = lib.mkForce (import ./packages.nix { inherit extract; });
+    pkgs = lib.mkForce (
+      import ./packages.nix {
+        inherit extract;
+        hasApplications = inStore ? debian-apps;
+      }
+    );
   };
   # Debian's programs cannot read the locales of nixpkgs.
   i18n.defaultLocale = "C";

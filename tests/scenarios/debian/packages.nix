@@ -5,6 +5,8 @@
 {
   # Builds a package from Debian's files: see `extract.sh`.
   extract,
+  # Whether that root has the applications too.
+  hasApplications,
 }:
 let
   real = import <nixpkgs> {
@@ -74,7 +76,7 @@ let
       # nixpkgs compiles nginx to keep its temporary files in /tmp. The two texts are equally long.
       LC_ALL=C "$libraries/$loader" --library-path "$libraries" bin/sed -i \
         's|/var/lib/nginx/|/tmp/nginx_tmp_|g' $out/bin/nginx
-      files conf ../etc/nginx/fastcgi.conf ../etc/nginx/*_params
+      files conf ../etc/nginx/mime.types ../etc/nginx/fastcgi.conf ../etc/nginx/*_params
     '';
     php = ''
       programs bin sbin/php-fpm8.4 bin/php8.4
@@ -103,21 +105,36 @@ let
         files share/postgresql share/postgresql/17
       '';
 
-  packages = programs // {
-    inherit bash postgresql;
-    bashInteractive = bash;
-    bashNonInteractive = bash;
-    postgresql_17 = postgresql;
-    nginx = programs.nginxStable;
-    # The linters and the formatter that nixpkgs' builders run on a text.
-    shellcheck-minimal = extract "shellcheck" "" // {
-      compiler.bootstrapAvailable = false;
+  applications = lib.optionalAttrs hasApplications (
+    import ./applications.nix {
+      inherit
+        bash
+        extract
+        lib
+        standIn
+        standInWith
+        ;
+    }
+  );
+
+  packages =
+    programs
+    // applications
+    // {
+      inherit bash postgresql;
+      bashInteractive = bash;
+      bashNonInteractive = bash;
+      postgresql_17 = postgresql;
+      nginx = programs.nginxStable;
+      # The linters and the formatter that nixpkgs' builders run on a text.
+      shellcheck-minimal = extract "shellcheck" "" // {
+        compiler.bootstrapAvailable = false;
+      };
+      gixy = extract "gixy" "mkdir $out/bin; echo '#!/bin/sh' > $out/bin/gixy; chmod +x $out/bin/gixy";
+      nginx-config-formatter = extract "nginxfmt" ''
+        mkdir $out/bin; printf '#!/bin/sh\ncat\n' > $out/bin/nginxfmt; chmod +x $out/bin/nginxfmt
+      '';
     };
-    gixy = extract "gixy" "mkdir $out/bin; echo '#!/bin/sh' > $out/bin/gixy; chmod +x $out/bin/gixy";
-    nginx-config-formatter = extract "nginxfmt" ''
-      mkdir $out/bin; printf '#!/bin/sh\ncat\n' > $out/bin/nginxfmt; chmod +x $out/bin/nginxfmt
-    '';
-  };
 
   stdenvNoCC = real.stdenvNoCC.override {
     name = "stdenv-debian";

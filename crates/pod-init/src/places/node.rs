@@ -152,7 +152,29 @@ pub fn settle(document: &Document, pod: &SystemdPod) -> Result<()> {
             }
         }
     }
-    keeper(document, pod)?.refresh(&mut BTreeSet::new())
+    keeper(document, pod)?.refresh(&mut BTreeSet::new())?;
+    let mut of_users = pod.files.secrets.iter().filter(|it| it.owner != "root");
+    of_users.try_for_each(|it| let_pass(&it.path))
+}
+
+/// NixOS closes directories such as `/run/keys`, and the owner of a secret must get through them.
+/// Nobody gains the right to list one.
+fn let_pass(secret: &Path) -> Result<()> {
+    for directory in secret
+        .ancestors()
+        .skip(1)
+        .filter(|it| it.starts_with("/run"))
+    {
+        let it = directory.metadata().at(directory)?;
+        if it.uid() == 0 && it.mode() & 0o001 == 0 {
+            tree::set_access(
+                directory,
+                &it,
+                Access::new(0, it.gid(), it.mode() & 0o7777 | 0o001),
+            )?;
+        }
+    }
+    Ok(())
 }
 
 pub fn keeper(document: &Document, pod: &SystemdPod) -> Result<Keeper> {

@@ -1,0 +1,60 @@
+"""What each real application must survive."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from scenarios import claims
+from scenarios.kube import Node
+from scenarios.splitting import SplitNode, Writes, kill_each_pod
+from scenarios.support import equal
+
+
+@dataclass
+class Application:
+    split: SplitNode
+    #: The module that fits the configuration to the test's surroundings.
+    surroundings: str
+    node: Node
+    writes: Writes
+    stored: Callable[[], set[int]]
+    #: The units that a new version changes. Between them they are in every pod.
+    units: list[str]
+
+
+def teardown(application: Application) -> None:
+    claims.remove(application.node)
+
+
+def test_no_write_is_lost_when_each_pod_is_killed(application: Application) -> None:
+    with application.writes.load():
+        kill_each_pod(application.node, application.writes)
+    application.writes.are_in(application.stored)
+
+
+def test_no_write_is_lost_in_a_rollout_and_its_rollback(
+    application: Application,
+) -> None:
+    old, writes = application.node, application.writes
+
+    def images() -> list[str]:
+        return [
+            pod.containers[-1]["image"]
+            for role in old.pod_names
+            for pod in old.pods(role)
+        ]
+
+    change = "".join(
+        f'systemd.services."{unit}".environment.RELEASE = "2";'
+        for unit in application.units
+    )
+    first = images()
+    with writes.load():
+        writes.go_on()
+        application.split.deploy(application.surroundings, f"{{ {change} }}")
+        equal(set(images()) & set(first), set())
+        writes.go_on()
+        old.apply()
+        old.wait(*old.pod_names)
+        equal(images(), first)
+        writes.go_on()
+    writes.are_in(application.stored)

@@ -1,0 +1,38 @@
+"""A user of a web application: it keeps cookies and fills in forms."""
+
+import re
+import urllib.parse
+import urllib.request
+from http.client import HTTPException
+
+from scenarios.support import Unavailable
+
+
+class Browser:
+    def __init__(self, address: str, host: str) -> None:
+        """Requests for `host` go to `address`, as they would through an ingress proxy."""
+        self.site = f"http://{host}"
+        proxy = urllib.request.ProxyHandler({"http": f"http://{address}"})
+        self.opener = urllib.request.build_opener(
+            proxy, urllib.request.HTTPCookieProcessor()
+        )
+        #: Where the last request ended, after its redirects.
+        self.url = ""
+
+    def get(self, path: str, form: dict[str, str] | None = None) -> str:
+        data = None if form is None else urllib.parse.urlencode(form).encode()
+        try:
+            with self.opener.open(self.site + path, data, timeout=20) as reply:
+                self.url = reply.url
+                return reply.read().decode()
+        except (OSError, HTTPException) as error:
+            raise Unavailable(f"{path}: {error}") from error
+
+    def submit(self, path: str, form: dict[str, str], to: str | None = None) -> str:
+        """Sends the form of a page, with the hidden token that guards it."""
+        page = self.get(path)
+        tokens = re.findall(
+            r'name="(csrfmiddlewaretoken|_token)" value="([^"]+)"', page
+        )
+        assert tokens, f"no form in {page}"
+        return self.get(to or path, dict(tokens) | form)

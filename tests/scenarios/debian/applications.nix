@@ -1,0 +1,77 @@
+# The packages of the tier `apps`, from the root that `checks/setup/programs.sh apps` unpacks.
+{
+  lib,
+  extract,
+  standIn,
+  standInWith,
+  bash,
+}:
+let
+  php = standInWith (package: { withExtensions = _: package; }) "php84" ''
+    programs bin sbin/php-fpm8.4 bin/php8.4
+    mv $out/bin/php-fpm8.4 $out/bin/php-fpm
+    mkdir $out/etc
+    for name in ctype pdo pdo_pgsql pgsql iconv intl mbstring xml dom fileinfo; do
+      files lib/extensions lib/php/*/$name.so
+      needs lib/php/*/$name.so
+      echo "extension=$out/lib/extensions/$name.so" >> $out/etc/php.ini
+    done
+    files share share/php share/zoneinfo
+    echo "include_path=.:$out/share/php" >> $out/etc/php.ini
+    # Debian's PHP has no time zones of its own, and looks for the system's at a fixed path.
+    LC_ALL=C "$libraries/$loader" --library-path "$libraries" bin/sed -i \
+      's|/usr/share/zoneinfo|/etc/zoneinfo/./././|g; s|zoneinfo/./././|zoneinfo/././.|g' $out/bin/php*
+    printf '#!${bash}/bin/sh\nexec %s -c %s "$@"\n' $out/bin/php8.4 $out/etc/php.ini > $out/bin/php
+    chmod +x $out/bin/php
+  '';
+
+  python = extract "python-with-pretalx" ''
+    programs bin bin/python3.13
+    files lib lib/python3.13
+    rm $out/lib/python3.13/sitecustomize.py
+    needs lib/python3.13/lib-dynload/_ssl*.so lib/python3.13/lib-dynload/_ctypes*.so \
+      lib/python3.13/lib-dynload/_sqlite3*.so lib/python3.13/lib-dynload/_bz2*.so \
+      lib/python3.13/lib-dynload/_lzma*.so lib/python3.13/lib-dynload/_uuid*.so
+    for name in stdc++.so.6 gcc_s.so.1 pthread.so.0 dl.so.2 rt.so.1 util.so.1 resolv.so.2; do
+      cp -nL $libraries/lib$name $out/lib
+    done
+    files lib/packages ../opt/pretalx/.
+    files share share/zoneinfo
+    program() {
+      printf '#!${bash}/bin/sh\nexport LD_LIBRARY_PATH=%s PYTHONPATH=%s PYTHONTZPATH=%s\nexec %s -m %s "$@"\n' \
+        $out/lib $out/lib/packages $out/share/zoneinfo $out/bin/python3.13 $2 > $out/bin/$1
+      chmod +x $out/bin/$1
+    }
+    program pretalx-manage pretalx
+    program gunicorn gunicorn
+    program celery celery
+    HOME=/build PRETALX_DATA_DIR=/build/data PRETALX_FILESYSTEM_STATIC=$out/static \
+      $out/bin/pretalx-manage collectstatic --noinput
+  '';
+in
+{
+  inherit php;
+  php84 = php;
+  aspellWithDicts = _: extract "aspell" "";
+  miniflux = standIn "miniflux" "programs bin bin/miniflux";
+  roundcube = standIn "roundcube" ''
+    files . share/roundcube/.
+    files config ../etc/roundcube/defaults.inc.php ../etc/roundcube/mimetypes.php
+    ln -s /etc/roundcube/config.inc.php $out/config
+    mkdir $out/public_html
+    cp $out/index.php $out/public_html
+    ln -s ../skins ../program $out/public_html
+    # Debian has the application at a fixed path.
+    sed -i "s|'/var/lib/roundcube/'|'$out/'|" $out/program/include/iniset.php $out/bin/*.sh
+    sed -i "s|'program/include/iniset.php'|'$out/program/include/iniset.php'|" $out/public_html/index.php
+    sed -i 's|^#!/usr/bin/env php||' $out/bin/*.sh
+  '';
+  pretalx = standInWith (_: {
+    static = "${python}/static";
+    python = {
+      buildEnv.override = _: python;
+      pkgs = lib.genAttrs [ "toPythonModule" "gunicorn" "celery" ] (_: lib.id);
+    };
+  }) "pretalx" "";
+  headersMore = extract "nginx-headers-more" "files lib lib/nginx/modules/*headers_more*";
+}

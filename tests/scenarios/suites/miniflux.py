@@ -1,0 +1,63 @@
+"""Miniflux in a pod of its own, with PostgreSQL in the main pod."""
+
+import json
+from base64 import b64encode
+
+from scenarios.apps import application, outside
+from scenarios.apps.application import Application
+from scenarios.debian import DebianPlace
+from scenarios.kube import Node
+from scenarios.splitting import SplitNode, Writes
+from scenarios.support import ROOT, contains, equal, eventually, http, run
+
+PLACES = {"apps"}
+# The test's feed is at a private address.
+SURROUNDINGS = '{ services.miniflux.config.FETCHER_ALLOW_PRIVATE_NETWORKS = "1"; }'
+
+
+def api(node: Node, path: str, body: object = None):
+    login = b64encode(f"admin:{outside.PASSWORD}".encode()).decode()
+    data = None if body is None else json.dumps(body).encode()
+    url = f"http://{node.service_ip('miniflux')}:8080/v1/{path}"
+    return json.loads(http(url, data, {"Authorization": f"Basic {login}"}))
+
+
+def setup(place: DebianPlace) -> Application:
+    split = SplitNode(
+        place, "miniflux", ROOT / "examples/machines/miniflux.nix", "miniflux=1"
+    )
+    split.create_namespace()
+    contains(split.advice, "create secret generic miniflux --from-file=miniflux-admin=")
+    run(
+        *("kubectl", "--namespace=miniflux", "create", "secret", "generic", "miniflux"),
+        "--from-file=miniflux-admin=/dev/stdin",
+        stdin=f"ADMIN_USERNAME=admin\nADMIN_PASSWORD={outside.PASSWORD}\n",
+    )
+    node = split.deploy(SURROUNDINGS)
+    writes = Writes(lambda number: api(node, "categories", {"title": str(number)}))
+
+    def stored() -> set[int]:
+        return {
+            int(it["title"]) for it in api(node, "categories") if it["title"].isdigit()
+        }
+
+    return Application(
+        split, SURROUNDINGS, node, writes, stored, ["miniflux", "postgresql"]
+    )
+
+
+def test_it_reads_the_entry_of_a_feed(miniflux: Application) -> None:
+    node, address = miniflux.node, miniflux.split.place.address
+    [category] = eventually(lambda: api(node, "categories"), 30)
+    with outside.Server(address, outside.Feed) as server:
+        url = f"http://{address}:{server.port}/feed"
+        api(node, "feeds", {"feed_url": url, "category_id": category["id"]})
+        server.shutdown()
+    equal(
+        [entry["title"] for entry in api(node, "entries")["entries"]], [outside.ENTRY]
+    )
+
+
+test_kills = application.test_no_write_is_lost_when_each_pod_is_killed
+test_rollout = application.test_no_write_is_lost_in_a_rollout_and_its_rollback
+teardown = application.teardown
