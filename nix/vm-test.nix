@@ -19,7 +19,10 @@ let
     (import ./eval-node.nix {
       nixpkgs = pkgs.path;
       module = {
-        imports = [ node ];
+        imports = [
+          node
+          ./vm-test/one-host.nix
+        ];
         _module.args = { inherit hostAddress; };
         nixpkgs.hostPlatform = pkgs.stdenv.hostPlatform.system;
         # What names the production cluster gives way to the test's.
@@ -38,6 +41,8 @@ let
     ;
   inherit (config.fediversity.k8s) namespace openbao;
   bundle = pkgs.writeText "${name}.json" (import ./vm-test/bundle.nix config);
+  boots = lib.any (pod: pod.kind == "systemd") (lib.attrValues config.system.build.podRoles.pods);
+  level = if boots then "privileged" else config.fediversity.k8s.podSecurity;
   succeed = words: "machine.succeed(${builtins.toJSON (lib.escapeShellArgs words)})";
 in
 pkgs.testers.runNixOSTest {
@@ -78,6 +83,8 @@ pkgs.testers.runNixOSTest {
       "--current"
       "--namespace=${namespace}"
     ]}
+    machine.succeed("kubectl create namespace ${namespace} --dry-run=client --output yaml | kubectl apply -f -")
+    machine.succeed("kubectl label namespace ${namespace} pod-security.kubernetes.io/enforce=${level}")
     ${prepare}
     machine.succeed("bash ${./vm-test/deploy.sh} ${bundle} >&2")
     try:

@@ -5,7 +5,12 @@
   pkgs,
   ...
 }:
+let
+  sharedVolumes = lib.genList (number: "shared-volume-${toString number}") 16;
+in
 {
+  systemd.tmpfiles.rules = map (name: "d /var/lib/${name} 0777") sharedVolumes;
+
   services.k3s = {
     enable = true;
     # CoreDNS stays, and local-storage gives the main pod its volume.
@@ -15,6 +20,18 @@
       "traefik"
     ];
     images = [ config.services.k3s.package.airgap-images ];
+    # local-storage makes no volume with ReadWriteMany, so such claims take these.
+    manifests.shared-volumes.content = map (name: {
+      apiVersion = "v1";
+      kind = "PersistentVolume";
+      metadata = { inherit name; };
+      spec = {
+        storageClassName = "local-path";
+        capacity.storage = "1Pi";
+        accessModes = [ "ReadWriteMany" ];
+        hostPath.path = "/var/lib/${name}";
+      };
+    }) sharedVolumes;
     extraKubeletConfig = {
       # An imported image cannot be pulled again.
       imageGCHighThresholdPercent = 100;

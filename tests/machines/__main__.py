@@ -1,6 +1,7 @@
 """Renders each machine at both levels of Pod Security, and asks the API server to admit its pods.
 
 It fails when an outcome differs from `refused.tsv`, or when too few machines of a set are admitted.
+Then it splits the nodes that have a unit to scale: see `splits.py`.
 """
 
 import argparse
@@ -9,8 +10,10 @@ import re
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from machines import splits
 from machines.api_server import ApiServer, api_server
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -23,8 +26,16 @@ LEAST_SHARE = {"baseline": 0.90, "restricted": 0.75}
 def describe(machine: str, cache: Path) -> str:
     file = cache / f"{machine.replace('/', '-')}.json"
     if not file.exists():
-        command = ["nix-instantiate", "--eval", "--strict", "--json", DATA / "describe.nix"]
-        file.write_bytes(subprocess.check_output([*command, "--argstr", "name", machine]))
+        command = [
+            "nix-instantiate",
+            "--eval",
+            "--strict",
+            "--json",
+            DATA / "describe.nix",
+        ]
+        file.write_bytes(
+            subprocess.check_output([*command, "--argstr", "name", machine])
+        )
     return file.read_text()
 
 
@@ -53,8 +64,14 @@ def admit(server: ApiServer, manifests: Path, level: str, namespace: str) -> Non
 
     labels = {"pod-security.kubernetes.io/enforce": level}
     metadata = {"name": namespace, "labels": labels}
-    kubectl("create", "-f-", given={"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
-    objects = json.loads(kubectl("apply", "--server-side", "-k", str(manifests), "-ojson"))["items"]
+    kubectl(
+        "create",
+        "-f-",
+        given={"apiVersion": "v1", "kind": "Namespace", "metadata": metadata},
+    )
+    objects = json.loads(
+        kubectl("apply", "--server-side", "-k", str(manifests), "-ojson")
+    )["items"]
     for each in objects:
         if each["kind"] == "Namespace":
             assert each["metadata"]["labels"].items() >= labels.items(), each
@@ -63,25 +80,43 @@ def admit(server: ApiServer, manifests: Path, level: str, namespace: str) -> Non
         {
             "apiVersion": "v1",
             "kind": "Pod",
-            "metadata": each["spec"]["template"]["metadata"] | {"name": each["metadata"]["name"]},
+            "metadata": each["spec"]["template"]["metadata"]
+            | {"name": each["metadata"]["name"]},
             "spec": each["spec"]["template"]["spec"],
         }
         for each in objects
         if each["kind"] == "Deployment"
     ]
     assert pods, f"{manifests} has no Deployment"
-    kubectl("create", "-n", namespace, "-f-", given={"apiVersion": "v1", "kind": "List", "items": pods})
+    kubectl(
+        "create",
+        "-n",
+        namespace,
+        "-f-",
+        given={"apiVersion": "v1", "kind": "List", "items": pods},
+    )
 
 
-def survey(server: ApiServer, name: str, chosen: list[str], cache: Path, work: Path) -> list[str]:
+def survey(
+    server: ApiServer, name: str, chosen: list[str], cache: Path, work: Path
+) -> list[str]:
     """Returns what is not as expected."""
-    rows = [line.split("\t") for line in (DATA / "refused.tsv").read_text().splitlines()[1:]]
+    rows = [
+        line.split("\t") for line in (DATA / "refused.tsv").read_text().splitlines()[1:]
+    ]
     expected = {(machine, level): codes.split() for machine, level, codes in rows}
-    machines = [it for it in (DATA / f"{name}.txt").read_text().split() if it in chosen or not chosen]
+    machines = [
+        it
+        for it in (DATA / f"{name}.txt").read_text().split()
+        if it in chosen or not chosen
+    ]
+    with ThreadPoolExecutor(2) as pool:
+        descriptions = list(
+            pool.map(lambda machine: describe(machine, cache), machines)
+        )
     admitted = dict.fromkeys(LEAST_SHARE, 0)
     faults = []
-    for machine in machines:
-        description = describe(machine, cache)
+    for machine, description in zip(machines, descriptions):
         for level in LEAST_SHARE:
             print(f"{machine}, {level}", flush=True)
             namespace = f"{machine.replace('/', '-')}-{level}"
@@ -101,16 +136,23 @@ def survey(server: ApiServer, name: str, chosen: list[str], cache: Path, work: P
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("machines", nargs="*", help="the default is all")
-    parser.add_argument("--cache", type=Path, help="keeps what evaluation gave between runs")
+    parser.add_argument(
+        "--cache", type=Path, help="keeps what evaluation gave between runs"
+    )
+    parser.add_argument("--only", choices=["admission", "splits"])
     arguments = parser.parse_args()
-    known = {it for name in SETS for it in (DATA / f"{name}.txt").read_text().split()}
-    if unknown := set(arguments.machines) - known:
-        parser.error(f"no such machine: {', '.join(sorted(unknown))}")
-    with tempfile.TemporaryDirectory() as directory, api_server(Path(directory)) as server:
+    faults = []
+    with tempfile.TemporaryDirectory() as directory:
         work = Path(directory) / "work"
         work.mkdir()
-        cache = arguments.cache or work
-        faults = [it for name in SETS for it in survey(server, name, arguments.machines, cache, work)]
+        if arguments.only != "splits":
+            with api_server(Path(directory)) as server:
+                for name in SETS:
+                    faults += survey(
+                        server, name, arguments.machines, arguments.cache or work, work
+                    )
+        if arguments.only != "admission":
+            faults += splits.survey(TOOL, work / "splits", arguments.machines)
     print(*(f"unexpected: {fault}" for fault in faults), sep="\n")
     return 1 if faults else 0
 

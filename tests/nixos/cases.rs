@@ -13,7 +13,10 @@ use serde_json::Value;
 use crate::support::common::{directory_with, in_repo, pod_roles_in};
 
 /// Each help of these codes ends with lines that mend the node.
-const PASTED: [&str; 7] = [
+const PASTED: [&str; 10] = [
+    "shared-local-path",
+    "loopback-across-pods",
+    "hard-dependency-across-pods",
     "state-off-volume",
     "missing-file",
     "needs-machine",

@@ -10,7 +10,12 @@ fn every_vm_test_instantiates() {
         "builtins.mapAttrs (_: test: test.drvPath) ({tests})"
     ));
     let paths = paths.exits(0).json();
-    for name in ["deployment-k8s-hosts", "one-machine", "example-web-worker"] {
+    for name in [
+        "deployment-k8s-hosts",
+        "one-machine",
+        "example-web-worker",
+        "native-split",
+    ] {
         let path = paths[name].as_str().unwrap_or_default();
         assert!(path.ends_with(&format!("-{name}.drv")), "{paths}");
     }

@@ -10,6 +10,10 @@ POD = r"Deployment/[^/]+/spec/template/spec"
 ALLOWED = [
     # The arguments of `pod-init`.
     rf"{POD}/(initC|c)ontainers/[^/]+/(command|args|\w+Probe/exec/command)/\d+",
+    # What fits the pods to a cluster: their architecture, their spread, and the time to start.
+    rf"{POD}/nodeSelector/kubernetes.io/arch",
+    rf"{POD}/topologySpreadConstraints/.+",
+    r"Deployment/[^/]+/spec/progressDeadlineSeconds",
 ]
 
 

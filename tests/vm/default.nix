@@ -18,6 +18,20 @@ lib.mapAttrs (
 // {
   one-machine = import ./one-machine.nix { inherit pkgs; };
 
+  native-split = import ../../nix/vm-test.nix {
+    inherit pkgs;
+    name = "native-split";
+    node.imports = [
+      ../../examples/machines/pretalx.nix
+      ../../examples/machines/pretalx-pods.nix
+    ];
+    testScript = ''
+      address = machine.succeed("kubectl get service talks --output jsonpath={.spec.clusterIP}")
+      machine.wait_until_succeeds(f"curl --fail --header 'Host: talks.example.org' http://{address}/orga/login/")
+      machine.wait_until_succeeds("kubectl logs deployment/talks-pretalx-worker --container pretalx-worker | grep -i celery")
+    '';
+  };
+
   example-web-worker = import ../../nix/vm-test.nix {
     inherit pkgs;
     name = "example-web-worker";

@@ -77,3 +77,33 @@ fn what_is_computed_or_shared_is_left_alone() {
         );
     }
 }
+
+#[test]
+fn an_import_goes_where_the_module_has_its_imports() {
+    for marked in [
+        "{ imports = [ ./a.nix« ./pods.nix» ]; }",
+        "{ lib, ... }: let a = 1; in with lib; {\n  imports = [\n    ./a.nix # why\n«    ./pods.nix\n»  ];\n}",
+        "{ imports = more ++ [ ./a.nix« ./pods.nix» ]; }",
+        "{ imports = «[ ./pods.nix ] ++ (»if a then b else c«)»; }",
+        "{\r\n  a = 1;\r\n«  imports = [ ./pods.nix ];\r\n»}",
+        "«{ imports = [ (»import ./a.nix \"b\"«) ./pods.nix ]; }»",
+        "_: «{ imports = [ (»{ inherit imports; }«) ./pods.nix ]; }»",
+    ] {
+        let parts: Vec<_> = marked.split(['«', '»']).collect();
+        let old: String = parts.iter().step_by(2).copied().collect();
+        let (file, imported) = (
+            "/etc/nixos/node.nix".as_ref(),
+            "/etc/nixos/pods.nix".as_ref(),
+        );
+        let new = nix_source::with_import(file, &old, imported).unwrap();
+        assert_eq!(new, parts.concat());
+        assert!(
+            nix_source::imports(file, &new, imported) && !nix_source::imports(file, &old, imported)
+        );
+    }
+    let far = nix_source::with_import("/a/b/n.nix".as_ref(), "{ }", "/a/${é} x.nix".as_ref());
+    assert_eq!(
+        far.unwrap(),
+        r#"{ imports = [ (./. + "/../\${é} x.nix") ]; }"#
+    );
+}

@@ -18,12 +18,13 @@ class Browser:
         )
         #: Where the last request ended, after its redirects.
         self.url = ""
+        self.headers: dict[str, str] = {}
 
     def get(self, path: str, form: dict[str, str] | None = None) -> str:
         data = None if form is None else urllib.parse.urlencode(form).encode()
         try:
             with self.opener.open(self.site + path, data, timeout=20) as reply:
-                self.url = reply.url
+                self.url, self.headers = reply.url, dict(reply.headers)
                 return reply.read().decode()
         except (OSError, HTTPException) as error:
             raise Unavailable(f"{path}: {error}") from error

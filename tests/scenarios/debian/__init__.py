@@ -58,6 +58,40 @@ class DebianPlace(Place):
     def bundle(self, node: str) -> Path:
         return self._build(node=node, paths=json.dumps(self.paths))
 
+    def module(self, node: str, with_openbao: bool = True) -> str:
+        """The Nix code of a node of a suite, for the command line. Its images are the bundle's."""
+        arguments = {
+            "node": node,
+            "hostAddress": self.address,
+            "paths": json.dumps(self.paths),
+        }
+        given = "".join(
+            f"{name} = {json.dumps(value)}; " for name, value in arguments.items()
+        )
+        file = json.dumps(str(Path(__file__).with_name("node.nix")))
+        server = f'{{ address = "http://{self.address}:8200"; refreshSeconds = 2; }}'
+        openbao = f"fediversity.k8s.openbao = {server};" if with_openbao else ""
+        return f"{{ imports = [ (import (/. + {file}) {{ {given}}}) ]; {openbao} }}"
+
+    def import_busybox(self, reference: str) -> None:
+        """Gives the cluster an image of this name, as a registry would."""
+        settings = self.directory / "busybox.json"
+        settings.write_text(
+            json.dumps({"config": {"Env": [f"PATH={self.paths['busybox']}/bin"]}})
+        )
+        write = '"$0" image "$1" --settings "$2" --name "$3" --stream | ctr --namespace k8s.io images import -'
+        run(
+            "bash",
+            "-o",
+            "pipefail",
+            "-c",
+            write,
+            self.programs / "pod-roles",
+            self.paths["busybox"],
+            settings,
+            reference,
+        )
+
     def build(self, node: str, attribute: str) -> Path:
         """An attribute of the node's `system.build`."""
         attribute = f"--attr config.system.build.{attribute}"

@@ -25,7 +25,7 @@ class Pretalx(Application):
 def create_user(node: Node) -> None:
     """With `pod-init exec`, as `docs/operations.md` has it."""
     node.pod("main").exec(
-        *("pod-init", "exec", "pretalx-web", "--", "env"),
+        *("/bin/pod-init", "exec", "pretalx-web", "--", "env"),
         *(
             f"DJANGO_SUPERUSER_EMAIL={USER}",
             "DJANGO_SUPERUSER_PASSWORD=forgotten-long-ago",

@@ -28,9 +28,10 @@ def setup(place: DebianPlace) -> Application:
     )
     split.create_namespace()
     imap = outside.Server(place.address, outside.Imap)
-    surroundings = f"""{{
+    surroundings = f"""{{ pkgs, ... }}: {{
       services.roundcube.extraConfig = "$config['imap_host'] = '{place.address}:{imap.port}';";
-      services.phpfpm.pools.roundcube.settings."access.log" = "/dev/stderr";
+      services.phpfpm.pools.roundcube.settings."php_admin_value[auto_prepend_file]" =
+        toString (pkgs.writeText "pod.php" "<?php header('X-Pod: ' . gethostname());");
     }}"""
     node = split.deploy(surroundings)
     browser = eventually(lambda: log_in(node), 30)
@@ -61,10 +62,11 @@ def test_a_login_holds_across_both_replicas(roundcube: Application) -> None:
     with refuted("401"):
         log_in(roundcube.node, "wrong")
     browser = log_in(roundcube.node)
+    answering = set()
     for _ in range(30):
-        contains(browser.get("/?_task=settings&mark=session"), '"task":"settings"')
-    pods = roundcube.node.pods(POOL)
-    equal(["mark=session" in pod.logs(POOL) for pod in pods], [True, True])
+        contains(browser.get("/?_task=settings"), '"task":"settings"')
+        answering.add(browser.headers["X-Pod"])
+    equal(answering, {pod.name for pod in roundcube.node.pods(POOL)})
 
 
 test_kills = application.test_no_write_is_lost_when_each_pod_is_killed

@@ -1,0 +1,81 @@
+//! `pod-roles diff` between evaluated nodes.
+
+use serde_json::Value;
+
+use crate::support::common::{assert_has, directory_with, pod_roles_in};
+
+const BASE: &str = r#"{ lib, pkgs, ... }: {
+  networking.hostName = lib.mkDefault "shop";
+  system.stateVersion = "26.05";
+  services.postgresql = { enable = true; package = lib.mkDefault pkgs.postgresql_16; };
+  systemd.services = lib.genAttrs [ "worker" "mailer" "api" ] (_: {
+    wantedBy = [ "multi-user.target" ];
+    environment.LEVEL = lib.mkDefault "info";
+    serviceConfig = { ExecStart = "/bin/app"; DynamicUser = true; };
+  });
+  fediversity.k8s.runtime = "native";
+  fediversity.podRoles = {
+    roles = { worker = { }; api = { }; };
+    units = { worker = [ "worker" ]; api = [ "api" ]; };
+    mainUnits = [ "postgresql" "postgresql-setup" ];
+  };
+}"#;
+
+fn node(more: &str) -> String {
+    format!("{{ pkgs, ... }}: {{ imports = [ ./base.nix ]; {more} }}")
+}
+
+fn kinds(diff: &Value) -> Vec<&str> {
+    let dangers = diff["dangers"].as_array().unwrap().iter();
+    dangers.map(|it| it["kind"].as_str().unwrap()).collect()
+}
+
+#[test]
+#[ignore = "nixos tier"]
+fn it_names_the_pods_that_restart_their_reasons_and_the_dangers() {
+    let stays = r#"fediversity.podRoles.mainUnits = [ "mailer" ];"#;
+    let old = node(&format!(
+        r#"{stays} fediversity.k8s.volumes.data.path = "/srv";"#
+    ));
+    let new = node(
+        r#"fediversity.podRoles.units.worker = [ "mailer" ];
+        services.postgresql.package = pkgs.postgresql_17;
+        systemd.services.worker.environment.LEVEL = "debug";"#,
+    );
+    let renamed = node(&format!(r#"{stays} networking.hostName = "store";"#));
+    let directory = directory_with(&[
+        ("base.nix", BASE),
+        ("old.nix", &old),
+        ("new.nix", &new),
+        ("renamed.nix", &renamed),
+    ]);
+    let run = |args: &str| pod_roles_in(&directory, args).exits(0);
+    run("generate old.nix --output out");
+    assert_has(&run("diff old.nix --against out").stdout, "changes nothing");
+
+    let diff = run("diff new.nix --against out --format json").json();
+    assert_eq!(
+        kinds(&diff),
+        ["moved-unit", "path-leaves-volume", "new-major-version"]
+    );
+    let pod = |name: &str| {
+        diff["pods"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|it| it["pod"] == name)
+            .unwrap()
+    };
+    assert_eq!(
+        ["main", "worker", "api"].map(|name| &pod(name)["change"]),
+        ["restarts", "restarts", "unchanged"]
+    );
+    assert_has(&pod("worker")["reasons"].to_string(), "LEVEL");
+    assert_has(&pod("main")["reasons"].to_string(), "from 16.");
+
+    let text = run("diff renamed.nix --against out").stdout;
+    assert!(
+        text.starts_with("### Dangers\n\n- the node is renamed"),
+        "{text}"
+    );
+}

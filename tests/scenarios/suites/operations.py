@@ -1,0 +1,151 @@
+"""The days after the first deploy, with the commands of `docs/operations.md`."""
+
+import json
+import shutil
+from dataclasses import dataclass
+
+from scenarios.debian import DebianPlace
+from scenarios.kube import Node, create_namespace
+from scenarios.manual import Terminal, commands
+from scenarios.probe.site import PODS, Site
+from scenarios.support import contains, equal, eventually, run
+
+PLACES = {"cluster"}
+
+
+@dataclass
+class State:
+    place: DebianPlace
+    site: Site
+    terminal: Terminal
+
+    def follow(self, heading: str) -> str:
+        return self.terminal.run(commands("operations.md", heading))
+
+    def configure(self, node: str) -> None:
+        (self.terminal.directory / "configuration.nix").write_text(
+            self.place.module(node)
+        )
+
+
+def deploy(place: DebianPlace, namespace: str, name: str) -> State:
+    create_namespace(namespace, "restricted")
+    node = place.deploy(name)
+    node.wait(*PODS)
+    state = State(
+        place,
+        Site(node),
+        Terminal(place.directory / namespace, place.programs, namespace),
+    )
+    state.configure(name)
+    state.terminal.run("pod-roles generate configuration.nix --output out")
+    return state
+
+
+def setup(place: DebianPlace) -> State:
+    place.import_busybox("docker.io/library/busybox:1.37")
+    return deploy(place, "operations", "operations-0")
+
+
+def test_a_command_runs_as_its_unit_would(state: State) -> None:
+    state.site.visit()
+    contains(state.follow("Run a command as a unit"), "peer:site")
+
+
+def test_the_job_of_a_timer_runs_on_request(state: State) -> None:
+    before = state.site.stops()
+    state.follow("Run a timer's job now")
+    equal(state.site.stops(), before + 1)
+
+
+def test_the_commands_for_an_unready_pod_tell_of_each_unit(state: State) -> None:
+    told = state.follow("Debug a pod that is not ready")
+    contains(told, "ready to accept connections")
+    contains(told, "active")
+
+
+def test_a_scaled_role_keeps_its_size_across_an_apply(state: State) -> None:
+    node = state.site.node
+    node.scale("worker", 2)
+    node.apply()
+    equal(node.deployment("worker")["spec"]["replicas"], 2)
+    node.scale("worker", 1)
+    node.wait("worker")
+
+
+def test_a_backup_restores_into_an_empty_namespace(state: State) -> None:
+    state.site.visit()
+    for heading in ("Open the volume", "Back up", "Close the volume"):
+        state.follow(heading)
+    state.site.node.wait(*PODS)
+
+    new = deploy(state.place, "restored", "operations-restored")
+    shutil.copy(state.terminal.directory / "site.tar", new.terminal.directory)
+    for heading in ("Open the volume", "Restore", "Close the volume"):
+        new.follow(heading)
+    new.site.node.wait(*PODS)
+    new.site.visits = state.site.visits
+    new.site.visit()
+    state.site.visit()
+
+    new.follow("Remove a node")
+    eventually(lambda: equal(new.site.node.get("all,networkpolicies,pvc")["items"], []))
+
+
+def pod_ids(node: Node) -> dict[str, set[str]]:
+    return {pod: node.uids(pod) for pod in PODS}
+
+
+def test_the_pods_that_restart_are_those_that_diff_names(state: State) -> None:
+    expected = [
+        ({"worker"}, "LOG_LEVEL"),
+        ({"main"}, "postgresql"),
+        (set(), ""),
+        ({"worker"}, "enableServiceLinks"),
+        (set(PODS), "hostAliases"),
+    ]
+    for number, (pods, reason) in enumerate(expected, start=1):
+        state.configure(f"operations-{number}")
+        diff = json.loads(
+            state.terminal.run(
+                "pod-roles diff configuration.nix --against out --format json"
+            )
+        )
+        named = [pod for pod in diff["pods"] if pod["change"] == "restarts"]
+        equal({pod["pod"] for pod in named}, pods)
+        contains(json.dumps(named), reason)
+
+        before = pod_ids(state.site.node)
+        state.site.node = state.place.deploy(f"operations-{number}")
+        state.site.node.wait(*PODS)
+        after = pod_ids(state.site.node)
+        equal({pod for pod in PODS if before[pod] != after[pod]}, pods)
+        state.terminal.run("pod-roles generate configuration.nix --output out")
+    state.site.visit()
+
+
+def test_an_earlier_output_rolls_a_change_back(state: State) -> None:
+    git = "git -c user.name=test -c user.email=test@example.org"
+    state.configure("operations-0")
+    shutil.copytree(state.terminal.directory / "out", state.terminal.directory / "new")
+    state.terminal.run(
+        f"pod-roles generate configuration.nix --output out; git init --quiet; git add out; {git} commit -qm old\n"
+        f"rm -r out; mv new out; git add out; {git} commit -qm new"
+    )
+    state.follow("Roll back")
+    state.site.node.wait(*PODS)
+    equal(state.site.log_level(), "info")
+    equal(state.site.node.get("ingresses")["items"], [])
+    state.site.visit()
+
+
+def teardown(state: State) -> None:
+    run(
+        "kubectl",
+        "delete",
+        "namespace",
+        "operations",
+        "restored",
+        "--wait=false",
+        "--ignore-not-found",
+    )
