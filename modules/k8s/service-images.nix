@@ -9,6 +9,7 @@ let
   inherit (config.fediversity) k8s podRoles;
 
   names = import ../../nix/names.nix;
+  refuse = import ../../nix/refuse.nix;
 
   # The rule `unknown-service` reports the other roles that name a service.
   roles = lib.filterAttrs (
@@ -111,13 +112,36 @@ let
       variables = lib.attrNames (podRoles.services.${role.service}.environment or { });
       isBadName = name: name == "" || lib.hasInfix "=" name;
     in
-    map (problem: "pod-roles: role `${name}`: ${problem}.") (
-      lib.optional (refused != [ ])
-        "its image has no systemd, and cannot honour these options of `system.services.${role.service}`: ${lib.concatStringsSep ", " refused}. Leave them out when `fediversity.podRoles.method` is \"k8s\", or list the units in a role that runs the image of the node"
-      ++ map (variable: "the variable `${variable}` has an empty name, or one with `=`") (
-        lib.filter isBadName variables
-      )
-    );
+    [
+      (refuse (refused != [ ]) {
+        code = "unsupported-setting";
+        subject = name;
+        message = "the image of the role `${name}` has no systemd, and cannot honour these options of `system.services.${role.service}`: ${lib.concatStringsSep ", " refused}.";
+        help = "leave them out when `fediversity.podRoles.method` is \"k8s\", or list the service's units in a native role";
+        option = [
+          "system"
+          "services"
+          role.service
+        ];
+      })
+    ]
+    ++ map (
+      variable:
+      refuse (isBadName variable) {
+        code = "invalid-value";
+        subject = variable;
+        message = "the variable `${variable}` of the role `${name}` has an empty name, or one with `=`";
+        help = "rename it";
+        option = [
+          "fediversity"
+          "podRoles"
+          "services"
+          role.service
+          "environment"
+          variable
+        ];
+      }
+    ) variables;
 in
 {
   options.fediversity.k8s.serviceImages = lib.mkOption {
@@ -128,9 +152,6 @@ in
 
   config = {
     fediversity.k8s.serviceImages = lib.mapAttrs image roles;
-    assertions = map (message: {
-      assertion = false;
-      inherit message;
-    }) (lib.concatLists (lib.mapAttrsToList problems roles));
+    assertions = lib.concatLists (lib.mapAttrsToList problems roles);
   };
 }

@@ -1,8 +1,8 @@
 {
   inputs = {
     nixpkgs.url = "github:NixOS/nixpkgs/nixos-unstable";
-    # This name resolves through Nix's flake registry. Give it the place that this template came
-    # from: `nix registry add pod-roles URL`, or write that URL here.
+    # This name resolves through Nix's flake registry. `nix registry add pod-roles .` in a
+    # checkout of pod-roles sets it. Or write here the address from which you cloned that.
     pod-roles.url = "flake:pod-roles";
     pod-roles.inputs.nixpkgs.follows = "nixpkgs";
   };

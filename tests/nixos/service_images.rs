@@ -98,8 +98,14 @@ fn refuses_by_name_what_an_image_cannot_honour() {
         ("command", "`: systemd.mainExecStart. "),
         ("nested", "`: services.worker. "),
         ("secrets", "set `fediversity.k8s.openbao.address`"),
-        ("secrets", "the secret `glob` would be a pattern"),
-        ("secrets", "the parameter `a=b` of the secret `key`"),
+        (
+            "secrets",
+            "`glob` of the role `secrets` has a path that would be a pattern",
+        ),
+        (
+            "secrets",
+            "`key` of the role `secrets` has a parameter with",
+        ),
         ("settings", &format!("`: {settings}. ")),
         ("socket", "`: systemd.socket. "),
         ("specifier", "`: systemd.mainExecStart. "),
@@ -110,10 +116,16 @@ fn refuses_by_name_what_an_image_cannot_honour() {
     ];
     let refusals = NODE["refusals"].as_array().unwrap();
     assert_eq!(refusals.len(), expected.len(), "{refusals:#?}");
-    for (refusal, (role, part)) in refusals.iter().zip(expected) {
-        let refusal = refusal.as_str().unwrap();
-        let is_of_role = refusal.starts_with(&format!("pod-roles: role `{role}`"));
-        assert!(is_of_role && refusal.contains(part), "{part}: {refusal}");
+    for (role, part) in expected {
+        let mut refusals = refusals
+            .iter()
+            .map(|it| it.as_str().unwrap().replace('\n', " "));
+        let is_it = |it: String| {
+            it.starts_with("pod-roles [")
+                && it.contains(&format!("role `{role}`"))
+                && it.contains(part)
+        };
+        assert!(refusals.any(is_it), "{role}: {part}");
     }
 }
 
