@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Compares `pod-roles check` with the instantiation of the same node; fails if a target is missed.
+"""Compares the commands with the instantiation of the same node; fails if a target is missed.
 
 Needs Nix with <nixpkgs>. Commands take turns, and each time is the median of its runs.
+Arguments choose among the parts: applications, growth, overhead and native.
 """
 
 import json
@@ -16,26 +17,36 @@ from statistics import median
 ROOT = Path(__file__).resolve().parents[2]
 TOOL = str(ROOT / "target/release/pod-roles")
 MASTODON = str(ROOT / "examples/mastodon/node.nix")
-RUNS = 7
+SURVEY = ROOT / "tests/data/survey"
+RUNS = 3
 UNITS_IN_A_ROLE = 20
 
 
-def toplevel(rules: str) -> list[str]:
+def toplevel(module: str | Path, rules: bool = True) -> list[str]:
     node = str(Path(__file__).with_name("toplevel.nix"))
-    return ["nix-instantiate", node, "--arg", "rules", rules]
+    return [
+        "nix-instantiate",
+        node,
+        "--argstr",
+        "module",
+        str(module),
+        "--arg",
+        "rules",
+        str(rules).lower(),
+    ]
 
 
-def seconds(*commands: tuple[list[str], int]) -> list[float]:
-    """Times commands, each given with the status that it must exit with."""
+def seconds(*commands: tuple[list[str], set[int]], runs: int = RUNS) -> list[float]:
+    """Times commands, each given with the statuses that it may exit with."""
     times: list[list[float]] = [[] for _ in commands]
-    for _ in range(RUNS + 1):
-        for (command, status), spent in zip(commands, times):
+    for _ in range(runs):
+        for (command, statuses), spent in zip(commands, times):
             start = time.perf_counter()
             run = subprocess.run(command, capture_output=True, text=True, check=False)
             spent.append(time.perf_counter() - start)
-            if run.returncode != status:
+            if run.returncode not in statuses:
                 sys.exit(f"{command} exited with {run.returncode}:\n{run.stderr}")
-    return [median(spent[1:]) for spent in times]
+    return [median(spent) for spent in times]
 
 
 def work(command: list[str], scratch: Path) -> dict[str, int]:
@@ -51,16 +62,41 @@ def work(command: list[str], scratch: Path) -> dict[str, int]:
     }
 
 
-def literal_node(units: int, scratch: Path) -> list[str]:
-    lines = [f'systemd.services.unit-{n}.script = "true";' for n in range(units)]
+def large_node(units: int, scratch: Path) -> dict[str, tuple[list[str], set[int]]]:
+    """The commands on a node with this many units, each of which uses the one before it."""
+    directory = scratch / f"units-{units}"
+    directory.mkdir()
+    lines = []
+    for n in range(units):
+        lines.append(f'systemd.services.unit-{n}.script = "true";')
+        settings = f"RuntimeDirectory=unit-{n}\nExecStart=/bin/app --peer /run/unit-{n - 1}/a.sock"
+        (directory / f"unit-{n}.service").write_text(
+            f"[Unit]\nAfter=unit-{n - 1}.service\n[Service]\n{settings}\n"
+        )
     for role in range(units // UNITS_IN_A_ROLE):
         own = range(role * UNITS_IN_A_ROLE, (role + 1) * UNITS_IN_A_ROLE)
         names = " ".join(f'"unit-{n}"' for n in own)
         lines.append(f"fediversity.podRoles.roles.role-{role}.replicas = 2;")
         lines.append(f"fediversity.podRoles.units.role-{role} = [ {names} ];")
-    file = scratch / f"{units}.nix"
+    file, wrong = scratch / f"{units}.nix", scratch / f"{units}-wrong.nix"
     file.write_text("\n".join(["{", *lines, "}"]))
-    return [TOOL, "check", "--no-eval", str(file)]
+    names = " ".join(f'"wrong-{n}"' for n in range(units))
+    wrong.write_text(f"{{ fediversity.podRoles.mainUnits = [ {names} ]; }}")
+    built = ["--no-eval", str(file), "--units", str(directory)]
+    return {
+        "check --no-eval": ([TOOL, "check", "--no-eval", str(file)], {0}),
+        "check --units": ([TOOL, "check", *built], {0}),
+        "explain": ([TOOL, "explain", *built], {0}),
+        "findings on one line": ([TOOL, "check", "--no-eval", str(wrong)], {1}),
+    }
+
+
+def survey_node(name: str, split: str, scratch: Path) -> Path:
+    file = scratch / f"{name}-{split}.nix"
+    file.write_text(
+        f'import (/. + "{SURVEY}/node.nix") (/. + "{SURVEY}/apps/{name}.nix") "{split}"'
+    )
+    return file
 
 
 def row(what: str, ratio: float, at_most: float, detail: str) -> bool:
@@ -70,31 +106,98 @@ def row(what: str, ratio: float, at_most: float, detail: str) -> bool:
     return met
 
 
-def main(scratch: Path) -> bool:
-    subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
-    peer, bare, evaluated, literal, small, large = seconds(
-        (toplevel("true"), 0),
-        (toplevel("false"), 0),
-        ([TOOL, "check", MASTODON], 0),
-        ([TOOL, "check", "--no-eval", MASTODON], 3),
-        (literal_node(1_000, scratch), 0),
-        (literal_node(10_000, scratch), 0),
+def applications(scratch: Path) -> list[bool]:
+    met, ratios = [], []
+    for name in sorted(file.stem for file in SURVEY.glob("apps/*.nix")):
+        node = survey_node(name, "sound", scratch)
+        peer, ours = seconds(
+            (toplevel(node), {0}), ([TOOL, "check", str(node)], {0}), runs=1
+        )
+        ratios.append(ours / peer)
+        met.append(row(f"check / toplevel, {name}", ours / peer, 0.8, f"{ours:.2f} s"))
+    return [*met, row("check / toplevel, median", median(ratios), 0.6, "")]
+
+
+def growth(scratch: Path) -> list[bool]:
+    met = []
+    small, large = large_node(1_000, scratch), large_node(10_000, scratch)
+    for name in small:
+        few, many = seconds(small[name], large[name], runs=5)
+        met.append(
+            row(f"{name}, 10,000 units / 1,000", many / few, 12, f"{many:.3f} s")
+        )
+    return met
+
+
+def overhead(scratch: Path) -> list[bool]:
+    peer, literal = seconds(
+        (toplevel(MASTODON), {0}), ([TOOL, "check", "--no-eval", MASTODON], {3})
     )
-    print(f"toplevel: {peer:.2f} s; with no rules and no gates: {bare:.2f} s")
-    met = [
-        row("check / toplevel", evaluated / peer, 0.8, f"{evaluated:.2f} s"),
-        row("check --no-eval / toplevel", literal / peer, 0.01, f"{literal:.4f} s"),
+    met = [row("check --no-eval / toplevel", literal / peer, 0.01, f"{literal:.4f} s")]
+    without = work(toplevel(MASTODON, rules=False), scratch)
+    for name, count in work(toplevel(MASTODON), scratch).items():
+        met.append(
+            row(
+                f"{name} that the rules and gates add",
+                count / without[name] - 1,
+                0.03,
+                "",
+            )
+        )
+    return met
+
+
+def native(scratch: Path) -> list[bool]:
+    for name, unit in [
+        ("mastodon", "mastodon-sidekiq-all"),
+        ("paperless", "paperless-task-queue"),
+    ]:
+        node = survey_node(name, "none", scratch)
+        split = [
+            TOOL,
+            "split",
+            str(node),
+            f"--scale={unit}=2",
+            f"--output={scratch}/{unit}.nix",
+            "--write",
+        ]
+        subprocess.run(split, capture_output=True, check=True)
+        sizes = [
+            len(
+                subprocess.check_output(
+                    ["nix-store", "--query", "--requisites", derivation]
+                ).split()
+            )
+            for command in (
+                [TOOL, "build", "--dry-run", str(node), unit],
+                toplevel(node),
+            )
+            for derivation in subprocess.check_output(
+                command, stderr=subprocess.DEVNULL
+            ).split()[-1:]
+        ]
+        print(
+            f"{unit}: its image rests on {sizes[0]} derivations and sources, the node on {sizes[1]}"
+        )
+    node = Path(__file__).resolve().with_name("five-roles.nix")
+    generate = [TOOL, "generate", str(node), f"--output={scratch}/out"]
+    peer, ours = seconds((toplevel(node), {0}), (generate, {0}))
+    return [
         row(
-            "--no-eval, a unit of 10,000 / a unit of 1,000",
-            large / small / 10,
-            1.5,
-            f"{large:.3f} s and {small:.3f} s",
-        ),
+            "generate with five native roles / toplevel",
+            ours / peer,
+            1.2,
+            f"{ours:.2f} s",
+        )
     ]
-    without = work(toplevel("false"), scratch)
-    for name, count in work(toplevel("true"), scratch).items():
-        added = count / without[name] - 1
-        met.append(row(f"{name} that the rules and gates add", added, 0.03, ""))
+
+
+def main(scratch: Path) -> bool:
+    subprocess.run(
+        ["cargo", "build", "--release", "--locked", "--workspace"], cwd=ROOT, check=True
+    )
+    parts = {part.__name__: part for part in (applications, growth, overhead, native)}
+    met = [each for name in sys.argv[1:] or parts for each in parts[name](scratch)]
     return all(met)
 
 

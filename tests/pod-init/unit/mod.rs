@@ -1,5 +1,6 @@
 //! The tests that need only Rust.
 
+mod bridges;
 mod node;
 mod peers;
 mod restarts;

@@ -10,6 +10,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
 use pod_spec::{Endpoint, Entrance};
 use rustix::io::Errno;
 use rustix::net::{self, AddressFamily, SocketFlags, SocketType, sockopt};
@@ -86,7 +87,9 @@ impl Door<'_> {
         if let Endpoint::Port(_) = self.entrance.endpoint {
             return ports.values().next().copied().context("it has no exit");
         }
-        let uid = sockopt::socket_peercred(client)?.uid.as_raw();
+        // rustix cannot be asked: a client of another container has the process id 0, and its type
+        // for that cannot hold 0.
+        let uid = getsockopt(client, PeerCredentials)?.uid();
         let port = ports.get(&uid.to_string()).copied();
         port.with_context(|| {
             format!("it carries only the users of this pod's units, and not the uid {uid}")

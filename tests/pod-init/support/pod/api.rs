@@ -1,5 +1,6 @@
-//! A stand-in for the API server, with the pods and the Lease of the namespace `social`.
+//! A stand-in for the API server, with the pods, the Lease and the Secrets of the namespace `social`.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 
@@ -13,6 +14,8 @@ pub struct State {
     pub pods: Vec<Value>,
     /// It is null until a replica makes it, as under Argo CD.
     pub lease: Value,
+    /// By their path. Each is empty at first.
+    pub secrets: BTreeMap<String, Value>,
     /// The name of the ServiceAccount that any reviewed token belongs to.
     pub account: String,
 }
@@ -30,6 +33,7 @@ impl Api {
             token: TOKEN.into(),
             pods: Vec::new(),
             lease: Value::Null,
+            secrets: BTreeMap::new(),
             account: String::new(),
         }));
         let api = Self {
@@ -81,6 +85,15 @@ fn answer(state: &mut State, request: &mut Request) -> (u16, Value) {
         _ if !is_known => (401, Value::Null),
         (Method::Get, "/api/v1/namespaces/social/pods?labelSelector=app%3Dchat") => {
             (200, json!({ "items": state.pods }))
+        }
+        (method, path) if path.contains("/secrets/") => {
+            let secret = state.secrets.entry(path.into()).or_insert(json!({}));
+            match method {
+                Method::Put if secret.get("data").is_some() => return (409, Value::Null),
+                Method::Put => *secret = body,
+                _ => {}
+            }
+            (200, secret.clone())
         }
         (Method::Get, LEASE) if state.lease.is_null() => (404, Value::Null),
         (Method::Put, LEASE) if state.lease.is_null() && body["metadata"]["name"] == "app" => {
