@@ -1,12 +1,12 @@
-# Opens the firewall of the pods that boot systemd to the node's bridges and waits.
+# Opens the firewall of the pods that boot systemd to the node's bridges and waits. It opens their
+# whole range, since the ports in use follow from the units, and the firewall is one of those.
 { config, lib, ... }:
 let
   names = import ../../nix/names.nix;
-  booting = lib.filter (pod: pod.kind == "systemd") (lib.attrValues config.system.build.podRoles.pods);
-  portsOf =
-    { isAwaited, exits, ... }:
-    lib.optional isAwaited names.ORDER_PORT ++ lib.concatMap (it: lib.catAttrs "port" it.bridges) exits;
 in
 {
-  networking.firewall.allowedTCPPorts = lib.concatMap (pod: portsOf pod.links.document) booting;
+  networking.firewall.allowedTCPPortRanges = lib.optional (config.fediversity.podRoles.roles != { }) {
+    from = names.ORDER_PORT;
+    to = 65535;
+  };
 }

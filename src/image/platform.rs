@@ -22,7 +22,7 @@ const PROCESSORS: [(&str, &str, Option<&str>); 9] = [
 #[derive(Clone, Serialize)]
 pub struct Platform {
     os: &'static str,
-    architecture: &'static str,
+    pub architecture: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     variant: Option<&'static str>,
 }

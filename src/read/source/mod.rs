@@ -15,10 +15,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 pub use nix_source::{Addition, Edits, Rewrite, definition, shown};
 use nix_source::{EditRules, Files, Id, Locator, Modules};
+use pod_spec::names::ORDER_PORT;
 
 pub use self::shared::SharedFiles;
 use crate::finding::{Finding, Site, Span};
-use crate::node::{Method, Node};
+use crate::node::{Method, Node, PortRange};
 
 const K8S_POD: &str = "pod-roles/k8s-pod";
 /// The keys of our own modules, which the reader knows without reading them.
@@ -92,6 +93,11 @@ impl Sources {
         let mut node = reading::read(&self.files, &self.modules)?.node;
         let in_pod = self.modules.skipped.iter().any(|key| key == K8S_POD);
         node.method = if in_pod { Method::K8s } else { method };
+        if node.method == Method::K8s && !node.roles.is_empty() {
+            // As `modules/k8s/links.nix` does.
+            let (from, to) = (ORDER_PORT, u16::MAX);
+            node.firewall.everywhere.tcp_ranges.push(PortRange { from, to });
+        }
         Ok(node)
     }
 

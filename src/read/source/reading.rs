@@ -9,6 +9,7 @@ use nix_source::{Definitions, Files, Gap, Id, Merged, Merger, Modules, OtherName
 use serde_json::{Value, json};
 
 use super::{foreign, services};
+use crate::image::Platform;
 use crate::node::Node;
 
 /// The types of the options that are read without Nix. A new option needs no entry.
@@ -75,6 +76,7 @@ pub fn read(files: &Files, modules: &Modules) -> Result<SourceNode> {
     let hosts = nixos.below(files, &["networking", "hosts"])?;
     add_own_names(&mut merger, hosts, domain.as_str(), &mut node);
 
+    node.architecture = architecture(files, config.clone())?;
     let modular = config.clone().below(files, &["system", "services"])?;
     let targets = config.clone().below(files, &["systemd", "targets"])?;
     let units = config.below(files, &["systemd", "services"])?;
@@ -86,6 +88,19 @@ pub fn read(files: &Files, modules: &Modules) -> Result<SourceNode> {
     node.gaps = merger.gaps;
     let lists = merger.lists;
     Ok(SourceNode { node, lists })
+}
+
+/// Evaluation takes that of this machine for a node that names none. A computed one is not known,
+/// and the pods then select no architecture.
+fn architecture(files: &Files, config: Definitions) -> Result<Option<String>> {
+    let given = config.below(files, &["nixpkgs", "hostPlatform"])?.settled(files)?;
+    let system = match given.sure().next() {
+        _ if given.doubt().is_some() => None,
+        Some(definition) => files.string(definition.value).map(|it| it.to_string()),
+        None => Some(std::env::consts::ARCH.into()),
+    };
+    let platform = system.and_then(|it| it.parse::<Platform>().ok());
+    Ok(platform.map(|it| it.architecture.into()))
 }
 
 /// NixOS gives a loopback address to the host name and to that name in its domain. In a pod the

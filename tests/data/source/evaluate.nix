@@ -28,7 +28,9 @@ let
             (directory + "/${toString number}/node.nix")
             nixos
             ../../../modules/options/k8s.nix
+            ../../../modules/options/network.nix
             ../../../modules/options/openbao.nix
+            ../../../modules/options/storage.nix
             ../../../modules/options/pod-roles.nix
           ];
         })

@@ -101,7 +101,8 @@ let
         programs lib/postgresql/17/bin $(for name in initdb pg_ctl pg_dump pg_dumpall pg_isready \
           postgres psql; do echo "lib/postgresql/17/bin/$name"; done)
         ln -s lib/postgresql/17/bin $out/bin
-        files lib/postgresql/17/lib lib/postgresql/17/lib/plpgsql.so lib/postgresql/17/lib/dict_snowball.so
+        files lib/postgresql/17/lib $(for name in plpgsql dict_snowball hstore; do \
+          echo "lib/postgresql/17/lib/$name.so"; done)
         files share/postgresql share/postgresql/17
       '';
 
