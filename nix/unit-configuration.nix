@@ -229,6 +229,7 @@ else if lib.head parts == "phpfpm" && pool != null then
       leaves [ ] pool.settings
       ++ leaves [ ] pool.phpEnv
       ++ leaves [ "phpOptions" ] pool.phpOptions
+      ++ leaves [ "root" ] (import ./pool-sites.nix { inherit config lib; } poolName)
       ++ poolSettings;
     addressOptions = addressOptionsAt [
       "phpfpm"

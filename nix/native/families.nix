@@ -1,8 +1,8 @@
 # Some modules of NixOS serve many applications, and give their units a right that a container does
 # without. This adapts the text of such a unit, so that the module can stay as it is.
 #
-# The result has the new `text`, and what it rests on: `contents` of the image, lines of `tmpfiles`,
-# and `socketGroup`, a group that exists only to admit clients to a socket.
+# The result has the new `text`, and what it rests on: `contents` of the image, further `paths`,
+# lines of `tmpfiles`, and `socketGroup`, a group that exists only to admit clients to a socket.
 {
   config,
   lib,
@@ -27,6 +27,8 @@ let
       command = config.systemd.services."phpfpm-${name}".serviceConfig.ExecStart;
       arguments = builtins.match ".* -y ([^ ]+).*" (unitText.plain (toString command));
       original = lib.head arguments;
+
+      sites = import ../pool-sites.nix { inherit config lib; } name;
 
       # These are written with the rights of the master in mind.
       needsRoot =
@@ -92,7 +94,10 @@ let
         + lib.optionalString (!needsRoot) (dropIn [
           "User=${user}"
           "Group=${toString settings.group}"
-        ]);
+        ])
+        # The image holds what the unit names, and the web server may be in another pod.
+        + dropIn (map (path: "X-Site=${path}") sites);
+      paths = map unitText.plain sites;
       tmpfiles = lib.optional sharesDirectory "d /run/phpfpm 1777 - - -";
     }
     // lib.optionalAttrs ownsSocket {
@@ -149,6 +154,7 @@ in
 name: text:
 {
   contents = [ ];
+  paths = [ ];
   tmpfiles = [ ];
   socketGroup = null;
 }

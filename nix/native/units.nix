@@ -97,6 +97,7 @@ let
       commands = unitText.commandsIn script;
       paths = lib.uniqueStrings (
         pathsOfPrograms
+        ++ family.paths
         ++ unitText.pathsIn (
           lib.concatLines (
             valuesOf "EnvironmentFile|LoadCredential|WorkingDirectory|PIDFile|Standard.*|(Bind|Read).*Paths|RequiresMountsFor|(Condition|Assert).*"

@@ -103,6 +103,14 @@ fn ids_are_static_or_a_hash_of_the_name_and_equal_in_all_pods() {
 
 #[test]
 #[ignore = "nixos tier"]
+fn a_pool_takes_along_the_scripts_that_the_web_server_has_it_run() {
+    let unit = &pod("web").units["phpfpm-front.service"].text;
+    assert_has(unit, "-site-front\nX-Site=/etc/front/tools\n");
+    assert!(!unit.contains("site-back"), "{unit}");
+}
+
+#[test]
+#[ignore = "nixos tier"]
 fn the_socket_of_a_pool_admits_the_web_server_and_no_other_pool() {
     let web = pod("web");
     let configuration = text("web", "/etc/phpfpm/front.conf");

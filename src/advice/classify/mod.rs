@@ -173,7 +173,7 @@ impl<'a, 'u> Classifier<'a, 'u> {
         let state = footprint.state().pop_first();
         let port = (footprint.provides.iter()).find(|it| matches!(it, Resource::Port(_)));
         (once_only(self.split.units, member).map(|chore| format!("{chore}, so it must run once")))
-            .or(state.map(|path| format!("it uses {path}, and only the main pod has a volume")))
+            .or(state.map(|path| format!("it uses {path}, which lasts in the main pod alone")))
             .or(port.map(|port| format!("it serves {port}")))
     }
 }

@@ -1,7 +1,7 @@
 //! The files and directories of a footprint.
 
 use super::mentions::{Mention, UnitPart};
-use super::{Footprint, Resource, Use, access};
+use super::{Footprint, Resource, Server, Use, access};
 use crate::analysis::shell;
 use crate::node::units::Unit;
 
@@ -49,7 +49,10 @@ pub fn add(footprint: &mut Footprint, unit: &Unit, mentions: &[Mention]) {
     }
     provided.extend(footprint.creates.iter().cloned());
     for mention in mentions {
-        for token in tokens(&mention.value) {
+        for token in tokens(&mention.value)
+            .into_iter()
+            .chain(usual_socket(&mention.value))
+        {
             if token.starts_with("/dev/") {
                 footprint.devices.insert(token);
             } else if let Some(path) = normal_path(&token) {
@@ -73,6 +76,15 @@ pub fn add(footprint: &mut Footprint, unit: &Unit, mentions: &[Mention]) {
     footprint
         .provides
         .extend(provided.into_iter().map(Resource::Path));
+}
+
+/// A URL with no host, such as `postgresql:///shop`, leads to the socket where the server usually is.
+fn usual_socket(url: &str) -> Option<String> {
+    let (scheme, rest) = url.split_once("://")?;
+    let server = Server::named(scheme.split('+').next()?)?;
+    let (authority, rest) = rest.split_once('/')?;
+    let has_host = !authority.rsplit('@').next()?.is_empty() || rest.contains(['?', '/']);
+    server.socket(server.port).filter(|_| !has_host)
 }
 
 /// Whether `path` is `directory` or lies in it.

@@ -96,7 +96,10 @@ impl Sources {
         if node.method == Method::K8s && !node.roles.is_empty() {
             // As `modules/k8s/links.nix` does.
             let (from, to) = (ORDER_PORT, u16::MAX);
-            node.firewall.everywhere.tcp_ranges.push(PortRange { from, to });
+            node.firewall
+                .everywhere
+                .tcp_ranges
+                .push(PortRange { from, to });
         }
         Ok(node)
     }

@@ -93,7 +93,9 @@ pub fn read(files: &Files, modules: &Modules) -> Result<SourceNode> {
 /// Evaluation takes that of this machine for a node that names none. A computed one is not known,
 /// and the pods then select no architecture.
 fn architecture(files: &Files, config: Definitions) -> Result<Option<String>> {
-    let given = config.below(files, &["nixpkgs", "hostPlatform"])?.settled(files)?;
+    let given = config
+        .below(files, &["nixpkgs", "hostPlatform"])?
+        .settled(files)?;
     let system = match given.sure().next() {
         _ if given.doubt().is_some() => None,
         Some(definition) => files.string(definition.value).map(|it| it.to_string()),

@@ -3,7 +3,7 @@
 use super::paste;
 use crate::analysis::{Member, Resource, Server, Split};
 use crate::finding::{Code, Finding, Site};
-use crate::node::{MAIN, Port, Sources};
+use crate::node::{Ingress, MAIN, Port, Sources};
 
 const SERVED: [&str; 3] = ["fediversity", "k8s", "served"];
 
@@ -40,10 +40,34 @@ pub fn check(split: &Split) -> Vec<Finding> {
                 findings.push(
                     report(member, number, &served.sources, &option).help(help_for_role(split)),
                 );
+            } else {
+                findings.extend(through_ingress(split, member, number));
             }
         }
     }
     findings
+}
+
+/// An entry of `ingress` opens its port to the proxy, and by default to anyone.
+fn through_ingress(split: &Split, member: &Member, number: u16) -> Option<Finding> {
+    let k8s = &split.node.k8s;
+    let leads_here = |ingress: &Ingress| {
+        let port = match split.node.roles.get(&ingress.pod) {
+            Some(role) => role.ports.get(&ingress.port).copied(),
+            None => k8s.served.main_ports().remove(&ingress.port),
+        };
+        member.pods.contains(ingress.pod.as_str()) && port == Some(Port::tcp(number))
+    };
+    let mut entries = k8s.ingress.iter();
+    let (name, ingress) =
+        entries.find(|(_, it)| leads_here(it) && admits_others(&it.admitted(k8s)))?;
+    let option = ["fediversity", "k8s", "ingress", name];
+    let line = paste::forced(&[&option[..], &["sources"]].concat(), "{ }");
+    let help = paste::help(
+        "a database speaks no HTTP, so remove the entry; or admit no one through it",
+        &[line],
+    );
+    Some(report(member, number, &ingress.admitted(k8s), &option).help(help))
 }
 
 /// The ports of a database that is known by its unit's name, or by its usual port.

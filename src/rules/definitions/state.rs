@@ -161,7 +161,7 @@ fn report(split: &Split, member: &Member, users: &Users, directory: String) -> F
     }
 
     let mut message = format!(
-        "`{name}` {place} {verb} {directory}, but only the main pod has a volume: every other pod starts with it empty"
+        "`{name}` {place} {verb} {directory}, where no volume is: each pod but the main pod starts with it empty"
     );
     let others = || users.least.values().filter(|other| other.name != name);
     let apart = others().filter(|other| other.pods.is_disjoint(&member.pods));

@@ -39,6 +39,11 @@
     postgresql.enable = true;
     redis.servers.jobs.enable = true;
     nginx.enable = true;
+    nginx.virtualHosts = lib.genAttrs [ "front" "back" ] (name: {
+      root = builtins.toFile "site-${name}" "";
+      locations."/".extraConfig = "fastcgi_pass unix:${config.services.phpfpm.pools.${name}.socket};";
+      locations."/tools".fastcgiParams.SCRIPT_FILENAME = "/etc/${name}/tools/$fastcgi_script_name";
+    });
     phpfpm.pools = lib.genAttrs [ "front" "back" ] (name: {
       user = name;
       group = "shop";
