@@ -13,6 +13,7 @@
     ./k8s/node-image.nix
     ./k8s/outputs.nix
     ./k8s/service-images.nix
+    ./k8s/service-units.nix
   ];
   fediversity.podRoles.method = "k8s";
 }

@@ -1,7 +1,7 @@
 # The one place where options become pods. The result has an entry for `main` and for each role.
 #
 # A pod's `kind` says how it runs its programs: "systemd" boots NixOS, "native" runs each unit as a
-# container, and "service" runs the process of one modular service.
+# container, and "service" runs the process of one modular service beside pods that boot NixOS.
 {
   config,
   options,
@@ -43,6 +43,12 @@ let
         {
           kind = runtimeOf name;
           units = podRoles.units.${name} or [ ] ++ podRoles.sharedUnits;
+        }
+      else if runtimeOf name == "native" then
+        {
+          kind = "native";
+          units = facts.modularServices.${request.service} or [ ];
+          inherit (request) service companion;
         }
       else
         {

@@ -117,7 +117,7 @@ let
         code = "unsupported-setting";
         subject = name;
         message = "the image of the role `${name}` has no systemd, and cannot honour these options of `system.services.${role.service}`: ${lib.concatStringsSep ", " refused}.";
-        help = "leave them out when `fediversity.podRoles.method` is \"k8s\", or list the service's units in a native role";
+        help = "leave them out when `fediversity.podRoles.method` is \"k8s\", or set `fediversity.k8s.pods.${name}.runtime = \"native\";`";
         option = [
           "system"
           "services"

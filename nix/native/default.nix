@@ -41,6 +41,15 @@ let
   etc = etcOf services accounts;
   programs = programsOf services;
 
+  # A modular service may write here with no directory of its own, under either runtime.
+  scratch = lib.optionals (pod ? service) (
+    map (name: "d /var/${name} 1777 - - -") [
+      "cache"
+      "lib"
+      "log"
+    ]
+  );
+
   volumes = map (volume: volume.path) (lib.attrValues pod.volumes);
   isLasting =
     path:
@@ -57,7 +66,7 @@ in
     level = config.fediversity.k8s.podSecurity;
     inherit (unitFiles) units shipped;
     inherit (accounts) users groups;
-    tmpfiles = map (rule: rule.line) tmpfiles ++ programs.tmpfiles ++ pod.links.tmpfiles;
+    tmpfiles = scratch ++ map (rule: rule.line) tmpfiles ++ programs.tmpfiles ++ pod.links.tmpfiles;
     inherit (pod) files;
   };
 

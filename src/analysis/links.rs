@@ -68,7 +68,7 @@ impl Split<'_> {
         if !self.prepares_pods(from) {
             links.extend(self.network_links(from));
         }
-        if from.is_service_role() {
+        if from.is_bare_process() {
             return links;
         }
         let mut add_new = |to: &'a Member, via| {
@@ -128,7 +128,7 @@ impl Split<'_> {
     }
 
     fn local_link<'a>(&'a self, from: &'a Member, used: &'a Use) -> Option<Link<'a>> {
-        if from.is_service_role() && used.source != UnitPart::Command {
+        if from.is_bare_process() && used.source != UnitPart::Command {
             return None;
         }
         let Some((provided, providers)) = self.providers.likely(&used.resource) else {

@@ -56,8 +56,8 @@ impl<'a> Pod<'a> {
         // The source text alone tells of no native pod, and then the defaults below hold.
         let evaluated = node.pods.get(name);
         let kind = match (service, evaluated.and_then(|pod| pod.native.as_ref())) {
-            (Some(service), _) => PodKind::Service(service),
-            (None, Some(native)) => PodKind::Native(native),
+            (_, Some(native)) => PodKind::Native(native),
+            (Some(service), None) => PodKind::Service(service),
             (None, None) => PodKind::Systemd,
         };
         let image_of = match (evaluated, kind) {

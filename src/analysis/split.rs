@@ -17,6 +17,7 @@ pub struct Member<'a> {
     /// `main` and roles.
     pub pods: Rc<BTreeSet<&'a str>>,
     pub footprint: Footprint,
+    is_bare_process: bool,
 }
 
 pub struct Split<'a> {
@@ -105,7 +106,10 @@ fn members<'a>(node: &'a Node, units: &'a Units) -> Vec<Member<'a>> {
             None if placement == Placement::Listed(List::Machine) => Rc::default(),
             None => Rc::clone(&everywhere),
         };
+        let is_bare_process =
+            matches!(placement, Placement::Service(role) if node.runs_bare_process(role));
         Some(Member {
+            is_bare_process,
             name,
             unit,
             placement,
@@ -140,9 +144,9 @@ impl<'a> Member<'a> {
         self.placement == Placement::Listed(List::Shared)
     }
 
-    /// Whether it runs without systemd, so that only its command line applies.
-    pub fn is_service_role(&self) -> bool {
-        matches!(self.placement, Placement::Service(_))
+    /// Whether its pod runs the process and not the unit, so that only its command line applies.
+    pub fn is_bare_process(&self) -> bool {
+        self.is_bare_process
     }
 
     /// The first word of its name, which the units of one application share.

@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::core::v1::{Container, PodSpec};
 use k8s_openapi::api::rbac::v1::PolicyRule;
-use pod_spec::names::PEERS;
+use pod_spec::names::{PEERS, POD_IP_VARIABLE};
 
 use super::container::{memory_volume, mount, pod_field, probe, read_only, restricted};
 use super::object::{Object, selector, selector_text};
@@ -18,7 +18,7 @@ pub fn attach(pod: &Pod, spec: &mut PodSpec) {
         let mounts = container.volume_mounts.get_or_insert_default();
         mounts.push(read_only("peers", PEERS));
         let env = container.env.get_or_insert_default();
-        env.push(pod_field("POD_IP", "status.podIP"));
+        env.push(pod_field(POD_IP_VARIABLE, "status.podIP"));
     }
     spec.volumes
         .get_or_insert_default()

@@ -134,6 +134,12 @@ impl Node {
     pub fn is_split(&self) -> bool {
         self.roles.values().any(|role| role.service.is_none())
     }
+
+    /// Whether the pod runs the process of a modular service, where a native pod runs its units.
+    pub fn runs_bare_process(&self, pod: &str) -> bool {
+        let has_service = self.roles.get(pod).is_some_and(|it| it.service.is_some());
+        has_service && self.k8s.runtime_of(pod) != super::Runtime::Native
+    }
 }
 
 /// `getty@` for `getty@tty1`.

@@ -107,7 +107,7 @@ impl StoredPlan {
         }
     }
 
-    pub fn is_service(&self, pod: &str) -> bool {
+    fn is_service(&self, pod: &str) -> bool {
         let role = self.roles.get(pod);
         role.is_some_and(|role| matches!(role.runs, Runs::Service { .. }))
     }
@@ -152,14 +152,14 @@ impl StoredRole {
             ports: request.ports,
             metrics: request.metrics,
             peers: request.peers,
-            runs: match pod.kind {
-                PodKind::Systemd => Runs::Node { units },
-                PodKind::Native(_) => Runs::Native { units, secrets },
-                PodKind::Service(service) => Runs::Service {
-                    service: service.into(),
+            runs: match (request.service, pod.kind) {
+                (Some(service), _) => Runs::Service {
+                    service,
                     companion: request.companion,
                     secrets,
                 },
+                (None, PodKind::Native(_)) => Runs::Native { units, secrets },
+                (None, _) => Runs::Node { units },
             },
         }
     }

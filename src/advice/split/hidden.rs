@@ -71,7 +71,7 @@ fn bridges(split: &Split, client: &Member, server: &Member) -> Vec<(Remedy, Stri
     let is_known = to_server.any(|it| matches!(it.via, Via::Bridge(_) | Via::Network { .. }));
     let is_elsewhere =
         Server::of(server.unit).is_some_and(|it| client.footprint.reaches_remotely(it));
-    if is_known || is_elsewhere || client.is_service_role() {
+    if is_known || is_elsewhere || client.is_bare_process() {
         return Vec::new();
     }
     let reason = format!(

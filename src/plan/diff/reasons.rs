@@ -11,7 +11,7 @@ pub fn of(pod: &str, old: &Snapshot, new: &Snapshot) -> Vec<String> {
     let (before, after) = (old.deployments()[pod], new.deployments()[pod]);
     let mut reasons = Vec::new();
     let runtimes = [old, new].map(|it| it.plan.k8s.runtime_of(pod));
-    if runtimes[0] != runtimes[1] && !new.plan.is_service(pod) {
+    if runtimes[0] != runtimes[1] {
         return vec![format!(
             "its runtime changes from {} to {}",
             runtimes[0], runtimes[1]

@@ -236,7 +236,7 @@ impl<'a> Crossing<'a> {
         // A bridge ends in one pod.
         match self
             .to
-            .filter(|to| to.pods.len() == 1 && !from.is_service_role() && !to.is_service_role())
+            .filter(|to| to.pods.len() == 1 && !from.is_bare_process() && !to.is_bare_process())
         {
             Some(to) if !endpoints.is_empty() => {
                 let bridge = |endpoint| Remedy::bridge(to, endpoint, from.pods.iter().copied());

@@ -99,7 +99,7 @@ fn of_the_machine(split: &Split, system: &System, links: &[Link]) -> Vec<Finding
     let mut findings = Vec::new();
     let mut members = Vec::new();
     for member in split.placed() {
-        let need = machine_need(split.node, member).filter(|_| !member.is_service_role());
+        let need = machine_need(split.node, member).filter(|_| !member.is_bare_process());
         let finding = need.map(|reason| machine::report(member, &reason));
         // A unit that must leave the pods needs no volume, secret or Service in them.
         if finding
@@ -119,7 +119,7 @@ fn of_the_machine(split: &Split, system: &System, links: &[Link]) -> Vec<Finding
     findings.extend(everywhere::check(split.node, system));
 
     // A role that runs a modular service has files and ports by rules of its own.
-    members.retain(|member| !member.is_service_role());
+    members.retain(|member| !member.is_bare_process());
     findings.extend(unserved::check(split, system, &members, links));
     let preparation = Preparation::of(system);
     let off_volume = off_volume::check(split, system, &preparation, &members);

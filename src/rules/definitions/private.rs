@@ -38,7 +38,7 @@ pub fn check(split: &Split, links: &[Link]) -> Vec<Finding> {
     };
     split
         .placed()
-        .filter(|member| !member.is_service_role())
+        .filter(|member| !member.is_bare_process())
         // A container has the network of its pod, whatever its unit says.
         .filter(|member| {
             member

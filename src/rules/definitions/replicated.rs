@@ -21,7 +21,7 @@ pub fn check(split: &Split) -> Vec<Finding> {
             None if member.pods.len() > 1 => "every pod of the node's image".into(),
             _ => return None,
         };
-        let chore = once_only(split.units, member).filter(|_| !member.is_service_role())?;
+        let chore = once_only(split.units, member).filter(|_| !member.is_bare_process())?;
         let name = member.name;
         let help = match chore {
             Chore::Migration if !member.unit.is_oneshot() => "move the migration to a unit of its own in `mainUnits`, unless the program takes a lock for it".into(),

@@ -30,7 +30,7 @@ struct Users<'a> {
 }
 
 pub fn check(split: &Split, preparation: Option<&Preparation>, links: &[Link]) -> Vec<Finding> {
-    let members = || split.placed().filter(|member| !member.is_service_role());
+    let members = || split.placed().filter(|member| !member.is_bare_process());
     let mut users = BTreeMap::<_, Users>::new();
     for member in members() {
         for directory in member.footprint.state() {

@@ -46,20 +46,7 @@ pub(super) fn check(values: &mut Values) {
                 );
                 values.refuse(&at("pods"), pod, message, "keep one of them");
             }
-            if node
-                .roles
-                .get(pod)
-                .is_some_and(|role| role.service.is_some())
-            {
-                let message =
-                    format!("`{pod}` runs the image of a modular service, which has no bridges");
-                values.refuse(
-                    &at("pods"),
-                    pod,
-                    message,
-                    "list the service's units in a native role",
-                );
-            }
+            values.run_units(&at("pods"), [pod], "bridges");
         }
     }
 }

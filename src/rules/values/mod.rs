@@ -183,6 +183,24 @@ impl<'a> Values<'a, '_> {
             }
         }
     }
+
+    /// Reports each pod that runs only the process of a modular service, and so cannot have `what`.
+    fn run_units<'v>(
+        &mut self,
+        option: &[&str],
+        pods: impl IntoIterator<Item = &'v String>,
+        what: &str,
+    ) {
+        for pod in pods {
+            if self.node().runs_bare_process(pod) {
+                let message = format!(
+                    "`{pod}` runs the bare process of a modular service, which has no {what}"
+                );
+                let help = format!("set `fediversity.k8s.pods.{pod}.runtime = \"native\";`");
+                self.refuse(option, pod, message, &help);
+            }
+        }
+    }
 }
 
 fn finding(option: &[&str], value: &str, message: String, help: &str) -> Finding {

@@ -16,17 +16,20 @@ let
       needs lib/php/*/$name.so
       echo "extension=$out/lib/extensions/$name.so" >> $out/etc/php.ini
     done
-    files share share/php share/zoneinfo
+    files share share/php
+    grep -rl /usr/share/php $out/share/php | xargs sed -i "s|/usr/share/php|$out/share/php|g"
     echo "include_path=.:$out/share/php" >> $out/etc/php.ini
     # Debian's PHP has no time zones of its own, and looks for the system's at a fixed path.
     LC_ALL=C "$libraries/$loader" --library-path "$libraries" bin/sed -i \
-      's|/usr/share/zoneinfo|/etc/zoneinfo/./././|g; s|zoneinfo/./././|zoneinfo/././.|g' $out/bin/php*
+      's|/usr/share/zoneinfo|/etc/zoneinfo/././.|g' $out/bin/php*
     printf '#!${bash}/bin/sh\nexec %s -c %s "$@"\n' $out/bin/php8.4 $out/etc/php.ini > $out/bin/php
     chmod +x $out/bin/php
   '';
 
   python = extract "python-with-pretalx" ''
-    programs bin bin/python3.13
+    # patchelf breaks this program, which has a fixed address, so the loader starts it.
+    files bin bin/python3.13
+    needs bin/python3.13
     files lib lib/python3.13
     rm $out/lib/python3.13/sitecustomize.py
     needs lib/python3.13/lib-dynload/_ssl*.so lib/python3.13/lib-dynload/_ctypes*.so \
@@ -38,8 +41,9 @@ let
     files lib/packages ../opt/pretalx/.
     files share share/zoneinfo
     program() {
-      printf '#!${bash}/bin/sh\nexport LD_LIBRARY_PATH=%s PYTHONPATH=%s PYTHONTZPATH=%s\nexec %s -m %s "$@"\n' \
-        $out/lib $out/lib/packages $out/share/zoneinfo $out/bin/python3.13 $2 > $out/bin/$1
+      printf '#!${bash}/bin/sh\nexport PYTHONHOME=%s PYTHONPATH=%s PYTHONTZPATH=%s\nexec %s -m %s "$@"\n' \
+        $out $out/lib/packages $out/share/zoneinfo \
+        "$out/lib/$loader --library-path $out/lib $out/bin/python3.13" $2 > $out/bin/$1
       chmod +x $out/bin/$1
     }
     program pretalx-manage pretalx

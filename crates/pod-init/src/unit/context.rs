@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context as _, Result, bail};
-use pod_spec::names::POD_VARIABLE;
+use pod_spec::names::{POD_IP_VARIABLE, POD_VARIABLE};
 use pod_spec::native::Identity;
 use systemd_unit::environment::{self, Dialect, OpenQuote};
 use systemd_unit::{DirectoryKind, Service};
@@ -36,7 +36,10 @@ impl Context<'_> {
         variables.extend(own);
         let passed = env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
-            .filter(|(name, _)| name == POD_VARIABLE || service.pass_environment.contains(name));
+            .filter(|(name, _)| {
+                [POD_VARIABLE, POD_IP_VARIABLE].contains(&name.as_str())
+                    || service.pass_environment.contains(name)
+            });
         variables.extend(passed);
         variables.extend(service.environment.iter().cloned());
         for file in &service.environment_files {

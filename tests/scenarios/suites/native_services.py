@@ -1,0 +1,60 @@
+"""A role of a modular service is a native pod, and has its secrets from OpenBao there too."""
+
+from functools import partial
+
+from scenarios import claims
+from scenarios.kube import Pod, create_namespace
+from scenarios.load import no_request_fails
+from scenarios.place import Place
+from scenarios.probe.api import Api, at_start
+from scenarios.support import contains, equal, eventually, http
+
+PLACES = {"cluster"}
+SERVICE = "probe-api"
+
+
+def setup(place: Place) -> Api:
+    place.bao("kv", "put", "kv/native", "plain=plain-1", "key=key-1")
+    create_namespace("native-services", "restricted")
+    node = place.deploy("native-services")
+    node.wait("api")
+    eventually(lambda: claims.service_reaches_each_replica(node, "api"))
+    return Api(place, node, f"http://{node.service_ip('api')}:8080")
+
+
+def teardown(api: Api) -> None:
+    claims.remove(api.node)
+
+
+def test_each_unit_of_the_service_is_a_container(api: Api) -> None:
+    equal(list(api.node.pod_names), ["api"])
+    for pod in api.pods():
+        names = {container["name"] for container in pod.containers}
+        assert names > {SERVICE, f"{SERVICE}-helper", f"{SERVICE}-companion"}, names
+
+
+def test_the_service_has_its_variables_and_its_peers(api: Api) -> None:
+    equal(http(f"{api.url}/greeting").decode(), 'grüß $HOME $(id) "100%"')
+    for pod in api.pods():
+        eventually(partial(claims.knows_its_peers, pod, api.pods(), SERVICE))
+        as_unit = ("/bin/pod-init", "exec", SERVICE, "--", "env")
+        contains(pod.exec(*as_unit, container=SERVICE), f"POD_IP={pod.ip}\n")
+
+
+def test_the_companion_reads_the_secrets_and_reaches_the_service(api: Api) -> None:
+    def has_done_its_work(pod: Pod) -> None:
+        result = pod.exec("cat", "/var/lib/probe/companion", container=SERVICE)
+        equal(result, f"{pod.name}\nplain-1")
+
+    for pod in api.pods():
+        eventually(partial(has_done_its_work, pod))
+
+
+def test_a_new_value_restarts_the_replicas_in_turn(api: Api) -> None:
+    def started_with(value: bytes) -> None:
+        equal([at_start(pod, "key") for pod in api.pods()], [value, value])
+
+    started_with(b"key-1")
+    with no_request_fails(lambda: http(f"{api.url}/pod")):
+        api.place.bao("kv", "patch", "kv/native", "key=key-2")
+        eventually(lambda: started_with(b"key-2"), 120)
