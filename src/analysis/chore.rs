@@ -46,7 +46,9 @@ pub fn once_only(units: &Units, member: &Member) -> Option<Chore> {
         .any(|trigger| trigger.kind() == "timer")
     {
         Some(Chore::Timer)
-    } else if words.iter().any(|word| migrates(word)) || (unit.is_oneshot() && migrates(&unit.name))
+    } else if words.iter().any(|word| migrates(word))
+        || (unit.is_oneshot() && migrates(&unit.name))
+        || updates_database(member.name)
     {
         Some(Chore::Migration)
     } else if !unit.is_oneshot() && schedules(member.name, &words) {
@@ -65,6 +67,15 @@ fn migrates(word: &str) -> bool {
         && !has(&["no", "skip", "disable"])
         && !is_phrase)
         || ["db:prepare", "db:schema:load", "db:setup"].contains(&word)
+}
+
+/// As in `app-update-db` and `app-schema-upgrade`.
+fn updates_database(name: &str) -> bool {
+    let has = |known: &[&str]| {
+        name.split(['-', '_', '@'])
+            .any(|part| known.contains(&part))
+    };
+    has(&["db", "database", "schema"]) && has(&["update", "upgrade"])
 }
 
 /// By its name, or by a command such as `celery beat`.

@@ -69,6 +69,10 @@ in {
     app-report = { startAt = "daily"; script = "true"; };
     helper = daemon { ExecStart = "/bin/helper --port 9998"; };
     notes = daemon { Environment = "DATABASE_URL=sqlite:///var/lib/notes/db"; StateDirectory = "notes"; };
+    pictures = daemon { StateDirectory = "pictures"; };
+    app-update-db = daemon { };
+    chat = daemon { ExecStart = "/bin/chat --listen 127.0.0.1:9093"; };
+    chat-worker-mail = daemon { Environment = "MAIN_URL=http://127.0.0.1:9093"; };
     sessions = daemon { PAMName = "login"; };
   };
 }"#;
@@ -83,6 +87,9 @@ fn what_must_run_once_is_refused_with_its_reason() {
         ("app-clock", "schedules jobs"),
         ("app-report", "a timer starts it"),
         ("notes", "SQLite"),
+        ("pictures", "may be its own database"),
+        ("app-update-db", "migrates a database"),
+        ("chat", "its workers report to it"),
         ("smartd", "needs a machine"),
         ("app-wroker", "did you mean `app-worker`?"),
     ];
@@ -107,7 +114,7 @@ fn what_must_run_once_is_refused_with_its_reason() {
         .filter_map(|line| line.strip_suffix("yes"));
     assert_eq!(
         scalable.map(str::trim).collect::<Vec<_>>(),
-        ["app-worker", "helper", "sessions"]
+        ["app-worker", "chat-worker-mail", "helper", "sessions"]
     );
 }
 

@@ -63,6 +63,8 @@ fn why_once(split: &Split, member: &Member) -> Option<String> {
         Some(chore.to_string())
     } else if member.unit.is_oneshot() {
         Some("it is a step that ends, and no daemon".into())
+    } else if leads_workers(split, member) {
+        Some("its workers report to it".into())
     } else if member.footprint.uses_sqlite {
         Some("it keeps its records in SQLite, whose locks do not hold between hosts".into())
     } else if is_pool(member) || has_server(split, member, |_| true) {
@@ -77,12 +79,53 @@ pub fn is_pool(member: &Member) -> bool {
     member.name.starts_with("phpfpm-")
 }
 
-/// Whether the node runs a data server that fits, or the unit names one elsewhere.
+/// Whether a unit of the application depends on a data server that fits, or names one.
 pub fn has_server(split: &Split, member: &Member, fits: fn(&Server) -> bool) -> bool {
-    let is_local = |it: &Member| Server::of(it.unit).is_some_and(|it| it.stores_data && fits(it));
-    split.members.iter().any(is_local)
-        || Server::all()
-            .any(|it| it.stores_data && fits(it) && member.footprint.reaches_remotely(it))
+    let fits = |server: &Server| server.stores_data && fits(server);
+    let servers: Vec<_> = split
+        .members
+        .iter()
+        .filter(|it| Server::of(it.unit).is_some_and(fits))
+        .collect();
+    let is_client = |client: &Member| {
+        let needed = split
+            .units
+            .dependencies_of(client.unit, &["Requires", "Wants", "After"]);
+        let is_needed = |server: &&Member| needed.iter().any(|it| it.name == server.unit.name);
+        servers
+            .iter()
+            .any(|server| is_needed(server) || calls(client, server))
+            || Server::all().any(|it| fits(it) && client.footprint.reaches_remotely(it))
+    };
+    // A pool names its server only in the files of its application.
+    let mut relatives = split
+        .members
+        .iter()
+        .filter(|it| it.application() == member.application());
+    (is_pool(member) && !servers.is_empty()) || relatives.any(is_client)
+}
+
+/// Whether `client` names a port or a path that `server` provides.
+fn calls(client: &Member, server: &Member) -> bool {
+    let mut used = client
+        .footprint
+        .uses
+        .iter()
+        .flat_map(|it| it.resource.and_wider());
+    used.any(|it| server.footprint.provides.contains(&it))
+}
+
+/// The units `app-worker-…` report to `app`, and each must reach the same process.
+fn leads_workers(split: &Split, member: &Member) -> bool {
+    let prefix = format!("{}-worker", member.name);
+    let mut workers = split
+        .members
+        .iter()
+        .filter(|it| it.name.starts_with(&prefix));
+    workers.any(|worker| {
+        let mut used = worker.footprint.uses.iter().map(|it| &it.resource);
+        used.any(|it| it.path().is_none() && member.footprint.provides.contains(it))
+    })
 }
 
 /// Each daemon and timed job of the node, with what keeps it from scaling.

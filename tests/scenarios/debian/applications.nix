@@ -20,8 +20,7 @@ let
     grep -rl /usr/share/php $out/share/php | xargs sed -i "s|/usr/share/php|$out/share/php|g"
     echo "include_path=.:$out/share/php" >> $out/etc/php.ini
     # Debian's PHP has no time zones of its own, and looks for the system's at a fixed path.
-    LC_ALL=C "$libraries/$loader" --library-path "$libraries" bin/sed -i \
-      's|/usr/share/zoneinfo|/etc/zoneinfo/././.|g' $out/bin/php*
+    replace /usr/share/zoneinfo /etc/zoneinfo/././. $out/bin/php*
     printf '#!${bash}/bin/sh\nexec %s -c %s "$@"\n' $out/bin/php8.4 $out/etc/php.ini > $out/bin/php
     chmod +x $out/bin/php
   '';
@@ -51,6 +50,11 @@ let
     program celery celery
     HOME=/build PRETALX_DATA_DIR=/build/data PRETALX_FILESYSTEM_STATIC=$out/static \
       $out/bin/pretalx-manage collectstatic --noinput
+    # The store resets the times of files. This flag has Python use a compiled module all the same.
+    printf '\1' > /build/flag
+    find $out -name '*.pyc' | while read -r file; do
+      dd if=/build/flag of="$file" bs=1 seek=4 conv=notrunc status=none
+    done
   '';
 in
 {

@@ -27,6 +27,13 @@ programs() {
   done
 }
 
+# replace OLD NEW FILE...: changes a path that is compiled into programs. Both are equally long.
+replace() {
+  expression="s|$1|$2|g"
+  shift 2
+  LC_ALL=C "$libraries/$loader" --library-path "$libraries" bin/sed -i "$expression" "$@"
+}
+
 # files DIRECTORY FILE...: copies files and directories as they are.
 files() {
   directory=$out/$1

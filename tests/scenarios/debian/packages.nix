@@ -73,9 +73,8 @@ let
     redis = "programs bin bin/redis-server bin/redis-cli";
     nginxStable = ''
       programs bin sbin/nginx
-      # nixpkgs compiles nginx to keep its temporary files in /tmp. The two texts are equally long.
-      LC_ALL=C "$libraries/$loader" --library-path "$libraries" bin/sed -i \
-        's|/var/lib/nginx/|/tmp/nginx_tmp_|g' $out/bin/nginx
+      # nixpkgs compiles nginx to keep its temporary files in /tmp.
+      replace /var/lib/nginx/ /tmp/nginx_tmp_ $out/bin/nginx
       files conf ../etc/nginx/mime.types ../etc/nginx/fastcgi.conf ../etc/nginx/*_params
     '';
     php = ''
@@ -101,6 +100,7 @@ let
         programs lib/postgresql/17/bin $(for name in initdb pg_ctl pg_dump pg_dumpall pg_isready \
           postgres psql; do echo "lib/postgresql/17/bin/$name"; done)
         ln -s lib/postgresql/17/bin $out/bin
+        replace /usr/share/zoneinfo /etc/zoneinfo/././. $out/bin/postgres $out/bin/initdb
         files lib/postgresql/17/lib $(for name in plpgsql dict_snowball hstore; do \
           echo "lib/postgresql/17/lib/$name.so"; done)
         files share/postgresql share/postgresql/17
