@@ -55,7 +55,9 @@ let
     option:
     map (definition: entry "commands" option.loc definition definition.value) (definitionsOf option);
 
-  lingering = lib.filter (user: user.linger or null == true) (lib.attrValues config.users.users);
+  lingering = lib.filter (user: lib.defaultTo false (user.linger or null)) (
+    lib.attrValues config.users.users
+  );
   # A lingering user has no graphical session, so only these targets are reached.
   isAtBoot = lib.any (
     target: builtins.match "(default|basic|timers|sockets|paths)[.]target" target != null

@@ -46,7 +46,7 @@ let
 
   # The lock file names a dependency as "NAME", or as "NAME VERSION" where it has several versions.
   lock = lib.importTOML ../Cargo.lock;
-  lockedByName = lib.groupBy (package: package.name) lock.package;
+  lockedByName = builtins.groupBy (package: package.name) lock.package;
   locked =
     reference:
     let
@@ -82,7 +82,7 @@ let
       dependencies = map idOf (needsOf package);
     };
 
-  release = root.profile.release;
+  inherit (root.profile) release;
   workspace = {
     workspace = {
       members = [ "crates/*" ];

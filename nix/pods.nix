@@ -4,9 +4,9 @@
 # container, and "service" runs the process of one modular service beside pods that boot NixOS.
 {
   config,
-  options,
   lib,
   pkgs,
+  ...
 }@node:
 let
   inherit (config.fediversity) k8s podRoles;

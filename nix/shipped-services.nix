@@ -79,7 +79,7 @@ let
     { service, ... }: systemd.units ? "${lib.head (lib.splitString "@" service)}@.service";
 in
 lib.mapAttrs (_: lib.concatMap filesOf) (
-  lib.groupBy (entry: entry.service) (
+  builtins.groupBy (entry: entry.service) (
     instances ++ lib.optionals (packages != [ ]) (lib.filter (entry: !followsTemplate entry) ofPackages)
   )
 )

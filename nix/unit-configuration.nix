@@ -112,7 +112,12 @@ let
   poolSettings =
     let
       option = options.services.${poolName}.settings or null;
-      isCurrent = lib.isOption option && option.visible or true == true;
+      isCurrent =
+        lib.isOption option
+        && lib.elem (option.visible or true) [
+          true
+          "shallow"
+        ];
       makesPool = { file, value }: lib.elem file option.declarations && value ? ${poolName};
     in
     lib.optionals (

@@ -31,7 +31,7 @@ let
     };
 
   # One refusal for each problem, however many pods have it.
-  problems = lib.groupBy (problem: problem.message) (
+  problems = builtins.groupBy (problem: problem.message) (
     lib.concatLists (
       lib.mapAttrsToList (name: pod: map (problem: problem // { pod = name; }) pod.native.problems) pods
     )

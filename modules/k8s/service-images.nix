@@ -6,7 +6,7 @@
   ...
 }:
 let
-  inherit (config.fediversity) k8s podRoles;
+  inherit (config.fediversity) podRoles;
 
   names = import ../../nix/names.nix;
   refuse = import ../../nix/refuse.nix;

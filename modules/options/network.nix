@@ -48,14 +48,26 @@ let
 
   bridge = {
     unit = required types.nonEmptyStr "postgresql" "The unit that listens. Its list says in which pod.";
-    socket = optional types.nonEmptyStr "/run/postgresql/.s.PGSQL.5432" "The path of its Unix socket, below `/run`.";
-    port = optional (types.ints.between 1 65535) 6379 "Its TCP port at `localhost`, in place of `socket`.";
-    pods = required (types.listOf types.nonEmptyStr) [ "worker" ] "The pods in which the socket or port appears: `main`, or roles.";
+    socket =
+      optional types.nonEmptyStr "/run/postgresql/.s.PGSQL.5432"
+        "The path of its Unix socket, below `/run`.";
+    port =
+      optional (types.ints.between 1 65535) 6379
+        "Its TCP port at `localhost`, in place of `socket`.";
+    pods = required (types.listOf types.nonEmptyStr) [
+      "worker"
+    ] "The pods in which the socket or port appears: `main`, or roles.";
   };
 in
 {
   options.fediversity.k8s = {
-    bridges = entries bridge { redis = { unit = "redis-app"; port = 6379; pods = [ "worker" ]; }; } "Sockets and loopback ports of one pod that appear at the same place in others, by name.";
+    bridges = entries bridge {
+      redis = {
+        unit = "redis-app";
+        port = 6379;
+        pods = [ "worker" ];
+      };
+    } "Sockets and loopback ports of one pod that appear at the same place in others, by name.";
     served = {
       ports = withDefault (types.attrsOf servedPort) { } {
         https.port = 443;

@@ -8,9 +8,7 @@ let
   settings = settingsOf pod.units;
   inherit (settingsOf (pod.units ++ pod.links.guests)) dynamicUsers;
 
-  dynamic = lib.genAttrs (lib.filter (
-    name: !stable.users ? ${name}
-  ) dynamicUsers) stable.ofName;
+  dynamic = lib.genAttrs (lib.filter (name: !stable.users ? ${name}) dynamicUsers) stable.ofName;
   hashed = ids: lib.filterAttrs (name: id: id == stable.ofName name) (dynamic // ids);
   isOnVolume =
     written:

@@ -24,13 +24,16 @@ let
         inherit name server;
         clients = lib.filter isClient (lib.unique bridge.pods);
         secret = "${config.networking.hostName}.bridge-${name}";
-        endpoint = if bridge.socket == null then { inherit (bridge) port; } else { inherit (bridge) socket; };
+        endpoint =
+          if bridge.socket == null then { inherit (bridge) port; } else { inherit (bridge) socket; };
       }
     ) config.fediversity.k8s.bridges
   );
   servedBy = pod: lib.filter (bridge: bridge.server == pod && bridge.clients != [ ]) bridges;
   usedBy = pod: lib.filter (bridge: lib.elem pod bridge.clients) bridges;
-  unitsOf = bridge: lib.optionals (bridge.socket != null) (lib.concatMap (pod: pods.${pod}.units) bridge.clients);
+  unitsOf =
+    bridge:
+    lib.optionals (bridge.socket != null) (lib.concatMap (pod: pods.${pod}.units) bridge.clients);
 
   nobody = {
     uid = 65534;
@@ -58,7 +61,8 @@ let
       withPort =
         done: pair:
         let
-          key = pair.bridge.name + lib.optionalString (pair.bridge.socket != null) "/${toString pair.account.uid}";
+          key =
+            pair.bridge.name + lib.optionalString (pair.bridge.socket != null) "/${toString pair.account.uid}";
           hash = lib.fromHexString (lib.substring 0 6 (builtins.hashString "sha256" key));
           free = port: if lib.any (it: it.port == port) done then free (port + 1) else port;
         in
@@ -70,7 +74,8 @@ let
   guestsOf = pod: lib.uniqueStrings (lib.concatMap unitsOf (servedBy pod));
 
   # In a native pod the directory of a socket may be another user's, so the socket's path is a link.
-  isLinked = pod: bridge: pods.${pod}.kind == "native" && bridge.socket != null && dirOf bridge.socket != "/run";
+  isLinked =
+    pod: bridge: pods.${pod}.kind == "native" && bridge.socket != null && dirOf bridge.socket != "/run";
   linkTarget = bridge: "${names.MARKS}/bridge-${bridge.name}";
 in
 {
@@ -87,7 +92,7 @@ in
           inherit (exit.bridge) secret endpoint;
         }) exits;
       }
-    ) (lib.attrValues (lib.groupBy (exit: toString exit.account.uid) exitsByPod.${pod}));
+    ) (lib.attrValues (builtins.groupBy (exit: toString exit.account.uid) exitsByPod.${pod}));
 
   entrancesOf =
     pod:
@@ -104,7 +109,9 @@ in
         endpoint = if isLinked pod bridge then { socket = linkTarget bridge; } else bridge.endpoint;
         host = hostOf bridge.server;
         ports = lib.listToAttrs (
-          map (exit: lib.nameValuePair (client exit) exit.port) (lib.filter isOurs exitsByPod.${bridge.server})
+          map (exit: lib.nameValuePair (client exit) exit.port) (
+            lib.filter isOurs exitsByPod.${bridge.server}
+          )
         );
       }
     ) (usedBy pod);
@@ -112,6 +119,9 @@ in
   tmpfilesOf =
     pod:
     map (
-      bridge: "L+ ${builtins.toJSON (lib.replaceStrings [ "%" ] [ "%%" ] bridge.socket)} - - - - ${linkTarget bridge}"
+      bridge:
+      "L+ ${
+        builtins.toJSON (lib.replaceStrings [ "%" ] [ "%%" ] bridge.socket)
+      } - - - - ${linkTarget bridge}"
     ) (lib.filter (isLinked pod) (usedBy pod));
 }

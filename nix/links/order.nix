@@ -15,7 +15,10 @@ let
     lib.optionals (podRoles.roles != { }) (lib.attrNames placement.listsOf)
   );
   # Every unit is ordered by the targets of the boot, and no pod could wait for all that they hold.
-  isOfBoot = name: builtins.match "default|graphical|multi-user|basic|sysinit|sockets|timers|paths|keys|(network|nss|time|local-fs|remote-fs).*" name != null;
+  isOfBoot =
+    name:
+    builtins.match "default|graphical|multi-user|basic|sysinit|sockets|timers|paths|keys|(network|nss|time|local-fs|remote-fs).*" name
+    != null;
   definitions =
     lib.listToAttrs (map (name: lib.nameValuePair "${name}.service" systemd.services.${name}) services)
     // lib.mapAttrs' (name: lib.nameValuePair "${name}.target") (
@@ -27,7 +30,7 @@ let
     keys: inverses:
     let
       words = value: lib.remove "" (lib.splitString " " (toString value));
-      naming = lib.groupBy (pair: pair.named) (
+      naming = builtins.groupBy (pair: pair.named) (
         lib.concatLists (
           lib.mapAttrsToList (
             unit: it: map (named: { inherit unit named; }) (lib.concatMap (key: it.${key}) inverses)
@@ -51,13 +54,17 @@ let
       }
     );
   # A target stands for the units that it starts.
-  throughTargets = closure (unit: lib.optionals (lib.hasSuffix ".target" unit) (pulls unit ++ after unit));
+  throughTargets = closure (
+    unit: lib.optionals (lib.hasSuffix ".target" unit) (pulls unit ++ after unit)
+  );
   # Two units may require each other. Neither can then wait.
   leadsTo = goal: unit: lib.elem goal (closure (it: after it ++ requires it) [ unit ]);
-  serviceNames = units: map (lib.removeSuffix ".service") (lib.filter (lib.hasSuffix ".service") units);
+  serviceNames =
+    units: map (lib.removeSuffix ".service") (lib.filter (lib.hasSuffix ".service") units);
 
   # A role that may have no replica would keep others waiting for ever.
-  isThere = pod: podRoles.roles.${pod}.replicas or 1 > 0 && k8s.pods.${pod}.autoscale or null != "external";
+  isThere =
+    pod: podRoles.roles.${pod}.replicas or 1 > 0 && k8s.pods.${pod}.autoscale or null != "external";
 
   waitsOfUnit =
     pod: unit:

@@ -65,7 +65,7 @@ let
         };
     in
     lib.concatLists (
-      lib.mapAttrsToList clash (lib.groupBy (name: toString ids.${name}) (lib.attrNames ids))
+      lib.mapAttrsToList clash (builtins.groupBy (name: toString ids.${name}) (lib.attrNames ids))
     );
   allDynamicGroups = dynamicGroupsOf units.services;
   problems =

@@ -190,9 +190,17 @@ in
 services: pulledIn:
 let
   found = withRelatives services;
-  startersOf = it:
-    let links = linksOf it.unit; in
-    links // { wantedBy = lib.unique (links.wantedBy ++ lib.optional (!it ? kind && lib.elem it.name pulledIn) "multi-user.target"); };
+  startersOf =
+    it:
+    let
+      links = linksOf it.unit;
+    in
+    links
+    // {
+      wantedBy = lib.unique (
+        links.wantedBy ++ lib.optional (!it ? kind && lib.elem it.name pulledIn) "multi-user.target"
+      );
+    };
   byUnit = describe: lib.listToAttrs (map (it: lib.nameValuePair it.unit (describe it)) found);
 in
 {

@@ -26,7 +26,7 @@ in
   settingsOf =
     text:
     let
-      assignments = lib.groupBy lib.head (
+      assignments = builtins.groupBy lib.head (
         matchesOf "\n[ \t]*([A-Za-z]+)[ \t]*=[ \t]*([^\n]*)" (
           lib.replaceStrings [ "\\\n" ] [ " " ] "\n${text}"
         )

@@ -118,12 +118,11 @@ fn additions<'a>(node: &'a Node, proposals: &Proposals<'a>) -> Vec<Addition<'a>>
     additions.collect()
 }
 
+type FileFilter = Box<dyn Fn(&Path) -> bool>;
+
 /// Tells which files belong to this host alone. A name in a module that another host imports too
 /// would be an unknown unit there.
-pub(super) fn own_files(
-    args: &NodeArgs,
-    reading: &mut Reading,
-) -> Result<Box<dyn Fn(&Path) -> bool>> {
+pub(super) fn own_files(args: &NodeArgs, reading: &mut Reading) -> Result<FileFilter> {
     let (flake, name) = match &reading.target {
         Target::File(entry) => {
             let shared = SharedFiles::new(entry, reading.sources.paths());

@@ -19,15 +19,24 @@ class ApiServer:
             "--token=admin",
         ]
 
-    def kubectl(self, *arguments: str, given: str = "") -> subprocess.CompletedProcess[str]:
+    def kubectl(
+        self, *arguments: str, given: str = ""
+    ) -> subprocess.CompletedProcess[str]:
         return subprocess.run(
-            [*self.command, *arguments], input=given, capture_output=True, text=True, check=False
+            [*self.command, *arguments],
+            input=given,
+            capture_output=True,
+            text=True,
+            check=False,
         )
 
 
 def free_ports(count: int) -> list[int]:
     with ExitStack() as stack:
-        sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        sockets = [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+            for _ in range(count)
+        ]
         return [each.getsockname()[1] for each in sockets]
 
 
@@ -36,7 +45,9 @@ def api_server(directory: Path) -> Iterator[ApiServer]:
     client_port, peer_port, port = free_ports(3)
     etcd = f"http://127.0.0.1:{client_port}"
     (directory / "tokens.csv").write_text("admin,admin,admin,system:masters\n")
-    subprocess.run(["openssl", "genrsa", "-out", directory / "sa.key", "2048"], check=True)
+    subprocess.run(
+        ["openssl", "genrsa", "-out", directory / "sa.key", "2048"], check=True
+    )
     commands = [
         [
             "etcd",
@@ -65,7 +76,9 @@ def api_server(directory: Path) -> Iterator[ApiServer]:
     with ExitStack() as stack:
         output = stack.enter_context(log.open("w"))
         for command in commands:
-            daemon = subprocess.Popen(command, cwd=directory, stdout=output, stderr=output)
+            daemon = subprocess.Popen(
+                command, cwd=directory, stdout=output, stderr=output
+            )
             stack.callback(daemon.wait)
             stack.callback(daemon.kill)
         server = ApiServer(directory, port)

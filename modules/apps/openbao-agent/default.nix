@@ -165,15 +165,40 @@ in
 
   config = {
     assertions = forAgents (import ./refusals.nix { inherit config lib; });
-    fediversity.k8s.agentUnits = forAgents (
-      name: agent: {
-        ${unitOf name} = import ../../../nix/agent.nix {
-          inherit k8s;
-          inherit (agent) secrets;
-          account = config.networking.hostName;
+    fediversity = {
+      k8s.agentUnits = forAgents (
+        name: agent: {
+          ${unitOf name} = import ../../../nix/agent.nix {
+            inherit k8s;
+            inherit (agent) secrets;
+            account = config.networking.hostName;
+          };
+        }
+      );
+      podRoles =
+        let
+          listed =
+            shared:
+            forAgents (
+              name: agent:
+              lib.optionals (agent.shared == shared) (
+                [ (unitOf name) ] ++ lib.optional (restarts agent) "${unitOf name}-restart"
+              )
+            );
+        in
+        {
+          sharedUnits = listed true;
+          mainUnits = listed false;
         };
-      }
-    );
+      k8s.openbao.nodePolicy = forAgents (
+        _: agent:
+        lib.mkMerge (
+          lib.mapAttrsToList (_: secret: {
+            ${secret.path} = [ (if secret.parameters == { } then "read" else "update") ];
+          }) agent.secrets
+        )
+      );
+    };
     users.groups = forAgents (name: _: { ${unitOf name} = { }; });
     systemd.services = forAgents (
       name: agent: {
@@ -183,29 +208,6 @@ in
     );
     systemd.paths = forAgents (
       name: agent: { "${unitOf name}-restart" = lib.mkIf (restarts agent) (watchUnit name agent); }
-    );
-    fediversity.podRoles =
-      let
-        listed =
-          shared:
-          forAgents (
-            name: agent:
-            lib.optionals (agent.shared == shared) (
-              [ (unitOf name) ] ++ lib.optional (restarts agent) "${unitOf name}-restart"
-            )
-          );
-      in
-      {
-        sharedUnits = listed true;
-        mainUnits = listed false;
-      };
-    fediversity.k8s.openbao.nodePolicy = forAgents (
-      _: agent:
-      lib.mkMerge (
-        lib.mapAttrsToList (_: secret: {
-          ${secret.path} = [ (if secret.parameters == { } then "read" else "update") ];
-        }) agent.secrets
-      )
     );
   };
 }

@@ -10,7 +10,11 @@
     settings."pm.max_children" = 2;
     phpEnv.REDIS_SOCKET = "/run/redis-app/redis.sock";
   };
-  fediversity.podRoles.roles.worker.replicas = 2;
-  fediversity.podRoles.units.worker = [ "phpfpm-app" ];
-  fediversity.podRoles.mainUnits = [ "redis-app" ];
+  fediversity = {
+    podRoles = {
+      roles.worker.replicas = 2;
+      units.worker = [ "phpfpm-app" ];
+      mainUnits = [ "redis-app" ];
+    };
+  };
 }

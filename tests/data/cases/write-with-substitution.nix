@@ -13,7 +13,11 @@
     serviceConfig.ExecStart = "/bin/worker";
     serviceConfig.EnvironmentFile = "/run/app/token";
   };
-  fediversity.podRoles.roles.worker.replicas = 2;
-  fediversity.podRoles.units.worker = [ "worker" ];
-  fediversity.podRoles.mainUnits = [ "token" ];
+  fediversity = {
+    podRoles = {
+      roles.worker.replicas = 2;
+      units.worker = [ "worker" ];
+      mainUnits = [ "token" ];
+    };
+  };
 }

@@ -12,10 +12,12 @@ let
 
   stock = outputsWith { };
   changed = outputsWith {
-    systemd.services.worker.environment.LEVEL = "debug";
-    systemd.services.sweep.serviceConfig.User = "sweeper";
-    systemd.targets.work.description = "Work";
-    systemd.tmpfiles.rules = [ "d /var/cache/spool/new 0750 worker shop" ];
+    systemd = {
+      services.worker.environment.LEVEL = "debug";
+      services.sweep.serviceConfig.User = "sweeper";
+      targets.work.description = "Work";
+      tmpfiles.rules = [ "d /var/cache/spool/new 0750 worker shop" ];
+    };
     environment.etc."worker.conf".text = "level = debug";
   };
   rolesOnly = outputsWith {

@@ -25,9 +25,11 @@ let
       environment.etc."owned.conf".text = "";
       systemd.packages = [ "${./package}" ];
       systemd.services = lib.mapAttrs (_: unit: unit // { wantedBy = [ "multi-user.target" ]; }) units;
-      fediversity.k8s.runtime = "native";
-      fediversity.podRoles.roles = lib.mapAttrs (_: _: { }) units;
-      fediversity.podRoles.units = lib.mapAttrs (name: _: [ name ]) units;
+      fediversity = {
+        k8s.runtime = "native";
+        podRoles.roles = lib.mapAttrs (_: _: { }) units;
+        podRoles.units = lib.mapAttrs (name: _: [ name ]) units;
+      };
     };
   };
 in

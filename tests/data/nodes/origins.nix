@@ -27,12 +27,14 @@
     units."nat.service".text = "[Service]\nExecStart=/bin/nat\n";
 
     packages = [ pkgs.hello ];
-    targets.multi-user.wants = [
-      "greeter.service"
-      "systemd-time-wait-sync.service"
-    ];
-    targets.machines.wants = [ "systemd-nspawn@db.service" ];
-    targets.timers.wants = [ "sweep.timer" ];
+    targets = {
+      multi-user.wants = [
+        "greeter.service"
+        "systemd-time-wait-sync.service"
+      ];
+      machines.wants = [ "systemd-nspawn@db.service" ];
+      timers.wants = [ "sweep.timer" ];
+    };
     sockets.listener.wantedBy = [ "sockets.target" ];
     timers.idle.timerConfig.OnCalendar = "daily";
   };

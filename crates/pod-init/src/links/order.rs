@@ -33,7 +33,8 @@ struct Answer {
 }
 
 pub fn answer(paths: &Paths, document: &Document) -> Result<()> {
-    let check: Box<dyn Fn(&str) -> Result<()>> = match &document.kind {
+    type Check<'a> = Box<dyn Fn(&str) -> Result<()> + 'a>;
+    let check: Check = match &document.kind {
         Kind::Native(_) => {
             let pod = Pod::open(paths)?;
             Box::new(move |unit| pod.ensure_up(unit))

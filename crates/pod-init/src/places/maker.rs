@@ -182,7 +182,7 @@ impl Maker<'_> {
         is_lasting
             && !place.is_stand_in
             && !self.places.is_mount_point(self.pod, path)
-            && !(is_held && metadata.uid() != tree::own_uid())
+            && (!is_held || metadata.uid() == tree::own_uid())
             && (take_over::is_due(metadata) || tree::draft(&self.locate(path)).exists())
     }
 
