@@ -84,5 +84,5 @@ fn schedules(name: &str, words: &[&str]) -> bool {
     parts.any(|part| ["scheduler", "beat", "cron", "crond"].contains(&part))
         || words
             .iter()
-            .any(|word| ["beat", "--beat", "scheduler"].contains(word))
+            .any(|word| ["beat", "scheduler"].contains(word) || word.starts_with("--beat"))
 }

@@ -61,7 +61,10 @@ fn why_once(split: &Split, member: &Member) -> Option<String> {
         ))
     } else if let Some(chore) = once_only(split.units, member) {
         Some(chore.to_string())
-    } else if member.unit.is_oneshot() {
+    } else if member.unit.is_oneshot()
+        || member.name.ends_with("-setup")
+        || member.name.ends_with("-init")
+    {
         Some("it is a step that ends, and no daemon".into())
     } else if leads_workers(split, member) {
         Some("its workers report to it".into())

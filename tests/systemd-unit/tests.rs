@@ -1,3 +1,0 @@
-//! The tests of `systemd-unit`.
-
-mod syntax;
