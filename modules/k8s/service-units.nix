@@ -1,5 +1,5 @@
 # In a native pod, a role runs the units of its modular service like any others. This gives them what
-# the role asks for: the variables, the companion, and a user that is not root.
+# the role asks for: the variables and the companion.
 { config, lib, ... }:
 let
   inherit (config.fediversity) k8s podRoles;
@@ -18,12 +18,7 @@ let
     {
       systemd.services = lib.mkIf (roles != { }) (
         {
-          "" =
-            { config, ... }:
-            {
-              environment = lib.mapAttrs (_: value: lib.mkForce (asText value)) request.environment or { };
-              serviceConfig.DynamicUser = lib.mkOptionDefault (!config.serviceConfig ? User);
-            };
+          "".environment = lib.mapAttrs (_: value: lib.mkForce (asText value)) request.environment or { };
         }
         // lib.optionalAttrs hasCompanion {
           companion = {
@@ -31,7 +26,8 @@ let
             environment = lib.mapAttrs (_: lib.mkForce) own.environment;
             startLimitIntervalSec = 0;
             serviceConfig = {
-              User = name;
+              User = if own.serviceConfig.DynamicUser or true then name else "root";
+              DynamicUser = !own.serviceConfig ? User;
               ExecStart = "${request.companion}";
               Restart = "on-failure";
               RestartSec = 1;

@@ -148,8 +148,19 @@ let
     else if config.systemd.services.${name}.confinement.enable or false then
       # NixOS confines a service to a root that holds only its closure, and so does an image.
       { text = text + dropIn [ "BindReadOnlyPaths=${builtins.storeDir}" ]; }
+    else if isOfRole name && !namesUser text then
+      # The role of a modular service never runs it as root unless it asks for that.
+      { text = text + dropIn [ "DynamicUser=yes" ]; }
     else
       { inherit text; };
+  isOfRole =
+    name: lib.any (it: it.service == name) (lib.attrValues config.fediversity.podRoles.roles);
+  namesUser =
+    text:
+    lib.any (key: unitText.settingsOf text ? ${key}) [
+      "DynamicUser"
+      "User"
+    ];
 in
 name: text:
 {

@@ -26,7 +26,10 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Status> {
     let mut reading = args.node.read()?;
-    let reads_units = (reading.findings.iter()).any(|it| it.code == Code::ListReadsUnits);
+    let reads_units = reading
+        .findings
+        .iter()
+        .any(|it| it.code == Code::ListReadsUnits);
     if reads_units || !lists_are_known(&reading.node) {
         print("Nothing can be proposed until the roles and the lists can be read.\n")?;
         return Ok(reading.check(false));
@@ -94,10 +97,16 @@ pub fn run(args: Args) -> Result<Status> {
 /// Without evaluation, a unit may have its class in a list that is computed.
 fn lists_are_known(node: &Node) -> bool {
     let lists = List::OPTIONS.map(|list| pod_roles(&[list]));
-    let services = (node.roles.keys()).map(|role| pod_roles(&["roles", role, "service"]));
+    let services = node
+        .roles
+        .keys()
+        .map(|role| pod_roles(&["roles", role, "service"]));
     node.gaps.covering(&pod_roles(&["roles"])).is_none()
         && node.unread_list().is_none()
-        && (lists.into_iter().chain(services)).all(|option| node.gaps.touching(&option).is_none())
+        && lists
+            .into_iter()
+            .chain(services)
+            .all(|option| node.gaps.touching(&option).is_none())
 }
 
 fn additions<'a>(node: &'a Node, proposals: &Proposals<'a>) -> Vec<Addition<'a>> {
@@ -152,8 +161,9 @@ pub(super) fn own_files(args: &NodeArgs, reading: &mut Reading) -> Result<FileFi
 fn table(proposals: &Proposals) -> String {
     let mut rows: Vec<_> = proposals.iter().collect();
     rows.sort_by_key(|(_, proposal)| proposal.list);
-    let rows =
-        (rows.into_iter()).map(|(&unit, it)| (unit, it.list.to_string(), it.reason.as_str()));
+    let rows = rows
+        .into_iter()
+        .map(|(&unit, it)| (unit, it.list.to_string(), it.reason.as_str()));
     let rows: Vec<_> = [("UNIT", "LIST".into(), "REASON")]
         .into_iter()
         .chain(rows)

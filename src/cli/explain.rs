@@ -27,7 +27,12 @@ pub fn run(args: Args) -> Result<Status> {
     let input = args.node.context("give a NODE or `--code`")?;
     let reading = input.read()?;
     let units = reading.node.unit_files();
-    let has = |severity| (reading.findings.iter()).any(|finding| finding.severity == severity);
+    let has = |severity| {
+        reading
+            .findings
+            .iter()
+            .any(|finding| finding.severity == severity)
+    };
     if has(Severity::Error) {
         print_to_stderr("note: the node has errors; `pod-roles check` shows them\n");
     }

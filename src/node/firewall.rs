@@ -54,7 +54,10 @@ impl Firewall {
         !self.enable
             || self.everywhere.contain(port)
             || self.trusted_interfaces.iter().any(|name| is_pods(name))
-            || (self.interfaces.iter()).any(|(name, open)| is_pods(name) && open.contain(port))
+            || self
+                .interfaces
+                .iter()
+                .any(|(name, open)| is_pods(name) && open.contain(port))
     }
 }
 

@@ -39,7 +39,9 @@ impl UnitDirectory {
             aliases: BTreeMap::new(),
             other_names: BTreeMap::new(),
         };
-        directory.aliases = (directory.entries.keys())
+        directory.aliases = directory
+            .entries
+            .keys()
             .filter_map(|name| Some((name.clone(), directory.real_name(name)?)))
             .collect();
         for (alias, real) in &directory.aliases {
@@ -68,7 +70,9 @@ impl UnitDirectory {
 
     /// Every unit that an entry names, and every instance that one of them starts.
     fn units(&self) -> Result<Units> {
-        let mut queue: Vec<_> = (self.entries.keys())
+        let mut queue: Vec<_> = self
+            .entries
+            .keys()
             .map(|entry| owner(entry).to_owned())
             .filter(|name| Name::new(name).is_valid() && !Name::new(name).stem.ends_with('-'))
             .collect();
@@ -106,7 +110,11 @@ impl UnitDirectory {
             let template = self.aliases.get(&parts.template()?)?;
             Some(Name::new(template).with_instance(parts.instance?))
         };
-        (self.aliases.get(name).cloned().or_else(by_template)).unwrap_or_else(|| name.to_owned())
+        self.aliases
+            .get(name)
+            .cloned()
+            .or_else(by_template)
+            .unwrap_or_else(|| name.to_owned())
     }
 
     fn file(&self, name: &str) -> Option<PathBuf> {
@@ -157,7 +165,9 @@ impl UnitDirectory {
                 aliases_of(&template).map(|alias| Name::new(alias).with_instance(instance)),
             );
         }
-        let families = (parts.families().into_iter())
+        let families = parts
+            .families()
+            .into_iter()
             .chain(aliases.iter().flat_map(|alias| Name::new(alias).families()))
             .chain([parts.kind.to_owned()]);
         let mut found = BTreeMap::new();

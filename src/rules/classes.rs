@@ -40,7 +40,9 @@ fn all_classified(check: &mut Check) {
 
     // Any of these may hold the class of a unit that seems to have none.
     let lists = List::OPTIONS.map(|list| pod_roles(&[list]));
-    let more_classes = (lists.iter().find_map(|list| node.gaps.touching(list)))
+    let more_classes = lists
+        .iter()
+        .find_map(|list| node.gaps.touching(list))
         .or_else(|| node.gaps.covering(&pod_roles(&["roles"])))
         .or_else(|| {
             node.roles.iter().find_map(|(name, role)| {

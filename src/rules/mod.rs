@@ -56,7 +56,9 @@ pub fn unplanned(node: &Node) -> Vec<Finding> {
         "audience",
         "nodePolicy",
     ];
-    (settings.iter().map(|name| vec!["fediversity", "k8s", name]))
+    settings
+        .iter()
+        .map(|name| vec!["fediversity", "k8s", name])
         .chain(
             openbao
                 .iter()

@@ -104,7 +104,8 @@ fn runs_only_service(check: &mut Check, name: &str, service: &str) {
     let others: Vec<_> = units.filter(|unit| !own.contains(unit)).collect();
     if !others.is_empty() {
         let message = format!("the role `{name}` runs a service, and has other units");
-        let finding = (others.iter())
+        let finding = others
+            .iter()
             .fold(
                 Finding::error(Code::ServiceRoleWithUnits, name, message),
                 |finding, unit| {

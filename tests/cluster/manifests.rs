@@ -9,7 +9,9 @@ use serde_json::{Deserializer, Value, json};
 #[ignore = "cluster tier"]
 fn a_users_text_reaches_kubectl_as_it_was_written() {
     let text = "${A} $(B) $$ \"c\" 'd' \\ #e: [f]\r\n---\n\t\u{2028}\u{feff}日本語🦀 ";
-    let literal = (text.replace('\\', r"\\").replace('"', "\\\""))
+    let literal = text
+        .replace('\\', r"\\")
+        .replace('"', "\\\"")
         .replace("${", r"\${")
         .replace('\r', r"\r");
     let node = format!(

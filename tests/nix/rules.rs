@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 fn nix_findings<'a>(cases: impl Iterator<Item = &'a Case>) -> Vec<Value> {
     let file = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&file, Value::from_iter(cases.map(Case::facts)).to_string()).unwrap();
+    fs::write(&file, cases.map(Case::facts).collect::<Value>().to_string()).unwrap();
     let nodes = format!(
         "builtins.fromJSON (builtins.readFile {})",
         cases::nix(&json!(file.path()))

@@ -40,7 +40,9 @@ fn dumps(directory: &Path, names: &[&str]) -> BTreeMap<String, Dump> {
 }
 
 fn values<'a>(dump: &'a Dump, key: &'a str) -> impl Iterator<Item = &'a str> {
-    (dump.iter().filter(move |pair| pair.0 == key)).map(|pair| pair.1.as_str())
+    dump.iter()
+        .filter(move |pair| pair.0 == key)
+        .map(|pair| pair.1.as_str())
 }
 
 /// Dependencies that systemd derives from settings such as `PrivateTmp=`, and marks like written ones.
@@ -53,7 +55,7 @@ fn is_derived(name: &str) -> bool {
 fn compare(units: &Units, unit: &Unit, dump: &Dump) {
     let name = &unit.name;
     let same = |what: &str, mut ours: Vec<String>| {
-        let mut theirs = Vec::from_iter(values(dump, what));
+        let mut theirs = values(dump, what).collect::<Vec<_>>();
         theirs.sort();
         ours.sort();
         assert_eq!(ours, theirs, "{what} of {name}");
@@ -77,7 +79,8 @@ fn compare(units: &Units, unit: &Unit, dump: &Dump) {
     }
     same(
         "Environment",
-        (unit.environment().iter())
+        unit.environment()
+            .iter()
             .map(|(name, value)| format!("{name}={value}"))
             .collect(),
     );

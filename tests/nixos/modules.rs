@@ -36,7 +36,9 @@ fn a_unit_is_gated_with_its_triggers_and_instances() {
         "worker.service": ["OWN=1", "POD_ROLE=worker"],
     });
     assert_eq!(
-        Value::from_iter(gated.map(|(name, gates)| (name, gates.clone()))),
+        gated
+            .map(|(name, gates)| (name, gates.clone()))
+            .collect::<Value>(),
         expected
     );
 }

@@ -22,7 +22,7 @@ fn evaluate(cases: &[&Case]) -> Vec<(Findings, Findings)> {
                description = config.system.build.podRoles.description // {{ assertions = [ ]; }};
              }};
          in [ {} ]",
-        String::from_iter(nodes)
+        nodes.collect::<String>()
     ));
     let answers = answers.exits(0).json();
     let findings = answers.as_array().unwrap().iter().map(|answer| {
@@ -40,7 +40,7 @@ fn evaluate(cases: &[&Case]) -> Vec<(Findings, Findings)> {
 #[ignore = "nixos tier"]
 fn real_nixos_meets_the_table() {
     for batch in cases::table().chunks(15) {
-        let found = evaluate(&Vec::from_iter(batch.iter().map(|(case, _)| case)));
+        let found = evaluate(&batch.iter().map(|(case, _)| case).collect::<Vec<_>>());
         for ((case, expected), (asserted, checked)) in batch.iter().zip(found) {
             assert_eq!((&asserted, &checked), (expected, expected), "{}", case.name);
         }

@@ -126,7 +126,8 @@ fn lists_and_units_are_read_as_the_module_system_reads_them() {
         let report = check.json();
         let findings = report["findings"].as_array().unwrap();
         let text = |value: &Value| value.as_str().unwrap().to_owned();
-        let found: BTreeSet<_> = (findings.iter())
+        let found: BTreeSet<_> = findings
+            .iter()
             .filter(|it| it["severity"] == "error" && it["code"] != "phantom-unit")
             .map(|it| (text(&it["code"]), text(&it["subject"])))
             .filter(|(_, subject)| subject != "r")

@@ -10,7 +10,8 @@ const LABELS: &str = include_str!("../data/survey/labels.tsv");
 
 /// The application, split, label, code, unit, a text of the message, and the reason.
 fn labels() -> impl Iterator<Item = [&'static str; 7]> {
-    (LABELS.lines().skip(1)).map(|line| Vec::from_iter(line.split('\t')).try_into().unwrap())
+    let fields = |line: &'static str| line.split('\t').collect::<Vec<_>>().try_into().unwrap();
+    LABELS.lines().skip(1).map(fields)
 }
 
 fn applications() -> Vec<String> {
@@ -36,6 +37,7 @@ fn differences(application: &str, split: &str) -> Vec<String> {
     fs::write(&module, text).unwrap();
     let report = pod_roles(["check", "--format=json", module.path().to_str().unwrap()]).json();
     let mut findings = report["findings"].as_array().unwrap().clone();
+    findings.retain(|finding| finding["severity"] != "note");
     let mut differences = Vec::new();
     for [.., label, code, unit, text, _] in labels().filter(|row| row[..2] == [application, split])
     {
@@ -83,8 +85,8 @@ fn the_documented_counts_are_those_of_the_labels() {
                 .filter(|row| row[1..3] == kind && (row[3] == code || code == "all"))
                 .count()
         };
-        let [real, wrong, missed] =
-            ["real", "false", "missed"].map(|label| count(["naive", label]));
+        let [wrong, missed] = ["false", "missed"].map(|label| count(["naive", label]));
+        let real = count(["naive", "real"]) + count(["sound", "real"]);
         let sound = count(["sound", "false"]);
         let row =
             format!("{code}` | {real} | {wrong} | {missed} | {sound} |").replace("all`", "All");

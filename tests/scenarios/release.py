@@ -14,6 +14,11 @@ ALLOWED = [
     rf"{POD}/nodeSelector/kubernetes.io/arch",
     rf"{POD}/topologySpreadConstraints/.+",
     r"Deployment/[^/]+/spec/progressDeadlineSeconds",
+    # The agent asks for the memory that it needs, and a replica may make its Lease.
+    rf"{POD}/initContainers/openbao/resources/requests/memory",
+    r"Role/[^/]+\.restarts/rules/0/verbs/\d",
+    # A rule with no source admits anyone on each network plugin, and `0.0.0.0/0` does not.
+    r"NetworkPolicy/[^/]+/spec/ingress/0/from/0/ipBlock/cidr",
 ]
 
 

@@ -91,7 +91,7 @@ fn built_units_decide_which_names_exist() {
         .iter()
         .filter(|finding| finding["severity"] == "error");
     assert_eq!(
-        Vec::from_iter(errors.map(|finding| &finding["help"])),
+        errors.map(|finding| &finding["help"]).collect::<Vec<_>>(),
         ["did you mean `wiki`?"]
     );
 }

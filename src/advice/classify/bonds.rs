@@ -22,7 +22,9 @@ impl<'a> Bonds<'a> {
         open: BTreeSet<&'a str>,
         split: &Split,
     ) -> Self {
-        let listed: BTreeMap<_, _> = (placements.lists.keys())
+        let listed: BTreeMap<_, _> = placements
+            .lists
+            .keys()
             .filter_map(|&unit| match placements.of(unit) {
                 Placement::Listed(list) => Some((unit, list)),
                 _ => None,
@@ -63,7 +65,9 @@ impl<'a> Bonds<'a> {
     }
 
     pub fn is_bound(&self, unit: &str) -> bool {
-        (self.pairs.iter()).any(|&(from, to)| from == unit || to == unit)
+        self.pairs
+            .iter()
+            .any(|&(from, to)| from == unit || to == unit)
     }
 
     /// Proposes `list` if `unit` is still open, and takes along the units that this leaves no choice.

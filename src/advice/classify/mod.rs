@@ -103,7 +103,8 @@ impl<'a, 'u> Classifier<'a, 'u> {
             }
         }
         for (role, units) in named {
-            let (daemons, others): (Vec<_>, Vec<_>) = (units.into_iter())
+            let (daemons, others): (Vec<_>, Vec<_>) = units
+                .into_iter()
                 .partition(|unit| self.is_plain_daemon(unit) && !self.bonds.is_bound(unit));
             let is_empty = self.node.units.get(role).is_none_or(Vec::is_empty);
             let fallback = (others
@@ -152,7 +153,9 @@ impl<'a, 'u> Classifier<'a, 'u> {
     fn needs(&self, member: &Member, keys: &[&str]) -> Vec<&'u Member<'u>> {
         let units = self.split.units.dependencies_of(member.unit, keys);
         let members = units.iter().filter_map(|unit| self.split.member(unit));
-        (members.filter(|other| other.placement != Placement::Platform)).collect()
+        members
+            .filter(|other| other.placement != Placement::Platform)
+            .collect()
     }
 
     /// Whether a unit runs once at boot and needs no other, so that each pod can run it.
@@ -171,7 +174,10 @@ impl<'a, 'u> Classifier<'a, 'u> {
         let member = self.members.get(unit)?;
         let footprint = &member.footprint;
         let state = footprint.state().pop_first();
-        let port = (footprint.provides.iter()).find(|it| matches!(it, Resource::Port(_)));
+        let port = footprint
+            .provides
+            .iter()
+            .find(|it| matches!(it, Resource::Port(_)));
         (once_only(self.split.units, member).map(|chore| format!("{chore}, so it must run once")))
             .or(state.map(|path| format!("it uses {path}, which lasts in the main pod alone")))
             .or(port.map(|port| format!("it serves {port}")))

@@ -56,7 +56,7 @@ pub fn dot(overview: &Overview) -> Vec<String> {
         };
         format!(
             "\"{}\"",
-            Vec::from_iter(lines.iter().map(escape)).join("\\n")
+            lines.iter().map(escape).collect::<Vec<_>>().join("\\n")
         )
     };
     let mut lines = vec![
@@ -106,8 +106,8 @@ pub fn mermaid(overview: &Overview) -> Vec<String> {
         };
         let lines = lines
             .iter()
-            .map(|line| String::from_iter(line.chars().map(escape)));
-        format!("\"{}\"", Vec::from_iter(lines).join("<br>"))
+            .map(|line| line.chars().map(escape).collect::<String>());
+        format!("\"{}\"", lines.collect::<Vec<_>>().join("<br>"))
     };
     let mut lines = vec!["flowchart RL".to_owned()];
     for (index, pod) in overview.pods.iter().enumerate() {

@@ -207,7 +207,10 @@ impl PodView {
                 needs: Vec::new(),
             }
         };
-        let units = (own.into_iter().map(entry(false))).chain(shared.into_iter().map(entry(true)));
+        let units = own
+            .into_iter()
+            .map(entry(false))
+            .chain(shared.into_iter().map(entry(true)));
         let image = match pod.kind {
             PodKind::Service(service) if role.companion => {
                 format!("service {service} and companion")
@@ -216,7 +219,9 @@ impl PodView {
             PodKind::Native(_) => "native".into(),
             PodKind::Systemd => "node image".into(),
         };
-        let metrics = (role.metrics.iter())
+        let metrics = role
+            .metrics
+            .iter()
             .map(|metrics| format!("metrics {}{}", metrics.port, metrics.path));
         let peers = role.peers.iter().map(|peers| match &peers.port {
             PortRef::Number(number) => format!("peers at {number}"),
@@ -259,7 +264,9 @@ impl Entry {
 }
 
 fn ports(ports: &BTreeMap<String, Port>) -> impl Iterator<Item = String> {
-    (ports.iter()).map(|(name, port)| format!("{name} {}/{}", port.port, port.protocol.as_str()))
+    ports
+        .iter()
+        .map(|(name, port)| format!("{name} {}/{}", port.port, port.protocol.as_str()))
 }
 
 fn describe(link: &Link) -> String {

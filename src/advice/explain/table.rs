@@ -57,7 +57,7 @@ fn aligned<const N: usize>(rows: &[[String; N]]) -> Vec<String> {
             .iter()
             .zip(widths)
             .map(|(cell, width)| format!("{cell:width$}"));
-        Vec::from_iter(cells).join("  ").trim_end().to_owned()
+        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
     };
     rows.iter().map(line).collect()
 }

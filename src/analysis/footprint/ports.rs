@@ -208,7 +208,12 @@ fn addresses<'a>(mention: &'a Mention, partners: &Partners<'a>) -> Vec<Address<'
         };
         return stands_alone.then_some(address).into_iter().collect();
     }
-    let names_host = mention.ends_in(&HOST_WORDS) || mention.ends_in(&["listen", "bind"]);
+    // In a file, `host all all …` is a rule that happens to start with such a word.
+    let is_rule = matches!(mention.source, UnitPart::File { .. })
+        && mention.value.contains(' ')
+        && !mention.says_listen();
+    let names_host =
+        !is_rule && (mention.ends_in(&HOST_WORDS) || mention.ends_in(&["listen", "bind"]));
     let tokens = mention
         .value
         .split(|c: char| c.is_whitespace() || "\"'`;,()=".contains(c));

@@ -116,6 +116,7 @@ impl Server {
 
     /// Whether a client could mean this server with `word`.
     pub fn may_be(&self, word: &str) -> bool {
-        self.words.contains(&word) || (self.is_database() && ["db", "database"].contains(&word))
+        self.words.contains(&word)
+            || (self.is_database() && ["db", "database", "databases"].contains(&word))
     }
 }

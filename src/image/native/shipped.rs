@@ -79,7 +79,10 @@ pub fn ensure_same_containers(evaluated: &NativePod, pod: &NativePod) -> Result<
             plan.uid == 0 || (plan.uid, plan.gid) == (container.uid, container.gid),
             "the part of {unit} that a package ships needs another user or group than the rest \
              ({}): repeat these settings in `systemd.services.\"{stem}\".serviceConfig`",
-            (container.needs_root.as_deref()).unwrap_or("see its User= and Group=")
+            container
+                .needs_root
+                .as_deref()
+                .unwrap_or("see its User= and Group=")
         );
     }
     Ok(())

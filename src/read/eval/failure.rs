@@ -31,7 +31,9 @@ impl Failure {
             let definitions = || line.split_once("definitions from `").map(|(_, file)| file);
             Some(position.or_else(definitions)?.trim_end_matches([':', '\'']))
         });
-        let nixpkgs = (places.clone()).find_map(|place| place.split_once("/lib/modules.nix"));
+        let nixpkgs = places
+            .clone()
+            .find_map(|place| place.split_once("/lib/modules.nix"));
         let nixpkgs = nixpkgs.map(|(root, _)| format!("{root}/"));
         places.filter(move |place| {
             place.starts_with('/') && nixpkgs.as_ref().is_none_or(|root| !place.starts_with(root))

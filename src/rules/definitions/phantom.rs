@@ -24,7 +24,8 @@ pub fn in_source(node: &Node) -> Vec<Finding> {
     let is_open = node.gaps.covering(&["systemd", "services"]).is_some()
         || node.gaps.touching(&["systemd", "packages"]).is_some();
     let services = node.systemd_services.iter();
-    let real: Vec<_> = (services.filter(|(_, service)| !service.commandless))
+    let real: Vec<_> = services
+        .filter(|(_, service)| !service.commandless)
         .map(|(name, _)| name.as_str())
         .collect();
     let is_phantom = |name: &str| {
@@ -81,7 +82,7 @@ pub fn check(node: &Node, units: &Units, are_built: bool) -> Vec<Finding> {
 
 fn listed(node: &Node) -> impl Iterator<Item = (List<'_>, &str)> {
     let mut seen = BTreeSet::new();
-    (node.lists())
+    node.lists()
         .flat_map(|(list, names)| names.iter().map(move |name| (list, name.as_str())))
         .filter(move |(_, name)| seen.insert(*name))
 }

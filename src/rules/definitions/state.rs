@@ -9,16 +9,7 @@ use crate::finding::{Code, Finding, Remedy, Severity};
 use crate::node::{MAIN, Runtime};
 
 /// Parts of the name of a file that is lost for good with its pod.
-const PRECIOUS: [&str; 8] = [
-    "key",
-    "secret",
-    "token",
-    "salt",
-    "cert",
-    ".db",
-    "sqlite",
-    "repositor",
-];
+const PRECIOUS: [&str; 6] = ["key", "secret", "token", "salt", "cert", "repositor"];
 
 /// The units that use one directory below `/var/lib`.
 #[derive(Default)]
@@ -95,6 +86,9 @@ pub fn check(split: &Split, preparation: Option<&Preparation>, links: &[Link]) -
 /// Whether the unit names a key or a database in `directory` that no volume or secret holds. An
 /// environment file is none, since a unit writes it anew from other secrets.
 fn names_precious_file(split: &Split, member: &Member, directory: &str) -> bool {
+    let footprint = &member.footprint;
+    let has_other_database =
+        !footprint.uses_sqlite && Server::databases().any(|it| footprint.reaches_remotely(it));
     let is_environment = |path: &str| path.ends_with("env") || path.contains("env_");
     let used = member
         .footprint
@@ -108,7 +102,9 @@ fn names_precious_file(split: &Split, member: &Member, directory: &str) -> bool 
             .strip_prefix(directory)
             .unwrap_or_default()
             .to_lowercase();
-        PRECIOUS.iter().any(|part| name.contains(part))
+        // Many settings name the file that SQLite would use, whichever database is chosen.
+        let is_database = [".db", "sqlite"].iter().any(|part| name.contains(part));
+        (PRECIOUS.iter().any(|part| name.contains(part)) || is_database && !has_other_database)
             && !is_environment(&name)
             && member
                 .pods

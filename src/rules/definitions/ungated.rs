@@ -25,7 +25,10 @@ pub fn shipped_services(split: &Split) -> Vec<Finding> {
         let site = Site::option(&pod_roles(&["mainUnits"]));
         finding.label(site, format!("`{name}` is in no list"))
     };
-    (split.units.services().into_iter())
+    split
+        .units
+        .services()
+        .into_iter()
         .filter(|(name, runs)| *runs && split.node.is_split() && !is_placed(name))
         .filter(|(name, _)| !split.node.systemd_services.contains_key(name))
         .map(|(name, _)| report(name))

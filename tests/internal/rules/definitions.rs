@@ -359,7 +359,12 @@ fn work_that_must_happen_once_is_reported_in_several_pods() {
         ("ExecStartPre=/bin/rails db:migrate", None, "migrates"),
         ("script=/nix/store/a-lego/bin/lego run", None, "certificate"),
     ] {
-        let units = |list| Vec::from_iter([(list, "job", line)].into_iter().chain(trigger));
+        let units = |list| {
+            [(list, "job", line)]
+                .into_iter()
+                .chain(trigger)
+                .collect::<Vec<_>>()
+        };
         let found = format!("replicated-timer job {why}");
         assert_units(&units("work"), &[&found]);
         assert_units(&units("shared"), &[&found]);
@@ -403,7 +408,10 @@ fn a_unit_with_no_command_is_a_phantom_unless_something_may_ship_it() {
         node["definitions"]["upstream"] = json!(["generated.service"]);
         node["method"] = "machine".into();
         let findings = check(&serde_json::from_value(node).unwrap());
-        Vec::from_iter(findings.iter().map(|finding| finding.severity))
+        findings
+            .iter()
+            .map(|finding| finding.severity)
+            .collect::<Vec<_>>()
     };
     assert_eq!(with("ngnix", &[]), [Severity::Error]);
     assert_eq!(with("unrelated", &[]), [Severity::Error]);

@@ -38,7 +38,7 @@ fn openssl(pod: &Pod, arguments: &str) -> String {
 #[ignore = "cluster tier"]
 fn writes_each_form_of_secret() {
     let bao = Bao::start();
-    let bytes = Vec::from_iter(0..=u8::MAX);
+    let bytes = (0..=u8::MAX).collect::<Vec<_>>();
     let entry = json!({
         "text": "<a> & \"b\" {{ c }}\n",
         "binary": BASE64_STANDARD.encode(&bytes),

@@ -18,7 +18,10 @@ const ACCOUNT: &str = "node-app";
 
 #[track_caller]
 fn output(command: &mut Command, input: &str) -> Result<String, String> {
-    let piped = (command.stdin(Stdio::piped()).stdout(Stdio::piped())).stderr(Stdio::piped());
+    let piped = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let child = piped.spawn();
     let mut child = child.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
     let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
@@ -39,7 +42,9 @@ fn program() -> PathBuf {
     let path = std::env::var_os("PATH").unwrap();
     let places = |name| std::env::split_paths(&path).map(move |directory| directory.join(name));
     let mut programs = ["bao", "vault"].into_iter().flat_map(places);
-    (programs.find(|program| program.exists())).expect("neither bao nor vault is on PATH")
+    programs
+        .find(|program| program.exists())
+        .expect("neither bao nor vault is on PATH")
 }
 
 /// A server with TLS, storage on disk, the Kubernetes auth method, KV v2 and PKI.

@@ -51,14 +51,21 @@ fn replicas_restart_one_by_one_and_leave_their_service_first() {
     let api = Api::start();
     let flags = ["--drain-seconds=1"];
     let mut waiting = Vec::from(["a", "b", "c"].map(|name| replica(name, SERVICE, &flags)));
-    let _sidecars = Vec::from_iter(waiting.iter().map(|(pod, _)| pod.restarts(&api, &[])));
+    let _sidecars = waiting
+        .iter()
+        .map(|(pod, _)| pod.restarts(&api, &[]))
+        .collect::<Vec<_>>();
     for (pod, _) in &waiting {
         pod.write("secrets/key", "2");
     }
 
     let mut done = Vec::new();
     while !waiting.is_empty() {
-        let find = || (waiting.iter()).position(|(pod, _)| api.holder() == *pod.name);
+        let find = || {
+            waiting
+                .iter()
+                .position(|(pod, _)| api.holder() == *pod.name)
+        };
         eventually("one has the turn", || find().is_some());
         let (pod, mut supervisor) = waiting.remove(find().unwrap());
         sleep(2 * A_WHILE);

@@ -55,7 +55,11 @@ const SECRETS: &[&str] = &[
 pub fn random(seed: u64) -> Case {
     let rng = &mut Rng::with_seed(seed);
     let listed = [UNITS, SERVICES, &["typo"]].concat();
-    let list = |rng: &mut Rng| Value::from_iter((0..rng.usize(..3)).map(|_| pick(rng, &listed)));
+    let list = |rng: &mut Rng| {
+        (0..rng.usize(..3))
+            .map(|_| pick(rng, &listed))
+            .collect::<Value>()
+    };
     let unit = |rng: &mut Rng| json!({ "enable": rng.u8(..5) > 0, "script": "true" });
 
     let mut firewall = open_ports(rng);

@@ -58,7 +58,10 @@ impl Watched<'_> {
         let id = unit.get("Id");
         // A socket with `Accept=yes` names no service, and starts instances of its own name.
         let template = id.strip_suffix(".socket").map(|n| format!("{n}@.service"));
-        let mut services = (unit.names("Triggers").chain(template)).chain([id.to_owned()]);
+        let mut services = unit
+            .names("Triggers")
+            .chain(template)
+            .chain([id.to_owned()]);
         unit.get("LoadState") != "masked" && services.any(|id| self.has_service(&id))
     }
 
@@ -84,7 +87,8 @@ fn wanted<'a>(units: &[Unit<'a>]) -> BTreeSet<&'a str> {
     let mut found: Vec<_> = units.iter().filter(is_root).collect();
     while !found.is_empty() {
         wanted.extend(found.iter().map(|unit| unit.get("Id")));
-        found = (units.iter())
+        found = units
+            .iter()
             .filter(|unit| !wanted.contains(unit.get("Id")))
             .filter(|unit| unit.wanters().any(|id| wanted.contains(id.as_str())))
             .collect();

@@ -1,75 +1,16 @@
 //! Environment files, with the quotes of systemd's `EnvironmentFile=` and the `export` of a shell.
 
 use anyhow::{Context, Result};
+use systemd_unit::environment::{Dialect, assignments};
 
 /// The value of the last assignment to `name`.
 pub fn variable(file: &[u8], name: &str) -> Result<Option<Vec<u8>>> {
     let file = str::from_utf8(file).ok().context("it is not UTF-8")?;
-    let file = file.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    let mut rest = file.as_str();
-    let mut found = None;
-    while !rest.is_empty() {
-        let (line, next) = rest.split_once('\n').unwrap_or((rest, ""));
-        let is_comment = line.trim_start().starts_with(['#', ';']);
-        let Some((key, _)) = line.split_once('=').filter(|_| !is_comment) else {
-            rest = next;
-            continue;
-        };
-        let mut after = rest[key.len() + 1..]
-            .trim_start_matches([' ', '\t'])
-            .chars();
-        let value = value(&mut after).context("a quote is not closed")?;
-        rest = after.as_str();
-        let words = Vec::from_iter(key.split_whitespace());
-        if words == [name] || words == ["export", name] {
-            found = Some(value.into_bytes());
-        }
-    }
-    Ok(found)
-}
-
-/// Reads a value and the end of its last line.
-fn value(text: &mut std::str::Chars) -> Option<String> {
-    let mut value = String::new();
-    // The length of the value without the blanks at its end.
-    let mut length = 0;
-    // Inside bare text, a quote and a `#` are ordinary characters.
-    let mut is_bare = false;
-    while let Some(next) = text.next().filter(|&next| next != '\n') {
-        match next {
-            ' ' | '\t' | '\r' => {
-                value.push(next);
-                continue;
-            }
-            '#' if !is_bare && value.len() > length => {
-                text.find(|&next| next == '\n');
-                break;
-            }
-            '\'' | '"' if !is_bare => quoted(text, next, &mut value)?,
-            '\\' => value.extend(text.next().filter(|&next| next != '\n')),
-            _ => {
-                is_bare = true;
-                value.push(next);
-            }
-        }
-        length = value.len();
-    }
-    value.truncate(length);
-    Some(value)
-}
-
-fn quoted(text: &mut std::str::Chars, quote: char, value: &mut String) -> Option<()> {
-    loop {
-        match text.next()? {
-            next if next == quote => return Some(()),
-            '\\' if quote == '"' => match text.next()? {
-                '\n' => {}
-                next @ ('"' | '\\' | '$' | '`') => value.push(next),
-                next => value.extend(['\\', next]),
-            },
-            next => value.push(next),
-        }
-    }
+    let all = assignments(file, Dialect::Shell)
+        .ok()
+        .context("a quote is not closed")?;
+    let last = all.into_iter().rfind(|(key, _)| key == name);
+    Ok(last.map(|(_, value)| value.into_bytes()))
 }
 
 #[cfg(test)]

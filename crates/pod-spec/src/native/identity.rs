@@ -67,7 +67,10 @@ impl Identity {
 
     /// Whether a socket that this user makes admits the same clients as one that root makes.
     fn can_own(&self, pod: &NativePod, socket: &Socket) -> bool {
-        let has_file = (socket.listeners.iter()).any(|it| matches!(it.1, Address::Path(_)));
+        let has_file = socket
+            .listeners
+            .iter()
+            .any(|it| matches!(it.1, Address::Path(_)));
         let mode = socket.mode.unwrap_or(0o666);
         let uid = socket.user.as_deref().and_then(|it| pod.uid(it));
         let gid = socket.group.as_deref().and_then(|it| pod.gid(it));

@@ -117,7 +117,11 @@ fn full_year(year: i32) -> i32 {
 }
 
 fn weekdays(text: &str) -> Option<u8> {
-    let day = |name: &str| (WEEKDAYS.iter()).position(|day| *day == name || day[..3] == *name);
+    let day = |name: &str| {
+        WEEKDAYS
+            .iter()
+            .position(|day| *day == name || day[..3] == *name)
+    };
     let mut days = 0;
     for item in text.strip_suffix(',').unwrap_or(text).split(',') {
         let range = item.split_once("..").or(item.split_once('-'));

@@ -33,6 +33,9 @@ pieces: with pieces; {
     (expose "convert" 3000)
     (expose "convert" 9998)
     {
+      systemd.services = lib.genAttrs [ "paperless-consumer" "paperless-scheduler" ] (_: {
+        serviceConfig.PrivateNetwork = lib.mkForce false;
+      });
       services.gotenberg.bindIP = "0.0.0.0";
       services.tika.listenAddress = "0.0.0.0";
     }

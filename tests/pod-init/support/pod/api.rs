@@ -71,7 +71,10 @@ fn answer(state: &mut State, request: &mut Request) -> (u16, Value) {
     const LEASE: &str = "/apis/coordination.k8s.io/v1/namespaces/social/leases/app";
     let mut body: Value = serde_json::from_reader(request.as_reader()).unwrap_or_default();
     let bearer = format!("Bearer {}", state.token);
-    let is_known = (request.headers().iter()).any(|header| header.value == *bearer);
+    let is_known = request
+        .headers()
+        .iter()
+        .any(|header| header.value == *bearer);
     match (request.method(), request.url()) {
         (Method::Post, "/apis/authentication.k8s.io/v1/tokenreviews") => {
             let name = format!("system:serviceaccount:social:{}", state.account);
