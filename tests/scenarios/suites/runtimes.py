@@ -24,7 +24,9 @@ FILL = """
 #: What a change of the runtime must leave as it is.
 DESCRIBE = r"""
     cd /var/lib/redis-site/bulk
-    find . -type f -printf '%p %u:%g %m %n %Ts\n' -o -printf '%p %u:%g %m %l\n' | sort
+    export LC_ALL=C
+    stat -c '%N %U:%G %a' . */ 'link to 5'
+    stat -c '%N %U:%G %a %h %Y' */data linked
     sha256sum */data
 """
 

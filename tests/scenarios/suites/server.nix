@@ -1,4 +1,4 @@
-# What a real server has: sops-nix, a database outside /var/lib, and a daemon for its disks.
+# What a real server has: sops-nix and agenix, a database outside /var/lib, and a daemon for its disks.
 let
   server =
     {
@@ -24,7 +24,10 @@ let
       };
     in
     {
-      imports = [ <sops-nix/modules/sops> ];
+      imports = [
+        <agenix/modules/age.nix>
+        <sops-nix/modules/sops>
+      ];
       networking.hostName = "server";
       networking.firewall.allowedTCPPorts = [
         8080
@@ -67,6 +70,14 @@ let
         templates."app.env".content = "FROM_TEMPLATE=${config.sops.placeholder.password}";
       };
 
+      age = {
+        identityPaths = [ "/run/keys/age.txt" ];
+        secrets.aged = {
+          file = inStore.age-file;
+          owner = "app";
+        };
+      };
+
       systemd.services = {
         # It serves the secrets as it reads them.
         server-app = {
@@ -81,6 +92,7 @@ let
             echo -n "$FROM_TEMPLATE" > template
             ln -s ${config.sops.secrets.password.path} password
             ln -s /run/keys/token token
+            ln -s ${config.age.secrets.aged.path} aged
             exec ${busybox}/bin/httpd -f -p 8080 -h .
           '';
         };
@@ -97,6 +109,7 @@ let
             ln -s ${config.sops.secrets.password.path} password
             ln -s ${config.sops.templates."app.env".path} template
             ln -s /run/keys/token token
+            ln -s ${config.age.secrets.aged.path} aged
             ln -s ${config.sops.age.keyFile} identity
             exec ${busybox}/bin/httpd -f -p 8081 -h .
           '';

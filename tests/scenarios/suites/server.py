@@ -1,4 +1,4 @@
-"""A server with sops-nix, PostgreSQL under /srv and smartd, under each runtime."""
+"""A server with sops-nix, agenix, PostgreSQL under /srv and smartd, under each runtime."""
 
 import json
 import shutil
@@ -58,9 +58,9 @@ def put_secret(namespace: str, name: str, key: str, value: str) -> None:
 
 def setup(place: DebianPlace) -> list[Server]:
     try:
-        run("nix-instantiate", "--find-file", "sops-nix")
+        run("nix-instantiate", "--find-file", "sops-nix", "agenix")
     except Unavailable as error:
-        raise NotRun("it needs <sops-nix> in NIX_PATH") from error
+        raise NotRun("it needs <sops-nix> and <agenix> in NIX_PATH") from error
     programs = place.tools / "debian-programs/usr/bin"
     identity = run(programs / "age-keygen")
     recipient = run(programs / "age-keygen", "-y", stdin=identity).strip()
@@ -68,6 +68,9 @@ def setup(place: DebianPlace) -> list[Server]:
     file.write_text(f"password: {PASSWORD}\n")
     run(programs / "sops", "encrypt", "--in-place", "--age", recipient, file)
     place.paths["sops-file"] = add_to_store(file)
+    file = place.directory / "password.age"
+    run(programs / "age", "--recipient", recipient, "--output", file, stdin=PASSWORD)
+    place.paths["age-file"] = add_to_store(file)
 
     def deploy(runtime: str) -> Server:
         name, is_native = f"server-{runtime}", runtime == "native"
@@ -98,7 +101,8 @@ def test_a_daemon_of_the_machine_runs_in_no_pod(servers: list[Server]) -> None:
 
 def test_only_its_owner_reads_a_secret(servers: list[Server]) -> None:
     for server in servers:
-        values = {"password": PASSWORD, "template": PASSWORD, "token": "token-1"}
+        values = dict.fromkeys(["password", "template", "aged"], PASSWORD)
+        values["token"] = "token-1"
         equal({name: server.read_as("app", name) for name in values}, values)
         equal(server.read_as("other", "own"), "other")
         for name in [*values, "identity"]:

@@ -1,5 +1,6 @@
 """This project's manifests, applied over a running node of the last release."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -8,7 +9,7 @@ from scenarios import claims
 from scenarios.debian import DebianPlace
 from scenarios.kube import Node
 from scenarios.probe.state import FILL, is_whole, ledger, never_ran_twice
-from scenarios.support import equal, eventually
+from scenarios.support import contains, equal, eventually, run
 
 PLACES = {"cluster"}
 PODS = ("main", "worker", "other", "api")
@@ -74,3 +75,20 @@ def test_an_upgrade_keeps_the_data_and_the_objects(state: State) -> None:
 
 def test_the_manifests_of_the_release_roll_it_back(state: State) -> None:
     replaces_each_pod_and_nothing_else(state.released, state.released.apply)
+
+
+def test_diff_reads_an_output_of_the_release(state: State) -> None:
+    release, directory = state.place.tools / "release", state.place.directory
+    example = release / "source/examples/web-worker/node.nix"
+    output, renamed = directory / "released", directory / "renamed.nix"
+    run(release / "programs/pod-roles", "generate", example, "--output", output)
+    name = 'networking.hostName = lib.mkForce "other";'
+    renamed.write_text(
+        f'{{ lib, ... }}: {{ imports = [ (/. + "{example}") ]; {name} }}'
+    )
+
+    diff = (state.place.programs / "pod-roles", "diff", "--against", output)
+    same = json.loads(run(*diff, example, "--format=json"))
+    changes = {pod["pod"]: pod["change"] for pod in same["pods"]}
+    equal((changes, same["dangers"]), ({"main": "restarts", "worker": "restarts"}, []))
+    contains(run(*diff, renamed), "the node is renamed")

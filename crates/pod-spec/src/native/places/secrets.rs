@@ -53,6 +53,9 @@ impl Places {
                 },
             };
             let file = self.file_of(pod, layout, secret);
+            if (uid, gid) != (0, 0) {
+                self.let_pass(&secret.path);
+            }
             self.secrets.push(copy(file, uid, gid, secret.mode));
             for Container { identity, .. } in readers {
                 let file = SecretFile::copy_for(identity.uid, &secret.path);
@@ -61,6 +64,19 @@ impl Places {
                 {
                     self.secrets
                         .push(copy(file, identity.uid, identity.gid, 0o400));
+                }
+            }
+        }
+    }
+
+    /// NixOS closes directories such as `/run/keys`, and the owner of a secret must get through them.
+    /// Nobody gains the right to list one.
+    fn let_pass(&mut self, secret: &Path) {
+        for place in &mut self.list {
+            let is_above = place.path.starts_with("/run") && secret.starts_with(&place.path);
+            if is_above && place.is_directory() && place.new.uid == Some(0) {
+                for access in [&mut place.new, &mut place.existing] {
+                    access.mode = access.mode.map(|mode| mode | 0o001);
                 }
             }
         }
