@@ -39,7 +39,7 @@ let
         host.extraConfig
       ]
       ++ lib.concatMap (location: [
-        (directive "Alias" location.alias)
+        (directive "alias" location.alias)
         location.extraConfig
       ]) (locationsOf host)
     )
@@ -66,7 +66,7 @@ let
   pathsIn =
     site:
     map (match: lib.substring 0 0 site + lib.removeSuffix "/" (lib.last match)) (
-      matchesOf "(^|[[:space:];{])(root( +\\*)?|alias|Alias|DocumentRoot|SCRIPT_FILENAME|DOCUMENT_ROOT)[ \t]+[\"']?(/[^[:space:];\"'$*{}]+)" site
+      matchesOf "(^|[[:space:];{])(root( +\\*)?|alias|Alias +[^[:space:]]+|DocumentRoot|SCRIPT_FILENAME|DOCUMENT_ROOT)[ \t]+[\"']?(/[^[:space:];\"'$*{}]+)" site
     );
 in
 lib.unique (lib.concatMap pathsIn (lib.filter callsPool (nginx ++ caddy ++ httpd ++ freeTexts)))

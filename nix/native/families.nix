@@ -36,12 +36,8 @@ let
         || lib.any (key: unit.${key} or [ ] != [ ]) [
           "User"
           "DynamicUser"
-          "ExecCondition"
-          "ExecStartPre"
-          "ExecStartPost"
-          "ExecStop"
-          "ExecStopPost"
         ]
+        || !import ./own-steps.nix { inherit config lib unitText; } "phpfpm-${name}" user
         || lib.any (key: settings ? ${key}) [
           "chroot"
           "access.log"
@@ -86,7 +82,10 @@ let
           # A container has no syslog, which is where NixOS sends the log.
           " -y ${original}" = " --force-stderr -y ${if ownsSocket then configuration.path else original}";
         }
-        // lib.optionalAttrs sharesDirectory { "\nRuntimeDirectory=phpfpm\n" = "\n"; };
+        // lib.optionalAttrs sharesDirectory {
+          "\nRuntimeDirectory=phpfpm\n" = "\n";
+          "\nRuntimeDirectory=phpfpm " = "\nRuntimeDirectory=";
+        };
     in
     {
       text =

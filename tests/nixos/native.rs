@@ -111,6 +111,18 @@ fn a_pool_takes_along_the_scripts_that_the_web_server_has_it_run() {
 
 #[test]
 #[ignore = "nixos tier"]
+fn a_pool_stays_root_only_for_a_step_that_its_user_could_not_take() {
+    assert_has(
+        &pod("web").units["phpfpm-front.service"].text,
+        "\nUser=front\n",
+    );
+    for unit in NODE["poolsOfRoot"].as_array().unwrap() {
+        assert!(!unit.as_str().unwrap().contains("\nUser="), "{unit}");
+    }
+}
+
+#[test]
+#[ignore = "nixos tier"]
 fn the_socket_of_a_pool_admits_the_web_server_and_no_other_pool() {
     let web = pod("web");
     let configuration = text("web", "/etc/phpfpm/front.conf");

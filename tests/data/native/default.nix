@@ -34,6 +34,11 @@ let
       size = "1Gi";
     };
   };
+  # Steps that a pool's own user could not take, and one that cannot be read.
+  poolWith =
+    step:
+    (outputsWith { systemd.services.phpfpm-back = step; })
+    .pods.web.native.document.units."phpfpm-back.service".text;
   claims = outputs: lib.mapAttrs (_: pod: pod.hasState) outputs.pods;
 in
 {
@@ -45,6 +50,11 @@ in
     inherit (stock.images.${name}) absent;
     inputs = lib.attrNames (builtins.getContext (builtins.toJSON stock.images.${name}.settings));
   }) stock.pods;
+  poolsOfRoot = map poolWith [
+    { preStart = "chown nginx /var/cache/back/key"; }
+    { preStart = "touch /run/elsewhere/key"; }
+    { serviceConfig.ExecStartPre = "/bin/prepare"; }
+  ];
   inherit (stock) tags;
   changedTags = changed.tags;
   claims = lib.mapAttrs (_: claims) { inherit stock rolesOnly stateless; };

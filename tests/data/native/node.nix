@@ -93,6 +93,13 @@
           SupplementaryGroups = "reports";
         };
       };
+      phpfpm-front = {
+        serviceConfig.RuntimeDirectory = lib.mkForce "phpfpm front";
+        preStart = ''
+          cp /dev/null /run/front/key
+          chown -R front:shop /run/front
+        '';
+      };
       sweep = {
         startAt = "daily";
         script = "true";

@@ -9,7 +9,7 @@
 let
   inherit (config) services;
   # The second version has a further column, and its worker cannot do without it.
-  column = if config.jobs.version == 1 then "done" else "done_at";
+  column = if config.release == 1 then "done" else "done_at";
   step = {
     wantedBy = [ "multi-user.target" ];
     path = [
@@ -44,7 +44,7 @@ let
   '';
 in
 {
-  options.jobs.version = lib.mkOption { default = 1; };
+  options.release = lib.mkOption { default = 1; };
   config = {
     networking = {
       hostName = "jobs";
@@ -113,9 +113,7 @@ in
         # The pause gives a worker that does not wait the time to fail.
         script = ''
           psql --command 'create table if not exists jobs (number integer primary key)'
-          psql --command 'select ${column} from jobs limit 0' || sleep ${
-            toString (config.jobs.version * 10 - 10)
-          }
+          psql --command 'select ${column} from jobs limit 0' || sleep ${toString (config.release * 10 - 10)}
           psql --command 'alter table jobs add column if not exists ${column} timestamp'
         '';
       };

@@ -107,7 +107,9 @@ def test_systemd_opens_a_volume_that_was_left_half_way(moves: list[Move]) -> Non
         move.start_again()
         move.kill_the_take_over(for_good=True)
         move.systemd.stop("main")
-        owners = {file.stat().st_uid for file in move.systemd.volume().rglob("data")}
+        # Without root, the new owner has copies that are not yet in their places.
+        files = (file.lstat() for file in move.systemd.volume().rglob("*"))
+        owners = {file.st_uid for file in files if file.st_size == 100000}
         equal(len(owners), 2)
         move.systemd.apply()
         move.is_whole("node")

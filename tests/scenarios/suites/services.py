@@ -158,7 +158,8 @@ def test_the_service_starts_only_with_all_its_secrets(api: Api) -> None:
         equal(pod.sh("ls /var/lib", "service"), "")
 
     described = api.pods()[0].exec("cat", "/pod-roles/api.json", container="service")
-    service = json.loads(described)["kind"]["service"]
+    document = json.loads(described)
+    service = document["kind"]["service"]
 
     def unsupervised(spec: Json) -> None:
         spec["containers"][0]["command"] = service["argv"]
@@ -177,7 +178,7 @@ def test_the_service_starts_only_with_all_its_secrets(api: Api) -> None:
         finally:
             api.write("plain", "plain-1")
         pod = pod.await_ready()
-        for name in service["secrets"]:
+        for name in document["agents"]["openbao"]["secrets"]:
             assert at_start(pod, name), f"{name} was empty"
 
 

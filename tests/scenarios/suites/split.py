@@ -125,7 +125,7 @@ def test_no_write_is_lost_when_each_pod_is_killed(both: list[Jobs]) -> None:
 def test_a_new_worker_waits_for_the_migration_of_its_version(both: list[Jobs]) -> None:
     def upgrade(jobs: Jobs) -> None:
         with jobs.writes.load():
-            jobs.split.deploy(UNITS, "{ jobs.version = 2; }")
+            jobs.split.deploy(UNITS, "{ release = 2; }")
             jobs.writes.go_on()
         jobs.writes.are_in(jobs.stored)
         logs = "".join(

@@ -129,7 +129,7 @@ def test_a_unit_may_require_a_unit_of_another_role(node: Node) -> None:
         )
         runs_without_it(pod)
         pod.sh(
-            "cd /run/systemd/system; mkdir probe-worker.service.d\n"
+            "cd /run/systemd/system; mkdir -p probe-worker.service.d\n"
             "printf '[Unit]\\nBindsTo=probe-other.service\\n' > probe-worker.service.d/hard.conf\n"
             "systemctl stop probe-worker; systemctl daemon-reload\n"
             "systemctl start probe-worker || true"
@@ -144,7 +144,7 @@ def test_the_service_of_a_role_reaches_each_replica(node: Node) -> None:
         f"{claims.BUSYBOX}/wget", "-qO-", "http://probe-worker:8080/pod"
     )
     contains(by_name, "probe-worker-")
-    with refuted("not found"):
+    with refuted("Not Found"):
         claims.service_reaches_each_replica(node, "other")  # Its request has no ports.
 
 
