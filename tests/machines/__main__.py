@@ -1,6 +1,7 @@
 """Renders each machine at both levels of Pod Security, and asks the API server to admit its pods.
 
-It fails when an outcome differs from `refused.tsv`, or when too few machines of a set are admitted.
+It fails when an outcome differs from `refused.tsv`, when a warning has no label in `warnings.tsv`, or
+when too few machines of a set are admitted.
 Then it splits the nodes that have a unit to scale: see `splits.py`.
 """
 
@@ -39,8 +40,27 @@ def describe(machine: str, cache: Path) -> str:
     return file.read_text()
 
 
-def render(description: str, level: str, namespace: str, output: Path) -> list[str]:
-    """Writes the manifests, or returns the codes of the errors that stop them."""
+def table(name: str) -> list[list[str]]:
+    return [line.split("\t") for line in (DATA / name).read_text().splitlines()[1:]]
+
+
+def unlabelled(machine: str, report: str) -> list[str]:
+    """The warnings that have no label, and the labels that have no warning."""
+    warnings = re.findall(r"^warning\[([a-z-]+)\]: (.*)", report, re.MULTILINE)
+    faults = []
+    for _, _, code, text, _ in (it for it in table("warnings.tsv") if it[0] == machine):
+        found = [it for it in warnings if it[0] == code and text in it[1]]
+        if found:
+            warnings.remove(found[0])
+        else:
+            faults.append(f"{machine}\tno longer has {code}: {text}")
+    return faults + [f"{machine}\tno label: {code}: {text}" for code, text in warnings]
+
+
+def render(
+    description: str, level: str, namespace: str, output: Path
+) -> tuple[list[str], str]:
+    """Writes the manifests. Returns the codes of the errors that stop them, and the report."""
     node = json.loads(description)
     # Evaluation only passes these on, so one evaluation serves both levels.
     node["k8s"] |= {"podSecurity": level, "namespace": namespace}
@@ -53,7 +73,7 @@ def render(description: str, level: str, namespace: str, output: Path) -> list[s
     assert bool(errors) == (run.returncode != 0), run.stderr
     for code, message in errors:
         print(f"    {code}: {message}")
-    return sorted({code for code, _ in errors})
+    return sorted({code for code, _ in errors}), run.stderr
 
 
 def admit(server: ApiServer, manifests: Path, level: str, namespace: str) -> None:
@@ -101,10 +121,7 @@ def survey(
     server: ApiServer, name: str, chosen: list[str], cache: Path, work: Path
 ) -> list[str]:
     """Returns what is not as expected."""
-    rows = [
-        line.split("\t") for line in (DATA / "refused.tsv").read_text().splitlines()[1:]
-    ]
-    expected = {(machine, level): codes.split() for machine, level, codes in rows}
+    expected = {(it[0], it[1]): it[2].split() for it in table("refused.tsv")}
     machines = [
         it
         for it in (DATA / f"{name}.txt").read_text().split()
@@ -120,7 +137,9 @@ def survey(
         for level in LEAST_SHARE:
             print(f"{machine}, {level}", flush=True)
             namespace = f"{machine.replace('/', '-')}-{level}"
-            codes = render(description, level, namespace, work / namespace)
+            codes, report = render(description, level, namespace, work / namespace)
+            if (name, level) == ("survey", "baseline"):
+                faults += unlabelled(machine, report)
             if not codes:
                 admit(server, work / namespace, level, namespace)
                 admitted[level] += 1

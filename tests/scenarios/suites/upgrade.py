@@ -40,6 +40,8 @@ def lasting(node: Node) -> dict[str, object]:
         "objects": {
             (each["kind"], each["metadata"]["name"], each["metadata"]["uid"])
             for each in node.get(kinds)["items"]
+            # The release has no Service by which one pod waits for another.
+            if not each["metadata"]["name"].endswith("-link")
         },
         "owners": main.sh(
             "stat -c '%n %u:%g %U:%G %a' /var/lib/owned /var/lib/owned/*"

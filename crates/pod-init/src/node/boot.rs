@@ -123,8 +123,10 @@ fn wait_for_lock(path: &Path, give_up: impl Fn() -> bool) -> io::Result<Option<F
             Ok(()) => return Ok(Some(file)),
             Err(TryLockError::Error(error)) => return Err(error),
             Err(TryLockError::WouldBlock) if is_first => {
-                let volume = path.parent().unwrap_or(path).display();
-                eprintln!("pod-init: waiting for the previous pod to release {volume}");
+                let volume = path.parent().unwrap_or(path);
+                let is_main = volume == Path::new(pod_spec::names::STATE);
+                let (pod, volume) = (if is_main { "main pod" } else { "pod" }, volume.display());
+                eprintln!("pod-init: waiting for the previous {pod} to release {volume}");
                 is_first = false;
             }
             Err(TryLockError::WouldBlock) => sleep(POLL),
