@@ -139,7 +139,8 @@ class Node:
 
     @property
     def pod_names(self) -> list[str]:
-        return ["main", *self.plan["roles"]]
+        main = ["main"] if "main" in self.bundle["images"] else []
+        return [*main, *self.plan["roles"]]
 
     def object_name(self, role: str) -> str:
         return str(self.plan["node"] + ("" if role == "main" else f"-{role}"))

@@ -17,6 +17,9 @@ ALLOWED = [
     # The agent asks for the memory that it needs, and a replica may make its Lease.
     rf"{POD}/initContainers/openbao/resources/requests/memory",
     r"Role/[^/]+\.restarts/rules/0/verbs/\d",
+    # What lets a unit wait for one of another pod.
+    r"(ConfigMap/[^/]+\.versions|Service/[^/]+-link)/.+",
+    rf"{POD}/(volumes/versions|containers/node/(env/POD_VERSION|volumeMounts//run/pod-versions))/.+",
     # A rule with no source admits anyone on each network plugin, and `0.0.0.0/0` does not.
     r"NetworkPolicy/[^/]+/spec/ingress/0/from/0/ipBlock/cidr",
 ]

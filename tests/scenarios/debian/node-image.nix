@@ -90,9 +90,10 @@ let
       definition: !lib.hasPrefix modulesPath definition.file
     ) options.system.activationScripts.definitionsWithLocations
   );
+  # agenix adds only a dependency to `users`, whose work `init` does.
   scripts = lib.mapAttrs (name: script: {
     deps = script.deps or [ ];
-    text = lib.optionalString (lib.elem name foreignScripts) script.text or script;
+    text = lib.optionalString (lib.elem name foreignScripts && name != "users") script.text or script;
   }) (removeAttrs config.system.activationScripts [ "script" ]);
 
   # The other rules need packages of nixpkgs.

@@ -81,7 +81,8 @@ def test_the_manifests_are_those_of_the_last_release(outputs: list[Path]) -> Non
     for directory in sorted((ROOT / "tests/data/release").iterdir()):
         old = objects_in(directory)
         new = objects_in(by_name[directory.name] / "manifests")
-        equal(release.identities(new), release.identities(old))
+        kept, before = release.identities(new), release.identities(old)
+        equal({name: kept.get(name) for name in before}, before)
         equal((directory.name, release.differences(old, new)), (directory.name, []))
 
     deployment = next(each for each in new if each["kind"] == "Deployment")
