@@ -17,7 +17,7 @@ FILL = """
     for number in $(seq 20); do
         mkdir $number; head -c 100000 /dev/urandom > $number/data
     done
-    chmod 600 1/data; chmod 750 2/data 2; touch -d 2001-01-01 3/data
+    chmod 600 1/data; chmod $mode 2/data 2; touch -d 2001-01-01 3/data
     ln 4/data linked; ln -s 5/data 'link to 5'
     chown -hR redis-site:redis-site .
 """
@@ -74,7 +74,8 @@ def setup(place: Place) -> list[Move]:
         node.wait("main")
         site, main = Site(node), node.pod("main")
         site.visit()
-        main.sh(FILL)
+        # `fsGroup` erases the rights of a group, and one with no further member gets none back.
+        main.sh(f"mode={750 if level == 'baseline' else 700}\n{FILL}")
         files, original = main.sh(DESCRIBE), place.directory / f"volume-{level}"
         node.stop("main")
         run("cp", "--archive", node.volume(), original)

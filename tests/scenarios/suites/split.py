@@ -88,7 +88,7 @@ def test_a_client_has_the_identity_that_it_has_on_one_machine(both: list[Jobs]) 
                 "jobs",
             )
             return worker.exec(
-                "pod-init",
+                "/bin/pod-init",
                 "exec",
                 WORKER,
                 "--",
