@@ -33,9 +33,21 @@ let
       ) (origins.filesByName (lib.getAttrFromPath path options))
     );
 
+  # A module may add only a dependency to a script of NixOS, as agenix does to `users`.
+  addsText =
+    name:
+    lib.any (
+      { file, value }: isOwn file && value ? ${name} && hasText value.${name}
+    ) options.system.activationScripts.definitionsWithLocations;
+  hasText =
+    script:
+    !lib.isAttrs script
+    || script ? text
+    || lib.any hasText (script.contents or (lib.optional (script ? content) script.content));
+
   activationScripts = ownEntries [ "system" "activationScripts" ] (
     name: script:
-    lib.optional (!origins.decrypts name && lib.trim (script.text or script) != "") {
+    lib.optional (!origins.decrypts name && addsText name && lib.trim (script.text or script) != "") {
       message = "the activation script `${name}` would not run, since a native pod boots no system";
       remedy = "move its work into a unit or into `systemd.tmpfiles.rules`";
     }
