@@ -13,7 +13,7 @@ conda_packages=(
 # A Debian suite keeps only its newest build of a package, so these pins name a series.
 containerd='containerd=2.*'
 root_packages=(
-  'systemd=257.*' base-files base-passwd bash coreutils dash mount util-linux
+  'systemd=257.*' base-files base-passwd bash coreutils dash dbus mount util-linux
   libfile-slurp-perl libjson-perl # for NixOS's script that makes the users
   curl jq ldap-utils postgresql-client slapd # for the suites of the applications
 )
