@@ -24,8 +24,8 @@ from scenarios.support import NotRun, Unavailable, run
 Tests = dict[str, Callable[[Any], None]]
 
 
-def select(place: str, names: list[str]) -> dict[ModuleType, Tests]:
-    """The tests that `names` ask for, by their suite. Without names, all of the place."""
+def select(place: str, names: list[str], drills: bool) -> dict[ModuleType, Tests]:
+    """The tests that `names` ask for, by their suite. Without names, the drills or the others."""
     selected: dict[ModuleType, Tests] = {}
     unknown = set(names)
     for entry in pkgutil.iter_modules(suites.__path__):
@@ -36,7 +36,8 @@ def select(place: str, names: list[str]) -> dict[ModuleType, Tests]:
             is_here = place in getattr(
                 suite, "PLACES", {DebianPlace.name, VmPlace.name}
             )
-            if name.startswith("test_") and is_here and (asked or not names):
+            is_usual = not names and getattr(suite, "IS_DRILL", False) == drills
+            if name.startswith("test_") and is_here and (asked or is_usual):
                 selected.setdefault(suite, {})[full_name] = test
                 unknown -= asked
     if unknown:
@@ -108,11 +109,16 @@ def main() -> int:
     parser.add_argument(
         "--apps", action="store_true", help="with --programs: the real applications"
     )
+    parser.add_argument(
+        "--drills", action="store_true", help="the suites that take long"
+    )
     parser.add_argument("names", nargs="*", help="SUITE or SUITE.TEST")
     arguments = parser.parse_args()
     in_cluster = AppsPlace if arguments.apps else DebianPlace
     selected = select(
-        VmPlace.name if arguments.vm else in_cluster.name, arguments.names
+        VmPlace.name if arguments.vm else in_cluster.name,
+        arguments.names,
+        arguments.drills,
     )
 
     with tempfile.TemporaryDirectory() as directory:

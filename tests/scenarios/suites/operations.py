@@ -11,6 +11,7 @@ from scenarios.probe.site import PODS, Site
 from scenarios.support import contains, equal, eventually, run
 
 PLACES = {"cluster"}
+IS_DRILL = True
 
 
 @dataclass

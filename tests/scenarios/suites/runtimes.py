@@ -11,6 +11,7 @@ from scenarios.probe.site import Site
 from scenarios.support import equal, run, side_by_side
 
 PLACES = {"cluster"}
+IS_DRILL = True
 #: Files of a user whose number differs between the runtimes.
 FILL = """
     mkdir /var/lib/redis-site/bulk; cd /var/lib/redis-site/bulk

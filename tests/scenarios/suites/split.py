@@ -20,6 +20,7 @@ from scenarios.support import (
 )
 
 PLACES = {"cluster"}
+IS_DRILL = True
 WORKER, POOL = "jobs-worker", "phpfpm-jobs"
 UNITS = '{ debian.unitPrefixes = [ "nginx" "phpfpm" "postgresql" "redis-" "jobs-" ]; }'
 

@@ -12,6 +12,7 @@ from scenarios.probe.state import FILL, is_whole, ledger, never_ran_twice
 from scenarios.support import contains, equal, eventually, run
 
 PLACES = {"cluster"}
+IS_DRILL = True
 PODS = ("main", "worker", "other", "api")
 
 
