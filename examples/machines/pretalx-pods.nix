@@ -1,5 +1,5 @@
 # Written by `pod-roles split`. You may edit it, and then no later run replaces it.
-# Checksum of the lines below: 2cb0b887a7c8e466
+# Checksum of the lines below: ecea3bbe257e40a8
 {
   # By this name, `pod-roles split` sees the node without this module.
   key = "pod-roles/split";
@@ -44,9 +44,9 @@
       pods = [ "pretalx-worker" ];
     };
 
-    # `pretalx-worker` in the role `pretalx-worker` keeps state in /var/lib/pretalx, but only the
-    # main pod has a volume: every other pod starts with it empty; `nginx` in the main pod has a
-    # separate copy.
+    # `pretalx-worker` in the role `pretalx-worker` keeps state in /var/lib/pretalx, where no volume
+    # is: each pod but the main pod starts with it empty; `nginx` in the main pod has a separate
+    # copy.
     volumes.pretalx = {
       path = "/var/lib/pretalx";
       pods = [

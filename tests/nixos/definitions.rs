@@ -77,7 +77,7 @@ fn built_units_show_what_packages_ship() {
 
 #[test]
 #[ignore = "nixos tier"]
-fn the_picture_in_the_readme_is_current() {
+fn the_picture_in_the_manual_is_current() {
     let picture = pod_roles(["explain", "examples/mastodon/node.nix", "--format=svg"])
         .exits(0)
         .stdout;

@@ -7,7 +7,7 @@ use crate::support::common::{assert_has, directory_with, pod_roles_in};
 const BASE: &str = r#"{ lib, pkgs, ... }: {
   networking.hostName = lib.mkDefault "shop";
   system.stateVersion = "26.05";
-  services.postgresql = { enable = true; package = lib.mkDefault pkgs.postgresql_16; };
+  services.postgresql = { enable = true; package = lib.mkOverride 500 pkgs.postgresql_16; };
   systemd.services = lib.genAttrs [ "worker" "mailer" "api" ] (_: {
     wantedBy = [ "multi-user.target" ];
     environment.LEVEL = lib.mkDefault "info";

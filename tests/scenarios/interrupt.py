@@ -6,6 +6,7 @@ import select
 import signal
 import struct
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 # From <linux/fanotify.h>.
@@ -38,7 +39,8 @@ def kill_half_way(
                 seen.add(os.fstat(opened).st_ino)
             if len(seen) > len(directories) / 2:
                 then()
-                os.kill(process, signal.SIGKILL)
+                with suppress(ProcessLookupError):
+                    os.kill(process, signal.SIGKILL)
                 os.close(opened)
                 return
             os.write(watch, struct.pack("iI", opened, ALLOW))

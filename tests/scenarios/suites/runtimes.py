@@ -8,7 +8,7 @@ from scenarios.interrupt import kill_half_way
 from scenarios.kube import Node
 from scenarios.place import Place
 from scenarios.probe.site import Site
-from scenarios.support import equal, run, side_by_side
+from scenarios.support import contains, equal, eventually, run, side_by_side
 
 PLACES = {"cluster"}
 IS_DRILL = True
@@ -61,11 +61,14 @@ class Move:
     def kill_the_take_over(self, for_good: bool) -> None:
         volume = self.systemd.volume()
         directories = [volume / f"redis-site/bulk/{number}" for number in range(1, 21)]
-        kill_half_way(
-            directories,
-            self.to_native,
-            lambda: for_good and self.systemd.scale("main", 0),
-        )
+        kill_half_way(directories, self.to_native, lambda: for_good and self.give_up())
+
+    def give_up(self) -> None:
+        """Returns when the kubelet would no longer start a container of the main pod again."""
+        name = self.systemd.pod("main").name
+        self.systemd.scale("main", 0)
+        events = ("events", f"--for=pod/{name}")
+        eventually(lambda: contains(self.systemd.kubectl(*events), "Killing"))
 
 
 def setup(place: Place) -> list[Move]:
