@@ -24,10 +24,12 @@ let
     )
   );
 
-  tools = lib.splitString " " "cat chmod chown cp echo ln mkdir mv rm touch umask";
-  owners = map lib.last (
-    lib.filter lib.isList (builtins.split "chown( +-[A-Za-z]+)* +([^ :]+)" (unitText.plain script))
-  );
+  matchesOf = pattern: lib.filter lib.isList (builtins.split pattern (unitText.plain script));
+  tools = lib.splitString " " "cat chmod chown cp echo install ln mkdir mv rm touch umask";
+  keywords = lib.splitString " " "do done else fi for function if then";
+  variablesAndFunctions = map lib.head (matchesOf "([A-Za-z_]+)(=|\\(\\))");
+  isHarmless = command: lib.elem (baseNameOf command) (tools ++ keywords ++ variablesAndFunctions);
+  owners = map lib.last (matchesOf "(chown( +-[A-Za-z]+)* +| -o +| --owner[= ])([^ :]+)");
 
   ofUnit =
     key: root: map (it: "${root}/${it}") (unitText.words (toString unit.serviceConfig.${key} or ""));
@@ -43,15 +45,21 @@ let
     ++ [
       builtins.storeDir
       "/dev/null"
+      "/tmp"
+      "/var/tmp"
     ];
-  isOwn = path: lib.any (directory: lib.hasPrefix "${directory}/" "${path}/") directories;
+  isIn = directory: path: lib.hasPrefix "${directory}/" "${path}/";
+  # A script may name the directory in /var/lib that holds the user's own ones.
+  isOwn =
+    path:
+    lib.any (it: isIn it path) directories || dirOf path == "/var/lib" && lib.any (isIn path) ofRules;
   # With no quotes, what follows a variable is no path of its own.
   paths = unitText.pathsIn (lib.replaceStrings [ "\"" ] [ "" ] script);
 in
 steps == [ ]
 || (
   lib.all isKnown steps
-  && lib.all (command: lib.elem (baseNameOf command) tools) (unitText.commandsIn script)
+  && lib.all isHarmless (unitText.commandsIn (lib.replaceStrings [ "\\\n" ] [ " " ] script))
   && lib.all (owner: owner == user) owners
   && lib.all isOwn paths
 )

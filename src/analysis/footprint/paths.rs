@@ -129,7 +129,12 @@ pub fn created_by(command: &[String]) -> Vec<String> {
 /// The parts of a value that may be absolute paths, also in `unix:///run/a`, `?host=/run/a`,
 /// `%2Frun%2Fa` and `$__file{/run/a}`.
 fn tokens(value: &str) -> Vec<String> {
-    let value = value
+    // In `http://unix:/run/a.sock:/api`, what follows the socket is a path of the URL.
+    let url_path = value
+        .strip_prefix("http://unix:")
+        .and_then(|rest| rest.split_once(':'));
+    let value = url_path
+        .map_or(value, |(socket, _)| socket)
         .replace("%2F", "/")
         .replace("%2f", "/")
         .replace("{/", " /");

@@ -1,5 +1,6 @@
 # The write follows a command substitution that holds a pipe.
 # expect: shared-local-path /run/app/token
+# remedy: by-hand
 {
   networking.hostName = "node";
   system.stateVersion = "26.05";
