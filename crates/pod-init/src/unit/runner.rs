@@ -294,6 +294,10 @@ impl<'a> Runner<'a> {
                 return record.end_stop();
             }
             record.returns = is_needed_again;
+            // Its upholder may have turned active since the table was last seen.
+            if !restarts && end.has_run && table.is_upheld(layout, unit) {
+                table.start(layout, unit);
+            }
             table.release_bound(layout, unit, restarts || is_needed_again);
             let hook = match is_failure {
                 true => Some(Relation::OnFailure),

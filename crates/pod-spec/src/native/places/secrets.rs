@@ -74,7 +74,7 @@ impl Places {
     fn let_pass(&mut self, secret: &Path) {
         for place in &mut self.list {
             let is_above = place.path.starts_with("/run") && secret.starts_with(&place.path);
-            if is_above && place.is_directory() && place.new.uid == Some(0) {
+            if is_above && place.path != secret && place.new.or(place.existing).uid == Some(0) {
                 for access in [&mut place.new, &mut place.existing] {
                     access.mode = access.mode.map(|mode| mode | 0o001);
                 }
