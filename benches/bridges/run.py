@@ -199,7 +199,7 @@ def measure(work: Path, stack: ExitStack) -> bool:
 def main() -> int:
     if "--inside" not in sys.argv:
         subprocess.run(
-            ["cargo", "build", "--quiet", "--release", "--workspace"],
+            ["cargo", "build", "--quiet", "--release", "--package=pod-init"],
             cwd=ROOT,
             check=True,
         )

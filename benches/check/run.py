@@ -193,9 +193,7 @@ def native(scratch: Path) -> list[bool]:
 
 
 def main(scratch: Path) -> bool:
-    subprocess.run(
-        ["cargo", "build", "--release", "--locked", "--workspace"], cwd=ROOT, check=True
-    )
+    subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
     parts = {part.__name__: part for part in (applications, growth, overhead, native)}
     met = [each for name in sys.argv[1:] or parts for each in parts[name](scratch)]
     return all(met)

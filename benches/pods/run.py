@@ -123,8 +123,9 @@ def measure() -> bool:
 def main() -> int:
     if "CLUSTER_STATE" in os.environ:
         return 0 if measure() else 1
-    build = ["cargo", "build", "--quiet", "--release", "--workspace"]
-    subprocess.run(build, cwd=ROOT, check=True)
+    for package in ("pod-roles", "pod-init"):
+        build = ["cargo", "build", "--quiet", "--release", f"--package={package}"]
+        subprocess.run(build, cwd=ROOT, check=True)
     inside = [
         str(ROOT / "checks/cluster/cluster"),
         "with",

@@ -245,7 +245,8 @@ impl Service {
         match self.restart_max_delay {
             Some(longest) if steps > 0 && !first.is_zero() && longest > first => {
                 let progress = f64::from(earlier.min(steps)) / f64::from(steps);
-                first.mul_f64(longest.div_duration_f64(first).powf(progress))
+                // `f64::powf` would load the C library of mathematics into every container.
+                first.mul_f64(libm::pow(longest.div_duration_f64(first), progress))
             }
             _ => first,
         }
