@@ -13,6 +13,8 @@ const BASE: &str = r#"{ lib, pkgs, ... }: {
     environment.LEVEL = lib.mkDefault "info";
     serviceConfig = { ExecStart = "/bin/app"; DynamicUser = true; };
   });
+  # Each image lists all users, so a home that follows the version would restart every pod.
+  users.users.postgres.home = lib.mkForce "/var/lib/postgresql";
   fediversity.k8s.runtime = "native";
   fediversity.podRoles = {
     roles = { worker = { }; api = { }; };
