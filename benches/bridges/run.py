@@ -203,6 +203,10 @@ def main() -> int:
             cwd=ROOT,
             check=True,
         )
+        # As in `tests/pod-init/cluster/size.rs`, the program is read from the disk again.
+        with (ROOT / "target/release/pod-init").open("rb") as program:
+            os.fsync(program)
+            os.posix_fadvise(program.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         # The ports are free in a network of its own.
         return subprocess.call(
             ["unshare", "--net", sys.executable, __file__, "--inside"]

@@ -1,6 +1,9 @@
 //! The supervisor's resident memory, as the package builds it.
 
+use std::fs::File;
 use std::process::Command;
+
+use rustix::fs::{Advice, fadvise};
 
 use crate::support::pod::{A_WHILE, Pod, SERVICE};
 
@@ -17,6 +20,12 @@ fn the_supervisor_stays_under_five_mebibytes() {
         .parent()
         .unwrap()
         .with_file_name("release/pod-init");
+    // A file that was just linked is cached in blocks of up to 2 MiB, and Linux counts a whole block
+    // as resident when one byte of it is read. So the program is read from the disk again.
+    let program = File::open(&pod.program).unwrap();
+    program.sync_all().unwrap();
+    fadvise(&program, 0, None, Advice::DontNeed).unwrap();
+
     pod.describe(SERVICE, &[("jwt", true)]);
     pod.write("secrets/jwt", "1");
     let supervisor = pod.supervise(&[]);

@@ -9,7 +9,7 @@ use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rustls::crypto::{CryptoProvider, aws_lc_rs};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer, ServerName};
-use rustls::server::WebPkiClientVerifier;
+use rustls::server::{ServerSessionMemoryCache, WebPkiClientVerifier};
 use rustls::version::TLS13;
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 use serde_json::{Value, json};
@@ -18,6 +18,8 @@ use crate::cluster::{Access, Api};
 use crate::log::Status;
 
 const NAME: &str = "bridge";
+/// How many sessions an exit keeps for clients to resume, which saves them the signatures.
+const SESSIONS: usize = 64;
 
 pub struct Key {
     certificate: CertificateDer<'static>,
@@ -86,10 +88,11 @@ impl Key {
 
     pub fn server(self) -> Result<Arc<ServerConfig>> {
         let verifier = WebPkiClientVerifier::builder_with_provider(self.roots()?, provider());
-        let config = ServerConfig::builder_with_provider(provider())
+        let mut config = ServerConfig::builder_with_provider(provider())
             .with_protocol_versions(&[&TLS13])?
             .with_client_cert_verifier(verifier.build()?)
             .with_single_cert(vec![self.certificate], self.private)?;
+        config.session_storage = ServerSessionMemoryCache::new(SESSIONS);
         Ok(config.into())
     }
 }

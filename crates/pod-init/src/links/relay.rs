@@ -187,7 +187,8 @@ struct Relay<E> {
     listeners: Vec<OwnedFd>,
     /// Each with the index of its listener. The key of epoll is twice the pipe's key, and one more
     /// for its local side. The keys below the first pipe's are those of the listeners.
-    pipes: HashMap<u64, (usize, Pipe)>,
+    /// A pipe is large, and boxed so that the table's empty slots are not.
+    pipes: HashMap<u64, (usize, Box<Pipe>)>,
     next: u64,
     /// The pipes that must be looked at again although epoll tells nothing of them.
     unfinished: Vec<u64>,
@@ -272,7 +273,7 @@ impl<E: End> Relay<E> {
             watch(&self.epoll, &local.socket, 2 * key + 1)?;
         }
         self.next += 1;
-        self.pipes.insert(key, (listener, pipe));
+        self.pipes.insert(key, (listener, Box::new(pipe)));
         self.waiting.push(key);
         Ok(())
     }
