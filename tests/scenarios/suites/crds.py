@@ -1,11 +1,12 @@
 """The objects of other projects' kinds, against the schemas that those projects publish."""
 
+from functools import partial
 from pathlib import Path
 
 from scenarios.debian import DebianPlace
 from scenarios.kube import create_namespace
 from scenarios.manual import Terminal
-from scenarios.support import NotRun, Unavailable, equal, refuted, run
+from scenarios.support import NotRun, Unavailable, equal, eventually, refuted, run
 
 PLACES = {"cluster"}
 DEFINITIONS = [
@@ -42,7 +43,10 @@ def setup(place: DebianPlace) -> Terminal:
         ) from error
     for file in map(Path, files):
         run("kubectl", "create", "--filename", file)
-        run("kubectl", "wait", "--for=condition=Established", "--filename", file)
+        # `kubectl wait` fails, and does not wait, while the definition has no conditions yet.
+        eventually(
+            partial(run, "kubectl", "wait", "--for=condition=Established", "-f", file)
+        )
     create_namespace("crds", "privileged")
     return Terminal(place.directory / "crds", place.programs, "crds")
 
