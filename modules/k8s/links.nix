@@ -1,12 +1,13 @@
-# Opens the firewall of the pods that boot systemd to the node's bridges and waits. It opens their
+# Opens the firewall of the pods that boot systemd to the node's waits and bridges. Bridges get their
 # whole range, since the ports in use follow from the units, and the firewall is one of those.
 { config, lib, ... }:
 let
+  inherit (config.fediversity) k8s podRoles;
   names = import ../../nix/names.nix;
 in
 {
-  networking.firewall.allowedTCPPortRanges = lib.optional (config.fediversity.podRoles.roles != { }) {
+  networking.firewall.allowedTCPPortRanges = lib.optional (podRoles.roles != { }) {
     from = names.ORDER_PORT;
-    to = 65535;
+    to = if k8s.bridges == { } then names.ORDER_PORT else 65535;
   };
 }

@@ -94,8 +94,8 @@ impl Sources {
         let in_pod = self.modules.skipped.iter().any(|key| key == K8S_POD);
         node.method = if in_pod { Method::K8s } else { method };
         if node.method == Method::K8s && !node.roles.is_empty() {
-            // As `modules/k8s/links.nix` does.
-            let (from, to) = (ORDER_PORT, u16::MAX);
+            // As `modules/k8s/links.nix` does. A node with bridges is undecided anyway.
+            let (from, to) = (ORDER_PORT, ORDER_PORT);
             node.firewall
                 .everywhere
                 .tcp_ranges
