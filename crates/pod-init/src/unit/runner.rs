@@ -266,9 +266,7 @@ impl<'a> Runner<'a> {
         let (layout, unit) = (&self.pod.layout, self.unit());
         let is_failure = end.outcome.is_failure();
         let is_needed = self.pod.depends_on(self.container);
-        let restarts =
-            end.asks_for_restart(self.service) || end.has_run && self.table.is_upheld(layout, unit);
-        let is_needed_again = is_needed && !restarts && self.is_loss(end);
+        let (asks_for_restart, is_loss) = (end.asks_for_restart(self.service), self.is_loss(end));
         // The kubelet counts the crash of a daemon that was up, and keeps its log. Sockets have
         // to stay open, and a daemon that is not up yet is better off without the kubelet's pauses.
         let hands_over = is_needed
@@ -276,6 +274,8 @@ impl<'a> Runner<'a> {
             && !self.triggers.has_sockets()
             && has_settled(self.service, &self.record());
         self.update(|table| {
+            let restarts = asks_for_restart || end.has_run && table.is_upheld(layout, unit);
+            let is_needed_again = is_needed && !restarts && is_loss;
             let record = table.record(unit);
             let is_stopped = record.is_to_stop();
             // A job that came while the service was on its way down is for the next run.
@@ -294,10 +294,6 @@ impl<'a> Runner<'a> {
                 return record.end_stop();
             }
             record.returns = is_needed_again;
-            // Its upholder may have turned active since the table was last seen.
-            if !restarts && end.has_run && table.is_upheld(layout, unit) {
-                table.start(layout, unit);
-            }
             table.release_bound(layout, unit, restarts || is_needed_again);
             let hook = match is_failure {
                 true => Some(Relation::OnFailure),
