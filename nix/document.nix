@@ -22,8 +22,11 @@ in
     pod = pod.name;
     ports = pod.awaitedPorts;
     exempt =
-      (if pod.kind == "service" then [ ] else config.fediversity.podRoles.readinessExempt)
-      ++ (if pod.companion or false then [ "${pod.service}-companion" ] else [ ]);
+      if pod.kind == "service" then
+        [ ]
+      else
+        config.fediversity.podRoles.readinessExempt
+        ++ (if pod.companion or false then [ "${pod.service}-companion" ] else [ ]);
     agents = agents // (if pod.secrets == { } then { } else { ${names.AGENT} = sidecar; });
     links = pod.links.document;
     kind.${pod.kind} = body;

@@ -15,7 +15,7 @@ let
   facts = import ./facts.nix { inherit config lib; };
   placement = import ./placement.nix facts;
 
-  runtimeOf = name: lib.defaultTo k8s.runtime (k8s.pods.${name}.runtime or null);
+  runtimeOf = import ./runtime-of.nix k8s;
   # Only a node that no role splits can have units in no list.
   unlisted = lib.filter (unit: !placement.isClassified unit) (lib.attrNames facts.systemdServices);
 

@@ -12,38 +12,34 @@ let
   lines = lib.concatMapStringsSep "\n" toString;
   directive = key: value: lib.optionalString (value != null) "${key} ${value};";
   hostsOf = server: lib.optionals server.enable (lib.attrValues server.virtualHosts);
-  locationsOf = host: lib.attrValues host.locations;
 
   # Each site is the text of a virtual host, as far as it may name the pool or a directory.
-  nginx = map (
-    host:
-    lines (
-      [
-        (directive "root" host.root)
-        host.extraConfig
-      ]
-      ++ lib.concatMap (location: [
-        (directive "root" location.root)
-        (directive "alias" location.alias)
-        location.extraConfig
-        (lib.mapAttrsToList (key: directive "fastcgi_param ${key}") location.fastcgiParams)
-      ]) (locationsOf host)
-    )
-  ) (hostsOf services.nginx);
+  sitesOf =
+    server: ofHost: ofLocation:
+    let
+      location =
+        it:
+        ofLocation it
+        ++ [
+          (directive "alias" it.alias)
+          it.extraConfig
+        ];
+      site =
+        host:
+        [
+          (ofHost host)
+          host.extraConfig
+        ]
+        ++ lib.concatMap location (lib.attrValues host.locations);
+    in
+    map (host: lines (site host)) (hostsOf server);
+  root = it: directive "root" it.root;
+  nginx = sitesOf services.nginx root (location: [
+    (root location)
+    (lib.mapAttrsToList (key: directive "fastcgi_param ${key}") location.fastcgiParams)
+  ]);
+  httpd = sitesOf services.httpd (host: directive "DocumentRoot" host.documentRoot) (_: [ ]);
   caddy = lib.catAttrs "extraConfig" (hostsOf services.caddy);
-  httpd = map (
-    host:
-    lines (
-      [
-        (directive "DocumentRoot" host.documentRoot)
-        host.extraConfig
-      ]
-      ++ lib.concatMap (location: [
-        (directive "alias" location.alias)
-        location.extraConfig
-      ]) (locationsOf host)
-    )
-  ) (hostsOf services.httpd);
   freeTexts =
     lib.optionals services.nginx.enable (
       lib.attrVals [ "config" "httpConfig" "appendHttpConfig" ] services.nginx

@@ -3,7 +3,7 @@
 { config, lib, ... }:
 let
   inherit (config.fediversity) k8s podRoles;
-  isNative = role: lib.defaultTo k8s.runtime (k8s.pods.${role}.runtime or null) == "native";
+  isNative = role: import ../../nix/runtime-of.nix k8s role == "native";
   asText = lib.replaceStrings [ "%" ] [ "%%" ];
 
   additions =

@@ -8,12 +8,7 @@ let
     inherit node;
     placement = import ../placement.nix node;
     # Whether `main`, or a role with no service, runs each unit as a container.
-    isNative =
-      pod:
-      let
-        own = node.k8s.pods.${pod}.runtime or null;
-      in
-      (if own == null then node.k8s.runtime else own) == "native";
+    isNative = pod: import ../runtime-of.nix node.k8s pod == "native";
     each = attrs: rule: builtins.concatMap (name: rule name attrs.${name}) (builtins.attrNames attrs);
     refuse =
       broken: code: subject: message:
