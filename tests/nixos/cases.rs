@@ -6,7 +6,7 @@
 //! - `# remedy: by-hand` says that the lines of the help are not all that the user must do.
 
 use std::fs;
-use std::path::Path;
+use std::path::PathBuf;
 
 use serde_json::Value;
 
@@ -87,16 +87,29 @@ impl Case {
     }
 }
 
-fn check(path: &Path) -> Option<String> {
-    let text = fs::read_to_string(path).unwrap();
-    let error = Case { text }.is_as_it_says().err()?;
-    Some(format!("{}: {error}", path.display()))
+/// A case that imports from Nix's search path needs sops-nix or agenix there.
+fn check_all(with_search_path: bool) {
+    let files = fs::read_dir(in_repo("tests/data/cases")).unwrap();
+    let failure = |path: PathBuf| {
+        let text = fs::read_to_string(&path).unwrap();
+        if text.contains("imports = [ <") != with_search_path {
+            return None;
+        }
+        let error = Case { text }.is_as_it_says().err()?;
+        Some(format!("{}: {error}", path.display()))
+    };
+    let failures: Vec<_> = files.filter_map(|it| failure(it.unwrap().path())).collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
 #[test]
 #[ignore = "nixos tier"]
 fn each_case_gives_its_finding_and_the_pasted_help_mends_it() {
-    let files = fs::read_dir(in_repo("tests/data/cases")).unwrap();
-    let failures: Vec<_> = files.filter_map(|it| check(&it.unwrap().path())).collect();
-    assert!(failures.is_empty(), "{}", failures.join("\n"));
+    check_all(false);
+}
+
+#[test]
+#[ignore = "nixos tier"]
+fn so_do_the_cases_of_sops_nix_and_agenix() {
+    check_all(true);
 }
