@@ -1,11 +1,25 @@
 """A user of a web application: it keeps cookies and fills in forms."""
 
-import re
 import urllib.parse
 import urllib.request
+from html.parser import HTMLParser
 from http.client import HTTPException
 
 from scenarios.support import Unavailable
+
+
+class Tokens(HTMLParser):
+    """The hidden fields that guard the forms of a page against forged requests."""
+
+    def __init__(self, page: str) -> None:
+        super().__init__()
+        self.fields: dict[str, str] = {}
+        self.feed(page)
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        field = {key: value or "" for key, value in attrs}
+        if tag == "input" and field.get("name") in ("csrfmiddlewaretoken", "_token"):
+            self.fields[field["name"]] = field["value"]
 
 
 class Browser:
@@ -32,8 +46,6 @@ class Browser:
     def submit(self, path: str, form: dict[str, str], to: str | None = None) -> str:
         """Sends the form of a page, with the hidden token that guards it."""
         page = self.get(path)
-        tokens = re.findall(
-            r'name="(csrfmiddlewaretoken|_token)" value="([^"]+)"', page
-        )
+        tokens = Tokens(page).fields
         assert tokens, f"no form in {page}"
-        return self.get(to or path, dict(tokens) | form)
+        return self.get(to or path, tokens | form)

@@ -61,6 +61,16 @@ in
   inherit php;
   php84 = php;
   aspellWithDicts = _: extract "aspell" "";
+  hostname-debian = standIn "hostname-debian" "programs bin bin/hostname";
+  mariadb = standIn "mariadb" ''
+    programs bin sbin/mariadbd bin/mariadb bin/my_print_defaults bin/resolveip
+    files share share/mariadb
+    files bin bin/mariadb-install-db
+    sed -i '1s|.*|#!${bash}/bin/sh|' $out/bin/mariadb-install-db
+    ln -s mariadb-install-db $out/bin/mysql_install_db
+    ln -s mariadbd $out/bin/mysqld
+    ln -s mariadb $out/bin/mysql
+  '';
   miniflux = standIn "miniflux" "programs bin bin/miniflux";
   roundcube = standIn "roundcube" ''
     files . share/roundcube/.

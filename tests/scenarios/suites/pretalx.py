@@ -13,7 +13,8 @@ from scenarios.support import ROOT, contains, equal, eventually
 
 PLACES = {"apps"}
 WORKER = "pretalx-worker"
-USER = "ada@example.org"
+# pretalx sends no mail to example.org.
+USER = "ada@mail.test"
 
 
 @dataclass
@@ -53,19 +54,19 @@ def setup(place: DebianPlace) -> Pretalx:
     create_user(node)
     browser = Browser(node.service_ip("main"), "talks.example.org")
 
+    def exists(number: int) -> bool:
+        page = browser.get(f"/orga/organiser/club-{number}/settings/")
+        return f"Club {number}" in page
+
     def add_organiser(number: int) -> None:
         browser.submit(
             "/orga/organiser/new",
             {"name_0": f"Club {number}", "slug": f"club-{number}"},
         )
-        contains(browser.url, f"/club-{number}/")
+        # The form shows no message of success, so the new page is the acknowledgement.
+        assert exists(number)
 
     def stored() -> set[int]:
-        def exists(number: int) -> bool:
-            return f"Club {number}" in browser.get(
-                f"/orga/organiser/club-{number}/settings/"
-            )
-
         return set(filter(exists, writes.acknowledged))
 
     writes = Writes(add_organiser)
