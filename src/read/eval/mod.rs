@@ -53,6 +53,11 @@ struct Answer {
 /// The argument of `query.nix` for a node that has no working tree to be found.
 const NO_FINGERPRINTS: &str = "(_: { })";
 
+/// Nix first collects garbage when this much is in use. Most of what a node's evaluation allocates
+/// stays alive, so an earlier collection costs time and frees little.
+const HEAP: &str = "1G";
+const HEAP_VARIABLE: &str = "GC_INITIAL_HEAP_SIZE";
+
 /// A copy that Nix reads, and the name by which the user knows it.
 struct Moved {
     copy: PathBuf,
@@ -77,6 +82,8 @@ impl Nix<'_> {
         let features = ["--extra-experimental-features", "nix-command flakes"];
         let args = features.iter().chain(args).map(OsString::from);
         let command = duct::cmd("nix", args.chain(self.args.iter().cloned()));
+        let heap = std::env::var_os(HEAP_VARIABLE).unwrap_or(HEAP.into());
+        let command = command.env(HEAP_VARIABLE, heap);
         command.stdin_null().stdout_capture().unchecked()
     }
 
