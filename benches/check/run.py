@@ -110,9 +110,7 @@ def applications(scratch: Path) -> list[bool]:
     met, ratios = [], []
     for name in sorted(file.stem for file in SURVEY.glob("apps/*.nix")):
         node = survey_node(name, "sound", scratch)
-        peer, ours = seconds(
-            (toplevel(node), {0}), ([TOOL, "check", str(node)], {0}), runs=1
-        )
+        peer, ours = seconds((toplevel(node), {0}), ([TOOL, "check", str(node)], {0}))
         ratios.append(ours / peer)
         met.append(row(f"check / toplevel, {name}", ours / peer, 0.8, f"{ours:.2f} s"))
     return [*met, row("check / toplevel, median", median(ratios), 0.6, "")]
