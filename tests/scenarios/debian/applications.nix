@@ -69,6 +69,7 @@ in
     sed -i '1s|.*|#!${bash}/bin/sh|' $out/bin/mariadb-install-db
     ln -s mariadb-install-db $out/bin/mysql_install_db
     ln -s mariadbd $out/bin/mysqld
+    ln -s bin $out/sbin
     ln -s mariadb $out/bin/mysql
   '';
   miniflux = standIn "miniflux" "programs bin bin/miniflux";
