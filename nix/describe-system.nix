@@ -13,28 +13,30 @@ let
   # The operator's modules mix everything.
   nixosModules = toString config._module.specialArgs.modulesPath;
   isBelow = directory: definition: lib.hasPrefix "${nixosModules}/${directory}" definition.file;
-  setByNixos =
-    option:
-    lib.filter (
-      definition: isBelow "" definition && definition.value != [ ] && definition.value != ""
-    ) option.definitionsWithLocations;
+  setByNixos = lib.filter (
+    definition: isBelow "" definition && definition.value != [ ] && definition.value != ""
+  );
 
   # Web servers load the module `tls` only to be faster.
   filesSetting =
     option:
-    map (definition: {
-      inherit (definition) file;
-      option = lib.showOption option.loc;
-    }) (lib.filter (definition: definition.value != [ "tls" ]) (setByNixos option));
+    map
+      (definition: {
+        inherit (definition) file;
+        option = lib.showOption option.loc;
+      })
+      (
+        lib.filter (definition: definition.value != [ "tls" ]) (setByNixos option.definitionsWithLocations)
+      );
 
   opened =
     protocol: option:
-    lib.concatMap (
-      { file, value }: map (port: { inherit file port protocol; }) (lib.filter lib.isInt value)
-    ) (setByNixos option);
+    lib.concatMap ({ file, value }: map (port: { inherit file port protocol; }) value) (
+      setByNixos (import ./definitions.nix option)
+    );
 
   tmpfilesRules =
-    map plain config.systemd.tmpfiles.rules
+    map (rule: plain rule.line) (import ./tmpfiles-rules.nix { inherit config options lib; })
     ++ lib.concatMap (
       paths:
       lib.concatLists (

@@ -85,7 +85,7 @@ let
       ];
       readers = readersOfModule file;
     }) (lib.optionals (isOwn file) value)
-  ) options.systemd.tmpfiles.packages.definitionsWithLocations;
+  ) (import ../definitions.nix options.systemd.tmpfiles.packages);
   readersOfModule = file: readers.ofModules [ (toString file) ];
 
   # A disk only holds files, and `state-off-volume` tells of those. Other mounts bring files along.

@@ -43,13 +43,10 @@ let
       ) paths
     )
   ) config.systemd.tmpfiles.settings;
-  plainLines = lib.concatMap (
-    { file, value }:
-    map (line: {
-      inherit line;
-      files = [ (toString file) ];
-    }) (lib.concatMap (lib.splitString "\n") (lib.filter lib.isString value))
-  ) options.systemd.tmpfiles.rules.definitionsWithLocations;
+  plainLines = map (rule: {
+    inherit (rule) line;
+    files = [ rule.file ];
+  }) (import ../tmpfiles-rules.nix { inherit config options lib; });
   lines = lib.concatLists (
     lib.attrValues (linesByName // { "00-nixos" = plainLines ++ linesByName."00-nixos" or [ ]; })
   );

@@ -135,10 +135,8 @@ let
   # into a package, so the builder of the image puts that file before the node's text.
   shippers = lib.filter (
     { file, value }:
-    !origins.isPlatform (toString file)
-    && !lib.hasSuffix "/systemd-confinement.nix" (toString file)
-    && value != [ ]
-  ) options.systemd.packages.definitionsWithLocations;
+    !origins.isPlatform file && !lib.hasSuffix "/systemd-confinement.nix" file && value != [ ]
+  ) (import ../definitions.nix options.systemd.packages);
   lacksEssence =
     { unit, settings, ... }:
     let

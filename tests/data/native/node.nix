@@ -78,7 +78,10 @@
   };
 
   systemd = {
-    tmpfiles.rules = [ "d /var/cache/spool 0750 worker shop" ];
+    tmpfiles.rules = [
+      (lib.mkIf true "d /var/cache/spool 0750 worker shop")
+      (lib.mkIf false "d /var/cache/spool/old 0750 worker shop")
+    ];
     targets.work = {
       wantedBy = [ "multi-user.target" ];
       wants = [ "queue@mail.service" ];
