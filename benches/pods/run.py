@@ -21,7 +21,7 @@ from scenarios.kube import Json, Node, Pod, objects_in
 from scenarios.support import equal, eventually, http
 
 NODE = str(Path(__file__).resolve().with_name("node.nix"))
-RUNS = 5
+RUNS = 9
 MOST_TIME = 1.5
 MOST_MEBIBYTES = 3.0
 

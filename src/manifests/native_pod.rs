@@ -3,7 +3,7 @@
 //! They are all ordinary containers, which the kubelet starts and stops at once. `pod-init` keeps
 //! the order of the units among them, also when only one of them restarts.
 
-use k8s_openapi::api::core::v1::{Container, PodSecurityContext, PodSpec, Probe};
+use k8s_openapi::api::core::v1::{Container, PodSecurityContext, PodSpec};
 use pod_spec::NativePod;
 use pod_spec::names::POD_VARIABLE;
 use pod_spec::native::{self, Layout};
@@ -12,8 +12,9 @@ use super::container::{as_user, drain, env, low_ports, probe, restricted};
 use super::restarts::drain_seconds;
 use crate::analysis::pods::Pod;
 
-/// One startup probe waits this long for its unit, so that the kubelet learns of it at once.
-const WAIT_SECONDS: u32 = 8;
+/// Until its container is first ready, a probe waits this long, so that the kubelet learns of it at
+/// once. A startup probe would put two more of the kubelet's one-second rounds before that.
+const WAIT_SECONDS: u32 = 9;
 /// The time that a unit gets beyond its own time-outs, to wait for a volume or for a secret.
 const SPARE_SECONDS: u64 = 15 * 60;
 /// What counts for a unit that may take for ever to start.
@@ -52,23 +53,22 @@ fn container(pod: &Pod, unit: &native::Container, drain_seconds: i64) -> Contain
     let name = unit.name.as_str();
     // Only a pod behind a Service must leave it quickly, and each probe costs the host a process.
     let period = if pod.ports().is_empty() { 10 } else { 3 };
+    let wait = format!("--wait={WAIT_SECONDS}");
     let container = Container {
         env: Some(vec![env(POD_VARIABLE, pod.name)]),
         resources: None,
-        startup_probe: Some(startup_probe(unit)),
-        readiness_probe: Some(probe(&["unit", "ready", name], period, 1)),
+        readiness_probe: Some(probe(&["unit", "ready", name, &wait], period, 1)),
         lifecycle: drain(drain_seconds),
         ..restricted(name, pod, &["unit", "run", name])
     };
     as_user(container, unit.uid, unit.gid)
 }
 
-/// `pod-init` enforces the unit's own time-outs, so this probe gives up only well after them.
-fn startup_probe(unit: &native::Container) -> Probe {
-    let own = unit.start_seconds.unwrap_or(LONGEST_START_SECONDS);
-    let tries = seconds(own.min(LONGEST_START_SECONDS) + SPARE_SECONDS);
-    let wait = format!("--wait={WAIT_SECONDS}");
-    probe(&["unit", "ready", &unit.name, &wait], 1, tries)
+/// How long the slowest unit may take to turn ready. `pod-init` enforces the units' own time-outs.
+pub fn start_seconds(native: &NativePod) -> i32 {
+    let units = Layout::of(native).containers.into_iter();
+    let longest = units.map(|it| it.start_seconds.unwrap_or(u64::MAX)).max();
+    seconds(longest.unwrap_or_default().min(LONGEST_START_SECONDS) + SPARE_SECONDS)
 }
 
 fn seconds(count: u64) -> i32 {

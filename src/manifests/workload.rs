@@ -19,7 +19,7 @@ use super::{files, links, native_pod, peers, resources, scheduling, service_pod,
 use crate::analysis::pods::{Pod, PodKind};
 use crate::node::Port;
 
-/// The time that a rollout gets to pull an image and to boot it, beside that of the startup probes.
+/// The time that a rollout gets to pull an image and to boot it, beside that of its containers.
 const PULL_AND_BOOT_SECONDS: i32 = 20 * 60;
 
 pub fn deployment(pod: &Pod) -> Object {
@@ -43,7 +43,7 @@ pub fn deployment(pod: &Pod) -> Object {
             replicas: scheduling::replicas(pod),
             selector: matching(selector(pod)),
             strategy: Some(strategy(pod)),
-            progress_deadline_seconds: Some(progress_deadline(&spec)),
+            progress_deadline_seconds: Some(progress_deadline(pod, &spec)),
             template: PodTemplateSpec {
                 metadata: Some(template),
                 spec: Some(spec),
@@ -54,8 +54,8 @@ pub fn deployment(pod: &Pod) -> Object {
     })
 }
 
-/// A rollout must not count as failed while a startup probe still waits.
-fn progress_deadline(spec: &PodSpec) -> i32 {
+/// A rollout must not count as failed while a sidecar or a unit may still start.
+fn progress_deadline(pod: &Pod, spec: &PodSpec) -> i32 {
     let allowed = |container: &Container| {
         let probe = container.startup_probe.as_ref()?;
         Some(probe.period_seconds? * probe.failure_threshold?)
@@ -67,8 +67,11 @@ fn progress_deadline(spec: &PodSpec) -> i32 {
         .flatten()
         .filter_map(allowed)
         .sum();
-    let containers = spec.containers.iter().filter_map(allowed).max();
-    PULL_AND_BOOT_SECONDS + sidecars + containers.unwrap_or_default()
+    let units = match pod.kind {
+        PodKind::Native(native) => native_pod::start_seconds(native),
+        _ => 0,
+    };
+    PULL_AND_BOOT_SECONDS + sidecars + units
 }
 
 fn strategy(pod: &Pod) -> DeploymentStrategy {

@@ -112,7 +112,7 @@ fn the_proxy_of_an_ingress_is_admitted_to_its_port() {
 }
 
 #[test]
-fn a_rollout_outlasts_the_startup_probes() {
+fn a_rollout_outlasts_the_start_of_the_sidecars_and_units() {
     let plan = plan(json!({
         "roles": { "worker": { "peers": { "port": 7946 } } },
         "pods": { "worker": native("worker", "restricted") },

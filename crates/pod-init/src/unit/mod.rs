@@ -54,7 +54,7 @@ enum Command {
     /// Fail unless the units of a container are up
     Ready {
         container: String,
-        /// Wait for that, at most this long
+        /// If the container has not been ready since its start, wait at most this long
         #[arg(long, value_name = "SECONDS", default_value_t = 0)]
         wait: u64,
     },

@@ -1,5 +1,6 @@
-//! The startup and readiness probe of a unit's container. Its errors become the pod's events.
+//! The readiness probe of a unit's container. Its errors become the pod's events.
 
+use std::fs::File;
 use std::process::ExitCode;
 use std::thread::sleep;
 use std::time::Duration;
@@ -28,16 +29,20 @@ pub fn run(pod: &Pod, container: &Container, wait: u64) -> Result<ExitCode> {
     } else {
         &[]
     };
+    let mark = pod.store.ready_mark(&container.name);
     loop {
-        let units = check_units(pod, container, &pod.store.read()?);
-        let bound = ports::ensure_bound(ports);
-        if units.is_ok() && bound.is_ok() || now() >= deadline {
-            // A startup probe that fails kills the container, and the port may be another's.
-            return units
-                .and(if wait > 0 { Ok(()) } else { bound })
-                .map(|()| ExitCode::SUCCESS);
+        let table = pod.store.read()?;
+        // The mark of a container that has no runner yet is its predecessor's.
+        let was_ready = table.running.contains(&container.name) && mark.exists();
+        match check_units(pod, container, &table).and_then(|()| ports::ensure_bound(ports)) {
+            Ok(()) => {
+                // Without the mark, a probe only takes longer to fail.
+                let _ = File::create_new(mark);
+                return Ok(ExitCode::SUCCESS);
+            }
+            Err(error) if was_ready || now() >= deadline => return Err(error),
+            Err(_) => sleep(PAUSE),
         }
-        sleep(PAUSE);
     }
 }
 

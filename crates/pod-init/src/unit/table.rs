@@ -216,6 +216,7 @@ impl Store {
             .mode(0o777)
             .create(&self.0);
         made.with_context(|| format!("cannot make {}", self.0.display()))?;
+        let _ = fs::remove_file(self.ready_mark(container));
         let link = self.file(container, "namespace");
         let _ = fs::remove_file(&link);
         Ok(symlink(fs::read_link("/proc/self/ns/pid")?, link)?)
@@ -253,6 +254,11 @@ impl Store {
 
     pub fn file(&self, container: &str, purpose: &str) -> PathBuf {
         self.0.join(format!("{container}.{purpose}"))
+    }
+
+    /// This file exists once the container has been ready since its start.
+    pub fn ready_mark(&self, container: &str) -> PathBuf {
+        self.file(container, "was-ready")
     }
 
     /// The kernel closes this socket when the runner ends, however that comes about.
