@@ -20,7 +20,7 @@ in
       createLocally = false;
       fromAddress = "mail@example.org";
     };
-    sidekiqProcesses = lib.genAttrs queues (queue: {
+    sidekiqProcesses = lib.genAttrs (queues ++ [ "scheduler" ]) (queue: {
       jobClasses = [ queue ];
     });
   };
@@ -33,6 +33,7 @@ in
         "mastodon-init-db"
         "mastodon-init-dirs"
         "mastodon-media-auto-remove"
+        "mastodon-sidekiq-scheduler"
         "mastodon-streaming-1"
         "mastodon-web"
         "postgresql"

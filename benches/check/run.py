@@ -7,6 +7,7 @@ Arguments choose among the parts: applications, growth, overhead and native.
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -99,6 +100,12 @@ def survey_node(name: str, split: str, scratch: Path) -> Path:
     return file
 
 
+def words(*command: str) -> list[str]:
+    return subprocess.check_output(
+        command, stderr=subprocess.DEVNULL, text=True
+    ).split()
+
+
 def row(what: str, ratio: float, at_most: float, detail: str) -> bool:
     met = ratio <= at_most
     verdict = "" if met else "  MISSED"
@@ -160,22 +167,16 @@ def native(scratch: Path) -> list[bool]:
             "--write",
         ]
         subprocess.run(split, capture_output=True, check=True)
-        sizes = [
-            len(
-                subprocess.check_output(
-                    ["nix-store", "--query", "--requisites", derivation]
-                ).split()
-            )
-            for command in (
-                [TOOL, "build", "--dry-run", str(node), unit],
-                toplevel(node),
-            )
-            for derivation in subprocess.check_output(
-                command, stderr=subprocess.DEVNULL
-            ).split()[-1:]
-        ]
+        image = words(TOOL, "build", "--dry-run", str(node), unit)[-1]
+        # The compiler of our own programs would count as much as all the rest.
+        inputs = words("nix-store", "--query", "--references", image)
+        inputs = [it for it in inputs if not re.search("-pod-(roles|init)-", it)]
+        ours, whole = (
+            len(words("nix-store", "--query", "--requisites", *roots))
+            for roots in (inputs, words(*toplevel(node)))
+        )
         print(
-            f"{unit}: its image rests on {sizes[0]} derivations and sources, the node on {sizes[1]}"
+            f"{unit}: {ours} derivations and sources in its image, {whole} in the node"
         )
     node = Path(__file__).resolve().with_name("five-roles.nix")
     generate = [TOOL, "generate", str(node), f"--output={scratch}/out"]
