@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from pathlib import Path
 
 from scenarios.apps.browser import Browser
 from scenarios.debian import DebianPlace
@@ -27,11 +28,12 @@ def setup(place: DebianPlace) -> Terminal:
     (directory / "configuration.nix").write_text(
         f"{{\n  imports = [ ({on_debian}) ];\n{cluster}}}\n"
     )
-    (directory / "registries.conf").write_text(
+    # The reader's home has their channels, and tells skopeo that this registry has no TLS.
+    terminal.variables["HOME"] = str(directory)
+    (directory / ".nix-defexpr").symlink_to(Path.home() / ".nix-defexpr")
+    (directory / ".config/containers").mkdir(parents=True)
+    (directory / ".config/containers/registries.conf").write_text(
         f'[[registry]]\nlocation = "{REGISTRY}"\ninsecure = true\n'
-    )
-    terminal.variables["CONTAINERS_REGISTRIES_CONF"] = str(
-        directory / "registries.conf"
     )
     storage = {"filesystem": {"rootdirectory": str(directory / "registry")}}
     settings = {"version": 0.1, "http": {"addr": REGISTRY}, "storage": storage}
