@@ -53,12 +53,10 @@ struct Answer {
 /// The argument of `query.nix` for a node that has no working tree to be found.
 const NO_FINGERPRINTS: &str = "(_: { })";
 
-/// Nix's settings for memory, unless the user has set them. Most of what a node's evaluation
-/// allocates stays alive, so an early collection frees little, and large pages are filled.
-const MEMORY: [(&str, &str); 2] = [
-    ("GC_INITIAL_HEAP_SIZE", "1G"),
-    ("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1"),
-];
+/// Nix first collects garbage when this much is in use. Most of what a node's evaluation allocates
+/// stays alive, so an earlier collection costs time and frees little.
+const HEAP: &str = "1G";
+const HEAP_VARIABLE: &str = "GC_INITIAL_HEAP_SIZE";
 
 /// A copy that Nix reads, and the name by which the user knows it.
 struct Moved {
@@ -83,10 +81,9 @@ impl Nix<'_> {
     fn command(&self, args: &[&str]) -> duct::Expression {
         let features = ["--extra-experimental-features", "nix-command flakes"];
         let args = features.iter().chain(args).map(OsString::from);
-        let mut command = duct::cmd("nix", args.chain(self.args.iter().cloned()));
-        for (name, value) in MEMORY {
-            command = command.env(name, std::env::var_os(name).unwrap_or(value.into()));
-        }
+        let command = duct::cmd("nix", args.chain(self.args.iter().cloned()));
+        let heap = std::env::var_os(HEAP_VARIABLE).unwrap_or(HEAP.into());
+        let command = command.env(HEAP_VARIABLE, heap);
         command.stdin_null().stdout_capture().unchecked()
     }
 
