@@ -36,7 +36,7 @@ let
     );
 
   tmpfilesRules =
-    map (rule: plain rule.line) (import ./tmpfiles-rules.nix { inherit config options lib; })
+    map plain config.systemd.tmpfiles.rules
     ++ lib.concatMap (
       paths:
       lib.concatLists (

@@ -43,10 +43,13 @@ let
       ) paths
     )
   ) config.systemd.tmpfiles.settings;
-  plainLines = map (rule: {
-    inherit (rule) line;
-    files = [ rule.file ];
-  }) (import ../tmpfiles-rules.nix { inherit config options lib; });
+  plainLines = lib.concatMap (
+    { file, value }:
+    map (line: {
+      inherit line;
+      files = [ file ];
+    }) (lib.concatMap (lib.splitString "\n") value)
+  ) (import ../definitions.nix options.systemd.tmpfiles.rules);
   lines = lib.concatLists (
     lib.attrValues (linesByName // { "00-nixos" = plainLines ++ linesByName."00-nixos" or [ ]; })
   );
