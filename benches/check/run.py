@@ -152,33 +152,25 @@ def overhead(scratch: Path) -> list[bool]:
     return met
 
 
+def print_closure(name: str, node: Path, role: str) -> None:
+    image = words(TOOL, "build", "--dry-run", str(node), role)[-1]
+    # Our own programs are left out, since each of their crates is a derivation.
+    inputs = words("nix-store", "--query", "--references", image)
+    inputs = [it for it in inputs if not re.search("-pod-(roles|init)-", it)]
+    ours, whole = (
+        len(words("nix-store", "--query", "--requisites", *roots))
+        for roots in (inputs, words(*toplevel(node)))
+    )
+    print(f"{name}: {ours} derivations and sources for a worker, {whole} for the node")
+
+
 def native(scratch: Path) -> list[bool]:
-    for name, unit in [
-        ("mastodon", "mastodon-sidekiq-all"),
-        ("paperless", "paperless-task-queue"),
-    ]:
-        node = survey_node(name, "none", scratch)
-        split = [
-            TOOL,
-            "split",
-            str(node),
-            f"--scale={unit}=2",
-            f"--output={scratch}/{unit}.nix",
-            "--write",
-        ]
-        subprocess.run(split, capture_output=True, check=True)
-        image = words(TOOL, "build", "--dry-run", str(node), unit)[-1]
-        # The compiler of our own programs would count as much as all the rest.
-        inputs = words("nix-store", "--query", "--references", image)
-        inputs = [it for it in inputs if not re.search("-pod-(roles|init)-", it)]
-        ours, whole = (
-            len(words("nix-store", "--query", "--requisites", *roots))
-            for roots in (inputs, words(*toplevel(node)))
-        )
-        print(
-            f"{unit}: {ours} derivations and sources in its image, {whole} in the node"
-        )
+    paperless, unit = survey_node("paperless", "none", scratch), "paperless-task-queue"
+    output = f"--output={scratch}/pods.nix"
+    words(TOOL, "split", str(paperless), f"--scale={unit}=2", output, "--write")
+    print_closure("Paperless", paperless, unit)
     node = Path(__file__).resolve().with_name("five-roles.nix")
+    print_closure("Mastodon", node, "default")
     generate = [TOOL, "generate", str(node), f"--output={scratch}/out"]
     peer, ours = seconds((toplevel(node), {0}), (generate, {0}))
     return [
