@@ -9,4 +9,6 @@
     nginx.domain = "talks.example.org";
     settings.site.url = "http://talks.example.org";
   };
+  # Redis holds the logins and the waiting jobs. Without this, a crash loses the newest of them.
+  services.redis.servers.pretalx.appendOnly = true;
 }
