@@ -5,7 +5,7 @@ mod health;
 mod journal;
 pub mod own_units;
 mod probe;
-mod systemd;
+pub mod systemd;
 
 use std::process::ExitCode;
 

@@ -73,6 +73,12 @@ pub fn show(system: &SystemdPod, patterns: impl Iterator<Item = String>) -> Resu
     systemctl(system, command.into_iter().chain(patterns))
 }
 
+/// These properties of every loaded service, for [`Unit::parse_all`].
+pub fn show_services(system: &SystemdPod, properties: &str) -> Result<String> {
+    let command = ["show", "--property", properties, "--", "*.service"];
+    systemctl(system, command.map(String::from))
+}
+
 fn systemctl(system: &SystemdPod, arguments: impl IntoIterator<Item = String>) -> Result<String> {
     let output = Command::new(&system.systemctl).args(arguments).output();
     let output = output.context("cannot run systemctl")?;

@@ -6,6 +6,7 @@
 mod accounts;
 mod claims;
 mod content;
+mod declared;
 mod keeper;
 mod lock;
 mod maker;

@@ -20,7 +20,7 @@ use super::accounts::{Accounts, Table};
 use super::keeper::Keeper;
 use super::tree::{self, At};
 use super::widened::Narrowing;
-use super::{claims, lock, maker, renumber};
+use super::{claims, declared, lock, maker, renumber};
 use crate::node::own_units::OwnUnit;
 
 /// Until a unit or a rule claims the top of a new volume, every user can write there.
@@ -115,9 +115,12 @@ fn adopt_stable_ids(pod: &SystemdPod) -> Result<()> {
 pub fn settle(document: &Document, pod: &SystemdPod) -> Result<()> {
     let is_volume =
         |path: &Path, _: &fs::Metadata| pod.files.volumes.iter().any(|it| it.path == path);
+    let accounts = Accounts::read()?;
+    // The rules of tmpfiles have run, but systemd sets these modes only when it starts a service.
+    let declared = declared::directories(pod, &accounts)?;
     let narrowing = Narrowing {
-        accounts: Accounts::read()?,
-        declared: &|_| None,
+        accounts,
+        declared: &|path| declared.get(path).copied(),
         skip: &is_volume,
     };
     // A shared volume stays as it is, because a pod at the level "restricted" may be using it.
