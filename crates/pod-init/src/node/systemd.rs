@@ -68,15 +68,21 @@ pub fn has_role(system: &SystemdPod, role: &str) -> Result<bool> {
 
 /// The loaded units that match one of the patterns, for [`Unit::parse_all`].
 pub fn show(system: &SystemdPod, patterns: impl Iterator<Item = String>) -> Result<String> {
-    let properties = [&PROPERTIES[..], &WANTERS].concat().join(",");
-    let command = ["show", "--property", &properties, "--"].map(String::from);
-    systemctl(system, command.into_iter().chain(patterns))
+    show_properties(
+        system,
+        &[&PROPERTIES[..], &WANTERS].concat().join(","),
+        patterns,
+    )
 }
 
-/// These properties of every loaded service, for [`Unit::parse_all`].
-pub fn show_services(system: &SystemdPod, properties: &str) -> Result<String> {
-    let command = ["show", "--property", properties, "--", "*.service"];
-    systemctl(system, command.map(String::from))
+/// Like [`show`], with these properties, which commas separate.
+pub fn show_properties(
+    system: &SystemdPod,
+    properties: &str,
+    patterns: impl IntoIterator<Item = String>,
+) -> Result<String> {
+    let command = ["show", "--property", properties, "--"].map(String::from);
+    systemctl(system, command.into_iter().chain(patterns))
 }
 
 fn systemctl(system: &SystemdPod, arguments: impl IntoIterator<Item = String>) -> Result<String> {

@@ -1,7 +1,7 @@
 //! The owners and modes that the services of a pod with systemd declare for their directories.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use pod_spec::SystemdPod;
@@ -16,7 +16,8 @@ use crate::node::systemd::{self, Unit};
 pub fn directories(pod: &SystemdPod, accounts: &Accounts) -> Result<BTreeMap<PathBuf, Heritage>> {
     let kinds = [State, Cache, Logs];
     let settings = kinds.map(|kind| format!("{kind:?}Directory,{kind:?}DirectoryMode"));
-    let shown = systemd::show_services(pod, &format!("User,Group,{}", settings.join(",")))?;
+    let properties = format!("User,Group,{}", settings.join(","));
+    let shown = systemd::show_properties(pod, &properties, ["*.service".into()])?;
     let mut found = BTreeMap::new();
     for unit in Unit::parse_all(&shown) {
         let user = Some(unit.get("User")).filter(|it| !it.is_empty());
@@ -29,7 +30,7 @@ pub fn directories(pod: &SystemdPod, accounts: &Accounts) -> Result<BTreeMap<Pat
         for kind in kinds {
             for name in words(unit.get(&format!("{kind:?}Directory"))) {
                 let mode = u32::from_str_radix(unit.get(&format!("{kind:?}DirectoryMode")), 8)?;
-                let path = on_claim(pod, [kind.root(), &name].iter().collect());
+                let path = pod.files.on_claim(&Path::new(kind.root()).join(name));
                 // Where services disagree, nobody gains a right that one of them withholds.
                 found
                     .entry(path)
@@ -39,10 +40,4 @@ pub fn directories(pod: &SystemdPod, accounts: &Accounts) -> Result<BTreeMap<Pat
         }
     }
     Ok(found)
-}
-
-fn on_claim(pod: &SystemdPod, path: PathBuf) -> PathBuf {
-    let volume = pod.files.volume_at(&path);
-    let moved = volume.and_then(|it| Some(it.top().join(path.strip_prefix(&it.path).ok()?)));
-    moved.unwrap_or(path)
 }

@@ -9,7 +9,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::Path;
 
 use anyhow::Result;
-use pod_spec::names::{FS_GROUP, STATE};
+use pod_spec::names::STATE;
 use pod_spec::native::{Access, SecretCopy};
 use pod_spec::{Document, SecretFile, SystemdPod};
 
@@ -19,7 +19,7 @@ pub use super::lock::directories as locked_directories;
 use super::accounts::{Accounts, Table};
 use super::keeper::Keeper;
 use super::tree::{self, At};
-use super::widened::Narrowing;
+use super::widened::{Narrowing, is_with_fs_group};
 use super::{claims, declared, lock, maker, renumber};
 use crate::node::own_units::OwnUnit;
 
@@ -59,7 +59,7 @@ pub fn before_activation(document: &Document, pod: &SystemdPod) -> Result<()> {
     )
     .refresh(&mut BTreeSet::new())?;
 
-    let is_widened = files.state && Path::new(STATE).metadata()?.gid() == FS_GROUP;
+    let is_widened = files.state && is_with_fs_group(Path::new(STATE))?;
     if is_widened || !files.volumes.is_empty() || !files.secrets.is_empty() {
         let earlier = "local-fs.target systemd-tmpfiles-setup.service userborn.service sops-install-secrets.service agenix-install-secrets.service";
         let unit = format!(
@@ -112,28 +112,34 @@ fn adopt_stable_ids(pod: &SystemdPod) -> Result<()> {
     users.write(&path)
 }
 
-pub fn settle(document: &Document, pod: &SystemdPod) -> Result<()> {
+/// Undoes the work of `fsGroup` on the pod's own volumes. A shared volume stays as it is, because a
+/// pod at the level "restricted" may be using it.
+fn take_back_volumes(pod: &SystemdPod) -> Result<()> {
     let is_volume =
         |path: &Path, _: &fs::Metadata| pod.files.volumes.iter().any(|it| it.path == path);
-    let accounts = Accounts::read()?;
-    // The rules of tmpfiles have run, but systemd sets these modes only when it starts a service.
-    let declared = declared::directories(pod, &accounts)?;
-    let narrowing = Narrowing {
-        accounts,
-        declared: &|path| declared.get(path).copied(),
-        skip: &is_volume,
-    };
-    // A shared volume stays as it is, because a pod at the level "restricted" may be using it.
     for root in lock::directories(&pod.files) {
+        if !is_with_fs_group(&root)? {
+            continue;
+        }
+        let accounts = Accounts::read()?;
+        // The rules of tmpfiles have run, but systemd sets these modes only when it starts a service.
+        let declared = declared::directories(pod, &accounts)?;
+        let narrowing = Narrowing {
+            accounts,
+            declared: &|path| declared.get(path).copied(),
+            skip: &is_volume,
+        };
         narrowing.volume(&root)?;
     }
+    Ok(())
+}
+
+pub fn settle(document: &Document, pod: &SystemdPod) -> Result<()> {
+    take_back_volumes(pod)?;
+    let accounts = Accounts::read()?;
     for written in &pod.written {
-        let (path, uid) = (&written.path, narrowing.accounts.uid(&written.user)?);
-        let access = Access::new(
-            uid,
-            narrowing.accounts.primary_group(uid).unwrap_or(0),
-            0o750,
-        );
+        let (path, uid) = (&written.path, accounts.uid(&written.user)?);
+        let access = Access::new(uid, accounts.primary_group(uid).unwrap_or(0), 0o750);
         match tree::look(path)? {
             Some(it) if it.uid() == 0 && it.mode() & 0o7777 == UNCLAIMED => {
                 tree::set_access(path, &it, access)?

@@ -30,6 +30,11 @@ pub fn is_widened(metadata: &Metadata) -> bool {
     metadata.gid() == FS_GROUP && metadata.mode() & added == added
 }
 
+/// Whether a volume has not been taken back since the kubelet gave it to `fsGroup`.
+pub fn is_with_fs_group(root: &Path) -> Result<bool> {
+    Ok(root.metadata().at(root)?.gid() == FS_GROUP)
+}
+
 /// Narrows the files of this process's user, or as root those of all users.
 pub struct Narrowing<'a> {
     pub accounts: Accounts,
@@ -41,10 +46,10 @@ pub struct Narrowing<'a> {
 impl Narrowing<'_> {
     /// Takes a volume back from a pod at the level "restricted". Only root can do this.
     pub fn volume(&self, root: &Path) -> Result<()> {
-        let metadata = root.metadata().at(root)?;
-        if metadata.gid() != FS_GROUP {
+        if !is_with_fs_group(root)? {
             return Ok(());
         }
+        let metadata = root.metadata().at(root)?;
         say(format_args!("taking {} back from fsGroup", root.display()));
         // The mode tells the kubelet that it must widen again. The group tells us that we are not done.
         tree::set_mode(root, metadata.mode() & !0o2020)?;
