@@ -23,6 +23,9 @@ from scenarios.support import NotRun, Unavailable, run
 
 Tests = dict[str, Callable[[Any], None]]
 
+# The end of the output repeats each failure, since a CI service may cut the middle of a long log.
+failures: list[str] = []
+
 
 def select(place: str, names: list[str], drills: bool) -> dict[ModuleType, Tests]:
     """The tests that `names` ask for, by their suite. Without names, the drills or the others."""
@@ -61,6 +64,7 @@ def logs_of_unready_containers() -> Iterator[str]:
 
 def report_failure(name: str) -> None:
     trace = traceback.format_exc()
+    failures.append(f"FAILED {name}\n{trace[-1500:]}")
     pods = run("kubectl", "get", "pods", "--all-namespaces")
     events = run(
         "kubectl", "events", "--all-namespaces", "--types=Warning"
@@ -130,6 +134,7 @@ def main() -> int:
         with closing(place), ThreadPoolExecutor(arguments.jobs) as pool:
             counts = pool.map(lambda each: run_suite(place, *each), selected.items())
             total = sum(counts, Counter[str]())
+    print(*failures, sep="\n", end="")
     print(
         ", ".join(f"{total[each]} {each}" for each in ("passed", "failed", "not run"))
     )
