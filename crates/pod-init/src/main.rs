@@ -2,6 +2,7 @@
 
 mod cluster;
 mod document;
+mod drain;
 mod exec;
 mod files;
 mod init;

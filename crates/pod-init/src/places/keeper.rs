@@ -8,7 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use pod_spec::names::{MARKS, TURN};
@@ -20,14 +20,13 @@ use tempfile::NamedTempFile;
 use super::content::Contents;
 use super::tree::{self, At};
 use super::{maker, start, wait_for};
+use crate::drain::Drain;
 use crate::log::{Status, say};
 use crate::turn::{Step, Turn};
 
 const INTERVAL: Duration = Duration::from_secs(1);
 const RETRY: Duration = Duration::from_secs(10);
-/// How long a probe that never comes can delay a restart.
-const PROBE_PATIENCE: Duration = Duration::from_secs(30);
-/// The time for the cluster's proxies to stop sending connections to a pod that is not ready.
+/// The least time for the cluster's proxies to stop sending connections to a pod that is not ready.
 const DRAIN: Duration = Duration::from_secs(5);
 
 pub struct Keeper {
@@ -205,14 +204,13 @@ impl Keeper {
         if matches!(turn.step(), None | Some(Step::Restarted)) {
             turn.ask().context("cannot ask for the turn to restart")?;
         }
-        let is_past = |step| Ok((turn.step() != Some(step)).then_some(()));
-        wait_for("this pod's turn to restart", || is_past(Step::Wanted))?;
+        let is_granted = || Ok((turn.step() != Some(Step::Wanted)).then_some(()));
+        wait_for("this pod's turn to restart", is_granted)?;
         if self.has_ports {
-            let granted = Instant::now();
-            while is_past(Step::Granted)?.is_none() && granted.elapsed() < PROBE_PATIENCE {
+            let mut drain = Drain::new(DRAIN);
+            while !drain.is_over(turn) {
                 sleep(crate::init::TICK);
             }
-            sleep(DRAIN);
         }
         Ok(guard)
     }

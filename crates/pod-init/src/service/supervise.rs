@@ -2,19 +2,17 @@
 
 use std::fs;
 use std::process::{Command, ExitCode};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use pod_spec::{Kind, ServicePod};
 use rustix::process::Signal;
 
 use super::{Paths, secrets};
+use crate::drain::Drain;
 use crate::init::{Init, TICK};
 use crate::log::say;
 use crate::turn::{Step, Turn};
-
-/// How long a probe that never comes can delay a restart.
-const PROBE_PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,7 +20,7 @@ pub struct Args {
     paths: Paths,
     #[command(flatten)]
     turn: Turn,
-    /// Before a restart, how long the service goes on after the pod turned unready
+    /// Before a restart, the least time that the service goes on after the pod turned unready
     #[arg(long, default_value_t = 0)]
     drain_seconds: u64,
     /// For a restart, the time from SIGTERM to SIGKILL
@@ -106,15 +104,8 @@ fn start(init: &mut Init, service: &ServicePod) -> Result<()> {
 /// Waits for the turn, and then until the cluster sends the pod no more connections.
 fn withdraw(init: &mut Init, turn: &Turn, drain: Duration) -> Result<(), u8> {
     serve_until(init, || (turn.step() != Some(Step::Wanted)).then_some(()))?;
-    if drain.is_zero() {
-        return Ok(());
-    }
-    let granted = Instant::now();
-    serve_until(init, || {
-        (turn.step() == Some(Step::Withdrawn) || granted.elapsed() > PROBE_PATIENCE).then_some(())
-    })?;
-    let withdrawn = Instant::now();
-    serve_until(init, || (withdrawn.elapsed() >= drain).then_some(()))
+    let mut drain = Drain::new(drain);
+    serve_until(init, || drain.is_over(turn).then_some(()))
 }
 
 /// Lets the service run until `event` happens. The error is the status of a service that ended
