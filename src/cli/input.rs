@@ -90,8 +90,8 @@ impl NodeArgs {
             Target::Flake { .. } => Sources::empty(),
         };
 
-        let (mut node, images) = if self.evaluates(&target)? {
-            match self.nix().evaluate(&target, method, question) {
+        let (mut node, images) = if let Some(outcome) = self.evaluate(&target, question)? {
+            match outcome {
                 Ok(evaluated) => evaluated,
                 Err(error) => return explain_failure(error, target, sources),
             }
@@ -129,24 +129,32 @@ impl NodeArgs {
         })
     }
 
-    fn evaluates(&self, target: &Target) -> Result<bool> {
-        if let Target::Flake { .. } = target {
+    /// How the evaluation ended, or nothing if the node is to be read from its source text.
+    fn evaluate(
+        &self,
+        target: &Target,
+        question: Question,
+    ) -> Result<Option<Result<(Node, Images)>>> {
+        let is_file = matches!(target, Target::File(_));
+        if self.no_eval {
             ensure!(
-                !self.no_eval,
+                is_file,
                 "`--no-eval` reads a module file; only Nix can read a flake"
             );
-            return Ok(true);
+            return Ok(None);
         }
-        if self.no_eval {
-            return Ok(false);
-        }
-        let lack = self.nix().lacks()?;
-        if let Some(lack) = lack {
+        let nix = self.nix();
+        let outcome = nix.evaluate(target, self.method.unwrap_or_default(), question);
+        if is_file
+            && outcome.is_err()
+            && let Some(lack) = nix.lacks()?
+        {
             print_to_stderr(&format!(
                 "note: {lack}, so the node is read as with `--no-eval`\n"
             ));
+            return Ok(None);
         }
-        Ok(lack.is_none())
+        Ok(Some(outcome))
     }
 }
 

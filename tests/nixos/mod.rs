@@ -15,6 +15,7 @@ mod outputs;
 mod rules;
 mod service_images;
 mod shell_applications;
+mod shortcuts;
 mod source;
 mod split;
 mod survey;

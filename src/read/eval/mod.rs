@@ -136,8 +136,9 @@ impl Nix<'_> {
             )
         });
         let query = format!(
-            "({}) {with_images} [ {modules} ]",
-            include_str!("query.nix")
+            "({}) ({}) {with_images} [ {modules} ]",
+            include_str!("query.nix"),
+            include_str!("shortcuts.nix"),
         );
         let (answer, moved) = match target {
             Target::File(module) => self.evaluate_file(&query, module, method)?,

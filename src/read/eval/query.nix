@@ -1,9 +1,15 @@
 # What the tool asks of an evaluated node. Images cost a whole toplevel, and only a sound node has
 # them.
-withImages: modules: fingerprints: own:
+shortcuts: withImages: replacements: fingerprints: own:
 let
-  node =
-    if modules != [ ] && own.options ? fediversity then own.extendModules { inherit modules; } else own;
+  replaced = if replacements != [ ] && own.options ? fediversity then replacements else [ ];
+  extended = modules: if modules == [ ] then own else own.extendModules { inherit modules; };
+  quick = extended (replaced ++ [ shortcuts ]);
+  # The shortcuts change the script of this unit, which the rules read if a list names it.
+  describesWrappers =
+    quick.config.system.build.podRoles.description.definitions.units or { }
+    ? "suid-sgid-wrappers.service";
+  node = if withImages || !own ? extendModules || describesWrappers then extended replaced else quick;
   outputs =
     node.config.system.build.podRoles
       or (throw "The node does not import pod-roles. Add `nixosModules.k8s-pod` of its flake to the node's modules.");
