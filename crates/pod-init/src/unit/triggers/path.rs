@@ -59,7 +59,9 @@ impl<'a> Watcher<'a> {
             .ok()
         };
         let watch = |(change, path): &(PathChange, std::path::PathBuf)| {
-            for directory in path.ancestors().skip(1) {
+            // From the root down: a directory that comes meanwhile then has a watched parent.
+            let above: Vec<_> = path.ancestors().skip(1).collect();
+            for directory in above.into_iter().rev() {
                 add(directory, WatchFlags::empty());
             }
             match change {
@@ -112,3 +114,7 @@ impl<'a> Watcher<'a> {
         cause.is_some()
     }
 }
+
+#[cfg(test)]
+#[path = "../../../../../tests/internal/pod-init/path.rs"]
+mod tests;
