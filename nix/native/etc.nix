@@ -123,12 +123,7 @@ let
     else
       { symlink = lib.removeSuffix "/*" source; };
 
-  # These let root run a command as another user, which is all that a pod does with PAM.
-  rootOnly.text = ''
-    auth required pam_rootok.so
-    account required pam_permit.so
-    session required pam_permit.so
-  '';
+  pam = import ./pam.nix { inherit lib; };
   ownFiles = accounts: {
     "/etc/passwd".text = accounts.passwd;
     "/etc/group".text = accounts.group;
@@ -137,7 +132,6 @@ let
       group: files
       hosts: files dns
     '';
-    "/etc/pam.d/other" = rootOnly;
     "/etc/sudoers" = {
       text = "root ALL=(ALL:ALL) SETENV: ALL\n";
       mode = "0440";
@@ -151,7 +145,7 @@ let
   ofNode = lib.listToAttrs (map (it: lib.nameValuePair it.path (contentOf accounts it)) split.right);
   # As in NixOS, /etc/static has each file too. A volume in /etc hides only the other one.
   twins = lib.mapAttrs' (path: lib.nameValuePair "/etc/static${lib.removePrefix "/etc" path}") ofNode;
-  files = machineId // ofNode // twins // ownFiles accounts;
+  files = machineId // ofNode // twins // pam // ownFiles accounts;
 in
 {
   contents = lib.mapAttrsToList (path: content: content // { inherit path; }) files;
