@@ -6,6 +6,8 @@ mod drain;
 mod exec;
 mod files;
 mod init;
+#[cfg(test)]
+mod kill;
 mod links;
 mod log;
 mod node;

@@ -14,7 +14,7 @@ pub mod node;
 mod renumber;
 mod start;
 mod take_over;
-mod tree;
+pub(crate) mod tree;
 mod unit_directories;
 mod widened;
 

@@ -23,6 +23,8 @@ pub trait At<T> {
 
 impl<T, E: std::error::Error + Send + Sync + 'static> At<T> for Result<T, E> {
     fn at(self, path: &Path) -> Result<T> {
+        #[cfg(test)]
+        crate::kill::point();
         self.with_context(|| path.display().to_string())
     }
 }
