@@ -28,6 +28,7 @@ let
     shared =
       volume.readWriteMany || lib.length (lib.unique volume.pods) > 1 || lib.any scales volume.pods;
     awaitsMain = pod.name != MAIN && lib.elem MAIN volume.pods && volume.subPath != null;
+    onMainClaim = false;
   };
 in
 lib.sortOn (volume: volume.path) (lib.mapAttrsToList entry pod.volumes)

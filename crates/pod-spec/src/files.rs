@@ -16,10 +16,11 @@ pub struct Files {
     pub secrets: Vec<SecretFile>,
 }
 
-/// An entry of `fediversity.k8s.volumes`.
+/// An entry of `fediversity.k8s.volumes`, or a directory that the main claim holds by default.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Volume {
+    /// The name of the entry. A directory on the main claim goes by its path.
     pub name: String,
     pub path: PathBuf,
     /// The directory of the claim that appears at `path`. Without one, the whole claim does, and
@@ -30,6 +31,10 @@ pub struct Volume {
     pub shared: bool,
     /// Whether the main pod makes `sub_path`, since it may have data to move there.
     pub awaits_main: bool,
+    /// Whether it has no claim of its own. `sub_path` is then `path` below
+    /// [`OUTSIDE_STATE`](crate::names::OUTSIDE_STATE), on the claim at `/var/lib`.
+    #[serde(default)]
+    pub on_main_claim: bool,
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -119,7 +124,10 @@ impl Files {
 impl Volume {
     /// Where the whole claim is mounted.
     pub fn claim(&self) -> PathBuf {
-        Path::new(CLAIMS).join(&self.name)
+        match self.on_main_claim {
+            true => STATE.into(),
+            false => Path::new(CLAIMS).join(&self.name),
+        }
     }
 
     /// The directory below [`Self::claim`] that appears at `path`.
@@ -134,9 +142,10 @@ impl Volume {
             .collect()
     }
 
-    /// Whether a pod locks the claim, so that its successor waits for it.
+    /// Whether a pod locks the claim, so that its successor waits for it. The main claim has its
+    /// lock already.
     pub fn is_locked(&self) -> bool {
-        !self.shared && self.sub_path.is_some()
+        !self.shared && !self.on_main_claim && self.sub_path.is_some()
     }
 }
 

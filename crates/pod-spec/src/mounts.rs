@@ -92,7 +92,6 @@ impl Mounts {
         node.extend(state(files).into_iter().chain(volumes(files)));
         node.extend(keys("secret-files", &files.secrets));
         node.extend(takes_turns.then(Mount::turn));
-        let claims = files.volumes.iter().map(claim);
         let preparer = (!files.volumes.is_empty()).then(|| Helper {
             name: "prepare".into(),
             uid: 0,
@@ -100,7 +99,7 @@ impl Mounts {
             mounts: [run]
                 .into_iter()
                 .chain(state(files))
-                .chain(claims)
+                .chain(claims(files))
                 .collect(),
         });
         Self {
@@ -157,7 +156,7 @@ impl Mounts {
         for uid in makers {
             let mut containers = layout.containers.iter().map(|it| &it.identity);
             let identity = containers.find(|it| it.uid == uid && uid != 0);
-            let claims = files.volumes.iter().map(claim).collect();
+            let claims = claims(files).collect();
             mounts.preparers.push(Helper {
                 name: mounts.free_name("prepare"),
                 uid,
@@ -226,9 +225,11 @@ fn temporary(private: Option<usize>) -> Vec<Mount> {
 }
 
 fn state(files: &Files) -> Option<Mount> {
-    files
-        .state
-        .then(|| Mount::new(STATE, "state", Medium::State))
+    files.state.then(main_claim)
+}
+
+fn main_claim() -> Mount {
+    Mount::new(STATE, "state", Medium::State)
 }
 
 /// Each volume at its path, and the claims that hold a lock.
@@ -245,7 +246,16 @@ fn at_path(volume: &Volume) -> Mount {
     }
 }
 
+/// The whole claims beside the main one.
+fn claims(files: &Files) -> impl Iterator<Item = Mount> {
+    let own = files.volumes.iter().filter(|it| !it.on_main_claim);
+    own.map(claim)
+}
+
 fn claim(volume: &Volume) -> Mount {
+    if volume.on_main_claim {
+        return main_claim();
+    }
     let medium = Medium::Claim(volume.name.clone());
     Mount::new(volume.claim(), format!("v-{}", volume.name), medium)
 }

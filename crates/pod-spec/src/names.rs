@@ -17,6 +17,9 @@ pub const UNREAD_COMMAND: &str = "[Service]\nExecStart=/bin/false\n";
 
 /// Where the main pod mounts its volume.
 pub const STATE: &str = "/var/lib";
+/// The directory of that volume that holds what the main pod writes outside `/var/lib`, each
+/// directory under its whole path.
+pub const OUTSIDE_STATE: &str = ".pod-roles.root";
 /// A pod locks the file of this name on a volume, so that no second pod uses the volume with it.
 pub const LOCK: &str = ".pod-roles.lock";
 /// Holds the whole claim of each entry of `volumes`, by the entry's name.

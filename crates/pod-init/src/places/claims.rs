@@ -9,7 +9,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use pod_spec::names::STATE;
+use pod_spec::names::{FS_GROUP, STATE};
+use pod_spec::native::Access;
 use pod_spec::{Files, Volume};
 
 use super::tree::{self, At, Copier};
@@ -24,6 +25,9 @@ pub fn open(files: &Files, volume: &Volume, is_foreign: &dyn Fn(u32) -> bool) ->
     let (top, mark) = (volume.top(), volume.claim().join(LAYOUT_MARK));
     let (name, path) = (&volume.name, volume.path.display());
     let open = || {
+        if volume.on_main_claim {
+            return make_parents(&top);
+        }
         match &volume.sub_path {
             Some(_) if volume.awaits_main => {
                 return super::wait_for_file(
@@ -49,6 +53,26 @@ pub fn open(files: &Files, volume: &Volume, is_foreign: &dyn Fn(u32) -> bool) ->
         })
     };
     open().with_context(|| format!("cannot open the volume {name} at {path}"))
+}
+
+/// Makes the directories that lead to `top` on the main claim. Without root, each user makes its own
+/// directories there, so they are open to the group that all containers have.
+fn make_parents(top: &Path) -> Result<()> {
+    let access = match tree::own_uid() {
+        0 => Access::new(0, 0, 0o755),
+        uid => Access::new(uid, FS_GROUP, 0o2775),
+    };
+    let parents = top.ancestors().skip(1);
+    let parents: Vec<_> = parents.take_while(|it| *it != Path::new(STATE)).collect();
+    for parent in parents.into_iter().rev() {
+        super::maker::make_directory(parent, access)?;
+        // An earlier try may have been killed before it opened the directory.
+        let found = parent.symlink_metadata().at(parent)?;
+        if found.uid() != 0 && found.uid() == tree::own_uid() && found.mode() & 0o020 == 0 {
+            tree::set_access(parent, &found, access)?;
+        }
+    }
+    Ok(())
 }
 
 /// The lasting directory that the volume covers, and whether only this pod uses it.
