@@ -37,6 +37,8 @@ pub enum Code {
     PrivateNetwork,
     StateInRole,
     ReplicatedTimer,
+    RunsTwice,
+    SharedDataDirectory,
     StateOffVolume,
     MissingFile,
     NeedsMachine,
