@@ -104,6 +104,6 @@ in
             metadata.name = "notes";
           }
         ]
-        "Further Kubernetes objects. They get the node's namespace and labels, so that `apply.sh` prunes them.";
+        "Further Kubernetes objects. They get the node's namespace and labels. One that leaves this list is pruned only if its kind is known to hold no data.";
   };
 }

@@ -1,12 +1,13 @@
 #!/bin/sh
 # Applies the manifests, and deletes the objects of this node that they no longer hold.
-# It never deletes a volume claim. Arguments go to kubectl, as in --dry-run=server.
+# It deletes only kinds that hold no data. Arguments go to kubectl, as in --dry-run=server.
 #
 # A kustomization of your own in overlay/, beside this file, is applied in place of manifests/.
 # For one in another place, pass --kustomize DIRECTORY.
 set -eu
 namespace=@NAMESPACE@
 selector=@SELECTOR@
+pruned_kinds=@KINDS@
 
 # Prints the kind of each object that an earlier apply made for this node. Asking the cluster finds
 # a kind that the manifests no longer have, and never names one whose definition is absent.
@@ -66,7 +67,11 @@ allowlist=$(
       policy/v1/PodDisruptionBudget \
       rbac.authorization.k8s.io/v1/Role \
       rbac.authorization.k8s.io/v1/RoleBinding
-  } | grep -v -x core/v1/PersistentVolumeClaim | sort -u | sed 's/^/--prune-allowlist=/'
+  } | sort -u | while IFS=/ read -r group version kind; do
+    if printf '%s\n' "$pruned_kinds" | grep -q -x -F -e "$group/$kind"; then
+      echo "--prune-allowlist=$group/$version/$kind"
+    fi
+  done
 )
 
 # The run that prunes skips every object without the node's labels, and an overlay may add such.
