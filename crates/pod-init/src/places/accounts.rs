@@ -7,6 +7,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use super::squash::reach;
 use super::tree::At;
 
 /// The lines of one such file, split into their fields.
@@ -15,7 +16,7 @@ pub struct Table(Vec<Vec<String>>);
 impl Table {
     /// A missing file has no lines.
     pub fn read(path: &Path) -> Result<Self> {
-        let text = match fs::read_to_string(path) {
+        let text = match reach(path, || fs::read_to_string(path)) {
             Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
             outcome => outcome.at(path)?,
         };
@@ -54,9 +55,13 @@ pub struct Accounts {
 
 impl Accounts {
     pub fn read() -> Result<Self> {
+        Self::read_in("/etc".as_ref())
+    }
+
+    pub fn read_in(directory: &Path) -> Result<Self> {
         Ok(Self {
-            users: Table::read("/etc/passwd".as_ref())?,
-            groups: Table::read("/etc/group".as_ref())?,
+            users: Table::read(&directory.join("passwd"))?,
+            groups: Table::read(&directory.join("group"))?,
         })
     }
 

@@ -6,13 +6,17 @@
 
 use std::fs::{self, File, Permissions, TryLockError};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt, symlink};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use pod_spec::Files;
 use pod_spec::names::{LOCK, MARKS, STATE};
 use rustix::fs::Mode;
+
+use super::squash::reach;
+use super::swap;
+use super::tree::At;
 
 /// Every user of the pod takes the lock.
 const MODE: u32 = 0o666;
@@ -30,22 +34,27 @@ pub fn join(files: &Files) -> Result<Vec<File>> {
         let (name, shown) = (pod_name()?, directory.display());
         let path = directory.join(LOCK);
         let what = format!("the previous pod to release {shown}");
-        let lock = super::wait_for(&what, || Ok(try_join(&path, &name)?));
-        lock.with_context(|| format!("cannot lock {shown}. {}", super::take_over::HINT))
+        let lock = super::wait_for(&what, || try_join(&path, &name));
+        lock.with_context(|| {
+            format!("cannot lock {shown}. Its storage must support flock, and honour fsGroup or let every user write to its top directory")
+        })
     };
     directories(files).map(join_one).collect()
 }
 
-fn try_join(path: &Path, name: &str) -> io::Result<Option<File>> {
-    let gate = open(&path.with_extension("gate"))?;
-    gate.lock()?;
-    let file = open(path)?;
-    if succeeded(file.try_lock())? {
-        file.write_all_at(name.as_bytes(), 0)?;
-    } else if fs::read(path)? != name.as_bytes() {
+fn try_join(path: &Path, name: &str) -> Result<Option<File>> {
+    let gate = open(&path.with_extension("gate")).at(path)?;
+    gate.lock().at(path)?;
+    let file = open(path).at(path)?;
+    if succeeded(file.try_lock()).at(path)? {
+        swap::recover(path.parent().unwrap_or(path))?;
+        file.write_all_at(name.as_bytes(), 0).at(path)?;
+        // A pod on another host must find the name as soon as it gets through the gate.
+        file.sync_data().at(path)?;
+    } else if fs::read(path).at(path)? != name.as_bytes() {
         return Ok(None);
     }
-    Ok(succeeded(file.try_lock_shared())?.then_some(file))
+    Ok(succeeded(file.try_lock_shared()).at(path)?.then_some(file))
 }
 
 fn succeeded(attempt: Result<(), TryLockError>) -> io::Result<bool> {
@@ -62,14 +71,15 @@ pub fn open(path: &Path) -> io::Result<File> {
     options.read(true).write(true).mode(MODE);
     let umask = rustix::process::umask(Mode::empty());
     // In a sticky directory, the kernel refuses to "create" a file that another user has made.
-    let file = match options.clone().create_new(true).open(path) {
+    let file = reach(path, || match options.clone().create_new(true).open(path) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => options.open(path),
         outcome => outcome,
-    };
+    });
     rustix::process::umask(umask);
     let file = file?;
-    if rustix::process::geteuid().is_root() {
-        file.set_permissions(Permissions::from_mode(MODE))?;
+    if file.metadata()?.mode() & MODE != MODE {
+        // Only its owner or root can open it up, and some shares have one mode for all files.
+        let _ = reach(path, || file.set_permissions(Permissions::from_mode(MODE)));
     }
     Ok(file)
 }
@@ -87,3 +97,6 @@ fn pod_name() -> Result<String> {
     };
     choose().with_context(|| format!("cannot make {}", link.display()))
 }
+
+#[cfg(test)]
+mod tests;

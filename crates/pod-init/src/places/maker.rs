@@ -1,22 +1,27 @@
-//! Makes one place of a native pod.
+//! Creates one directory, file or link of a native pod, with its owner and mode.
+//!
+//! On a shared volume nothing that exists is removed, emptied or replaced, because the start of one
+//! pod is no boot for the others, which may have it open.
 
 use std::collections::BTreeSet;
 use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use pod_spec::NativePod;
 use pod_spec::names::STATE;
 use pod_spec::native::{Access, Origin, Place, Places};
-use rustix::fs::{CWD, Mode};
+use pod_spec::{NativePod, Volume};
 use systemd_unit::tmpfiles::Action;
 
 use super::accounts::Accounts;
+use super::squash::{create, reach};
+use super::storage::{Owners, Storage};
+use super::take_over::Tenancy;
 use super::tree::{self, At, Copier};
 use super::widened::{Heritage, Narrowing};
-use super::{renumber, take_over};
+use super::{lock, renumber, take_over};
 use crate::log::say;
 
 pub struct Maker<'a> {
@@ -63,11 +68,18 @@ impl Maker<'_> {
             return Ok(());
         }
         let found = tree::look(path)?;
+        if found.as_ref().is_some_and(|it| destroys(place, path, it)) && self.is_shared(path) {
+            say(format_args!(
+                "leaving {} as it is: other pods may be using it",
+                path.display()
+            ));
+            return Ok(());
+        }
         match (&place.action, &found) {
             (Action::Directory { empty }, _) => return self.directory(place, path, *empty),
             (Action::Remove { recursive: true }, _) => return self.remove(path),
             (Action::Remove { .. }, Some(it)) if it.is_dir() => {
-                return fs::remove_dir(path).at(path);
+                return tree::remove_directory(path).at(path);
             }
             (Action::Remove { .. }, _) => return tree::remove(path),
             (Action::Link { target, replace }, _) => {
@@ -80,26 +92,39 @@ impl Maker<'_> {
                 });
             }
             (Action::Write { content, append }, Some(_)) => {
-                let file = File::options().write(true).append(*append).open(path);
+                let file = reach(path, || {
+                    File::options().write(true).append(*append).open(path)
+                });
                 file.and_then(|mut it| it.write_all(content.as_bytes()))
                     .at(path)?;
             }
-            (Action::File { content, truncate }, _) if *truncate || found.is_none() => {
-                ensure!(
-                    found.as_ref().is_none_or(Metadata::is_file),
-                    "it is no regular file"
-                );
-                let file = File::options()
-                    .write(true)
-                    .create(true)
-                    .truncate(true)
-                    .mode(0o600)
-                    .open(path);
-                file.and_then(|mut it| it.write_all(content.as_bytes()))
-                    .at(path)?;
+            (Action::File { content, .. }, None) => {
+                return self.build(place, path, |draft| {
+                    let file = tree::make_file(draft, place.new);
+                    file.and_then(|mut it| it.write_all(content.as_bytes()))
+                        .at(path)?;
+                    tree::set_access(draft, &tree::status(draft)?, place.new)
+                });
             }
-            (Action::Pipe, None) => rustix::fs::mkfifoat(CWD, path, Mode::RUSR).at(path)?,
-            (Action::Copy { source, merge }, _) => copy(place, source, path, *merge)?,
+            (
+                Action::File {
+                    content,
+                    truncate: true,
+                },
+                Some(it),
+            ) => {
+                ensure!(it.is_file(), "it is no regular file");
+                if !has_content(path, it, content) {
+                    reach(path, || fs::write(path, content)).at(path)?;
+                }
+            }
+            (Action::Pipe, None) => {
+                return self.build(place, path, |draft| {
+                    tree::make_pipe(draft, place.new)?;
+                    tree::set_access(draft, &tree::status(draft)?, place.new)
+                });
+            }
+            (Action::Copy { source, merge }, _) => self.copy(place, source, path, *merge)?,
             _ => {}
         }
         let access = if found.is_some() {
@@ -110,6 +135,39 @@ impl Maker<'_> {
         tree::look(path)?.map_or(Ok(()), |it| tree::set_access(path, &it, access))
     }
 
+    /// Makes a missing path under another name, so that no kill and no replica finds a half of it.
+    fn build(
+        &self,
+        place: &Place,
+        path: &Path,
+        make: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<()> {
+        let draft = match self.is_shared(path) {
+            true => tree::draft(&tree::beside(path, &format!(".{:x}", fastrand::u64(..)))),
+            false => tree::draft(path),
+        };
+        tree::remove(&draft)?;
+        make(&draft)?;
+        tree::publish(&draft, path, place.new)
+    }
+
+    fn copy(&self, place: &Place, source: &Path, path: &Path, merge: bool) -> Result<()> {
+        let Some(metadata) = tree::look(source)? else {
+            return Ok(());
+        };
+        let mut copier = Copier::with(Access {
+            mode: None,
+            ..place.new
+        });
+        match tree::look(path)? {
+            None => self.build(place, path, |draft| copier.tree(source, &metadata, draft)),
+            Some(it) if it.is_dir() && (merge || tree::children(path)?.is_empty()) => {
+                copier.tree(source, &metadata, path)
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
     fn directory(&self, place: &Place, path: &Path, empty: bool) -> Result<()> {
         if let Origin::Unit {
             public: Some(public),
@@ -118,7 +176,7 @@ impl Maker<'_> {
             // The unit had no `DynamicUser=` when it wrote this.
             let is_real = tree::look(public)?.is_some_and(|it| it.is_dir());
             if is_real && tree::look(path)?.is_none() {
-                fs::rename(public, path).at(public)?;
+                reach(public, || fs::rename(public, path)).at(public)?;
             }
         }
         let Some(found) = tree::look(path)? else {
@@ -132,8 +190,8 @@ impl Maker<'_> {
         if found.is_symlink() && !is_of_unit {
             return Ok(());
         }
-        let path = &path.canonicalize().at(path)?;
-        let look = || path.symlink_metadata().at(path);
+        let path = &tree::real(path)?;
+        let look = || tree::status(path);
         ensure!(look()?.is_dir(), "it is no directory");
         if tree::own_uid() == 0 && is_of_unit {
             self.hand_over(path, place.existing)?;
@@ -141,7 +199,7 @@ impl Maker<'_> {
             self.take_over(place, path, is_of_unit)
                 .context(take_over::HINT)?;
         }
-        if empty {
+        if empty && !self.is_shared(path) {
             tree::empty(path, &|it| self.is_volume(it))?;
         }
         tree::set_access(path, &look()?, place.existing)
@@ -149,10 +207,18 @@ impl Maker<'_> {
 
     /// If a unit's directory is another user's, systemd gives all in it to the unit's user.
     pub fn hand_over(&self, top: &Path, access: Access) -> Result<()> {
-        let metadata = top.symlink_metadata().at(top)?;
+        let metadata = tree::status(top)?;
         let has = |wanted: Option<u32>, actual| wanted.is_none_or(|it| it == actual);
         if has(access.uid, metadata.uid()) && has(access.gid, metadata.gid()) {
             return Ok(());
+        }
+        let is_lent = has(access.gid, metadata.gid()) && metadata.mode() & 0o070 == 0o070;
+        match Storage::at(top).owners {
+            Owners::One => return Ok(()),
+            Owners::RootSquashed if is_lent || has(access.uid, 0) && has(access.gid, 0) => {
+                return Ok(());
+            }
+            _ => {}
         }
         let access = Access {
             mode: None,
@@ -216,7 +282,35 @@ impl Maker<'_> {
             declared: &declared,
             skip: &skip,
         };
-        take_over::directory(top, &wants, &narrowing)
+        let files = &self.pod.files;
+        let path = &files.on_claim(top);
+        let lock = lock::directories(files).find(|it| path.starts_with(it));
+        // What is mounted below the directory is not ours to replace, and may be shared.
+        let holds_mount = |it: &Volume| it.path != top && it.path.starts_with(top);
+        let tenancy = match &lock {
+            _ if self.is_shared(top) => Tenancy::Shared,
+            _ if !self.is_preparer
+                && top.metadata().at(top)?.uid() != tree::own_uid()
+                && files.volumes.iter().any(holds_mount) =>
+            {
+                Tenancy::Shared
+            }
+            Some(volume) => Tenancy::Locked { volume, path },
+            None => Tenancy::Sole,
+        };
+        take_over::directory(top, tenancy, &wants, &narrowing)
+    }
+
+    /// Whether other pods may use what lies at a path of this container.
+    fn is_shared(&self, path: &Path) -> bool {
+        let (files, parent) = (&self.pod.files, path.parent().unwrap_or(path));
+        let is_on_shared = |path: &Path| {
+            let mut shared = files.volumes.iter().filter(|it| it.shared);
+            shared.any(|it| path.starts_with(it.claim()))
+                || files.volume_at(path).is_some_and(|it| it.shared)
+        };
+        // A link may lead there from another volume.
+        is_on_shared(path) || tree::real(parent).is_ok_and(|it| is_on_shared(&it))
     }
 
     /// The numbers that this user has or had, and those of the other users but root.
@@ -273,66 +367,74 @@ impl Maker<'_> {
     }
 }
 
-pub fn make_directory(path: &Path, access: Access) -> Result<()> {
-    match DirBuilder::new()
-        .mode(access.mode.unwrap_or(0o755))
-        .create(path)
-    {
-        // Another replica was quicker.
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
-        outcome => {
-            outcome.at(path)?;
-            tree::set_access(path, &path.symlink_metadata().at(path)?, access)
+/// Whether the place would do away with data that is at its path. A link holds none.
+fn destroys(place: &Place, path: &Path, found: &Metadata) -> bool {
+    match &place.action {
+        Action::Remove { .. } => !found.is_symlink(),
+        // What is in the way of a secret only gets another name.
+        Action::Link { replace, .. } => {
+            *replace && !found.is_symlink() && place.origin != Origin::Secret
         }
+        // A file with declared content is configuration, which follows the image.
+        Action::File { content, truncate } => {
+            *truncate && content.is_empty() && !has_content(path, found, content)
+        }
+        _ => false,
     }
+}
+
+fn has_content(path: &Path, found: &Metadata, content: &str) -> bool {
+    found.len() == content.len() as u64
+        && reach(path, || fs::read(path)).is_ok_and(|it| it == content.as_bytes())
+}
+
+/// The directory appears with its owner and mode, since a later start may leave those alone.
+pub fn make_directory(path: &Path, access: Access) -> Result<()> {
+    if tree::look(path)?.is_some() {
+        return Ok(());
+    }
+    // On a share with one owner, this takes away the sticky bit, which would forbid the rename.
+    let parent = path.parent().unwrap_or(path);
+    tree::set_access(parent, &tree::status(parent)?, Access::default())?;
+    // The replicas share the draft, and the next pod goes on with one that a killed pod left.
+    let draft = &tree::draft(&tree::beside(path, &format!(".{}", tree::own_uid())));
+    let mut builder = DirBuilder::new();
+    builder.mode(access.mode.unwrap_or(0o755));
+    let make = || {
+        match create(draft, access, || builder.create(draft)) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+            outcome => outcome.at(path)?,
+        }
+        tree::set_access(draft, &tree::status(draft)?, access)?;
+        tree::publish(draft, path, access)
+    };
+    make().or_else(|error| tree::look(path)?.map(drop).ok_or(error))
 }
 
 /// With `keeps_old`, a file that is in the way gets another name and is not removed.
 pub fn link(path: &Path, target: &Path, replace: bool, keeps_old: bool) -> Result<()> {
     if let Some(found) = tree::look(path)? {
-        if !replace || fs::read_link(path).is_ok_and(|it| it == target) {
+        if !replace || reach(path, || fs::read_link(path)).is_ok_and(|it| it == target) {
             return Ok(());
         }
         if keeps_old && !found.is_symlink() {
             let names = (1..).map(|number| tree::beside(path, &format!(".replaced-{number}")));
             let aside = names
                 .into_iter()
-                .find(|it| !it.exists())
+                .find(|it| reach(it, || it.symlink_metadata()).is_err())
                 .unwrap_or_default();
             say(format_args!(
                 "moving {} to {}",
                 path.display(),
                 aside.display()
             ));
-            fs::rename(path, aside).at(path)?;
+            reach(path, || fs::rename(path, &aside)).at(path)?;
         }
         tree::remove(path)?;
     }
-    match symlink(target, path) {
+    match reach(path, || symlink(target, path)) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
         outcome => outcome.at(path),
-    }
-}
-
-fn copy(place: &Place, source: &Path, path: &Path, merge: bool) -> Result<()> {
-    let Some(metadata) = tree::look(source)? else {
-        return Ok(());
-    };
-    let mut copier = Copier::with(Access {
-        mode: None,
-        ..place.new
-    });
-    match tree::look(path)? {
-        None => {
-            let draft = tree::draft(path);
-            tree::remove(&draft)?;
-            copier.tree(source, &metadata, &draft)?;
-            fs::rename(draft, path).at(path)
-        }
-        Some(it) if it.is_dir() && (merge || tree::children(path)?.is_empty()) => {
-            copier.tree(source, &metadata, path)
-        }
-        Some(_) => Ok(()),
     }
 }
 
@@ -341,10 +443,13 @@ fn matching(pattern: &Path) -> Vec<PathBuf> {
         require_literal_leading_dot: true,
         ..glob::MatchOptions::new()
     };
-    match glob::glob_with(&pattern.to_string_lossy(), options) {
+    let find = || match glob::glob_with(&pattern.to_string_lossy(), options) {
         Ok(paths) => paths.flatten().collect(),
         Err(_) => vec![pattern.into()],
-    }
+    };
+    // A directory that is closed to root looks as if nothing matched.
+    let some = || Some(find()).filter(|it: &Vec<_>| !it.is_empty());
+    reach(pattern, || some().ok_or(ErrorKind::PermissionDenied.into())).unwrap_or_default()
 }
 
 /// Root must not be led by one user's link to the files of another.
@@ -352,12 +457,13 @@ fn is_safe(path: &Path) -> Result<bool> {
     for step in path.ancestors().filter(|_| tree::own_uid() == 0) {
         if let Some(link) = tree::look(step)?.filter(|it| it.is_symlink() && it.uid() != 0)
             && step != path
-            && step
-                .metadata()
-                .is_ok_and(|target| target.uid() != link.uid())
+            && reach(step, || step.metadata()).is_ok_and(|target| target.uid() != link.uid())
         {
             return Ok(false);
         }
     }
     Ok(true)
 }
+
+#[cfg(test)]
+mod tests;

@@ -7,12 +7,17 @@ mod accounts;
 mod claims;
 mod content;
 mod declared;
+#[cfg(test)]
+mod fixture;
 mod keeper;
 mod lock;
 mod maker;
 pub mod node;
 mod renumber;
+pub(crate) mod squash;
 mod start;
+pub(crate) mod storage;
+mod swap;
 mod take_over;
 pub(crate) mod tree;
 mod unit_directories;

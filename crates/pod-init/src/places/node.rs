@@ -4,8 +4,8 @@
 //! first part, and leaves units in `/run` for the rest.
 
 use std::collections::BTreeSet;
-use std::fs::{self, DirBuilder};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::Result;
@@ -18,9 +18,11 @@ pub use super::lock::directories as locked_directories;
 
 use super::accounts::{Accounts, Table};
 use super::keeper::Keeper;
+use super::squash::reach;
+use super::storage::{self, Owners, Storage};
 use super::tree::{self, At};
 use super::widened::{Narrowing, is_with_fs_group};
-use super::{claims, declared, lock, maker, renumber};
+use super::{claims, declared, lock, maker, renumber, swap};
 use crate::node::own_units::OwnUnit;
 
 /// Until a unit or a rule claims the top of a new volume, every user can write there.
@@ -29,6 +31,10 @@ const UNCLAIMED: u32 = 0o1777;
 /// The init container of a pod that has volumes.
 pub fn prepare(pod: &SystemdPod) -> Result<()> {
     let _locks = lock::join(&pod.files)?;
+    pod.files
+        .volumes
+        .iter()
+        .try_for_each(storage::ensure_open)?;
     if pod.files.state {
         renumber::to_stable(&pod.ids)?;
     }
@@ -41,6 +47,7 @@ pub fn prepare(pod: &SystemdPod) -> Result<()> {
 
 pub fn before_activation(document: &Document, pod: &SystemdPod) -> Result<()> {
     let files = &pod.files;
+    lock::directories(files).try_for_each(|it| swap::recover(&it))?;
     let was_native = files.state && renumber::is_marked();
     // A user must have the same number at both ends of a bridge.
     let has_bridges = document.links.has_bridges();
@@ -140,30 +147,37 @@ pub fn settle(document: &Document, pod: &SystemdPod) -> Result<()> {
     for written in &pod.written {
         let (path, uid) = (&written.path, accounts.uid(&written.user)?);
         let access = Access::new(uid, accounts.primary_group(uid).unwrap_or(0), 0o750);
-        match tree::look(path)? {
-            Some(it) if it.uid() == 0 && it.mode() & 0o7777 == UNCLAIMED => {
-                tree::set_access(path, &it, access)?
-            }
-            Some(_) => {}
-            // In its own directory the unit makes what it needs, which may be a file.
-            None if path
-                .ancestors()
-                .find_map(|it| it.metadata().ok())
-                .is_some_and(|it| it.uid() == uid && uid != 0) => {}
-            None => {
-                let parent = path.parent().unwrap_or(path);
-                DirBuilder::new()
-                    .mode(0o755)
-                    .recursive(true)
-                    .create(parent)
-                    .at(parent)?;
-                maker::make_directory(path, access)?;
-            }
-        }
+        let is_written = |path: &Path| {
+            let mut all = pod.written.iter();
+            all.any(|it| it.path == path && it.user == written.user)
+        };
+        provide(path, access, &is_written)?;
     }
     keeper(document, pod)?.refresh(&mut BTreeSet::new())?;
     let mut of_users = pod.files.secrets.iter().filter(|it| it.owner != "root");
     of_users.try_for_each(|it| let_pass(&it.path))
+}
+
+/// Gives a user a directory on a volume. `is_written` tells whether the same user gets another.
+fn provide(path: &Path, access: Access, is_written: &dyn Fn(&Path) -> bool) -> Result<()> {
+    match tree::look(path)? {
+        Some(it) if it.uid() == 0 && it.mode() & 0o7777 == UNCLAIMED => {
+            return tree::set_access(path, &it, access);
+        }
+        Some(_) => return Ok(()),
+        None => {}
+    }
+    let mut steps = path.ancestors();
+    let above = steps.find_map(|step| Some((step, reach(step, || step.metadata()).ok()?)));
+    let is_own = above.is_some_and(|(step, it)| {
+        Some(it.uid()) == access.uid || is_written(step) && Storage::at(step).owners != Owners::Kept
+    });
+    // In its own directory the unit makes what it needs, which may be a file.
+    if is_own && access.uid != Some(0) {
+        return Ok(());
+    }
+    tree::make_parents(path)?;
+    maker::make_directory(path, access)
 }
 
 /// NixOS closes directories such as `/run/keys`, and the owner of a secret must get through them.
@@ -223,3 +237,6 @@ fn copy(pod: &SystemdPod, secret: &SecretFile, uid: u32, gid: u32) -> SecretCopy
         keeper: (0, 0),
     }
 }
+
+#[cfg(test)]
+mod tests;

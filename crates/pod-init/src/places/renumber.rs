@@ -9,17 +9,18 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use pod_spec::StableIds;
 use pod_spec::names::STATE;
 use pod_spec::native::Access;
 
 use super::accounts::Table;
+use super::storage::{Owners, Storage};
 use super::tree::{self, At};
 use crate::log::say;
 
-const MARK: &str = "/var/lib/.pod-roles.stable-ids";
-const RECORDS: &str = "/var/lib/nixos";
+const MARK: &str = ".pod-roles.stable-ids";
+const RECORDS: &str = "nixos";
 
 type Numbers = BTreeMap<String, u32>;
 
@@ -30,17 +31,17 @@ struct Record {
 }
 
 impl Record {
-    fn new(map: &str, table: &str) -> Self {
-        let [map, table] = [map, table].map(|name| Path::new(RECORDS).join(name));
+    fn new(state: &Path, map: &str, table: &str) -> Self {
+        let [map, table] = [map, table].map(|name| state.join(RECORDS).join(name));
         Self { map, table }
     }
 
-    fn of_users() -> Self {
-        Self::new("uid-map", "passwd")
+    fn of_users(state: &Path) -> Self {
+        Self::new(state, "uid-map", "passwd")
     }
 
-    fn of_groups() -> Self {
-        Self::new("gid-map", "group")
+    fn of_groups(state: &Path) -> Self {
+        Self::new(state, "gid-map", "group")
     }
 
     fn uses_map(&self) -> bool {
@@ -75,24 +76,61 @@ impl Record {
 
 /// The number that each user had when NixOS last booted on the main volume.
 pub fn recorded_users() -> Result<Numbers> {
-    Record::of_users().read()
+    Record::of_users(STATE.as_ref()).read()
 }
 
 pub fn is_marked() -> bool {
-    Path::new(MARK).exists()
+    Path::new(STATE).join(MARK).exists()
 }
 
 pub fn mark() -> Result<()> {
-    if !is_marked() {
-        super::lock::open(MARK.as_ref()).at(MARK.as_ref())?;
+    mark_in(STATE.as_ref())
+}
+
+fn mark_in(state: &Path) -> Result<()> {
+    let mark = state.join(MARK);
+    if !mark.exists() {
+        super::lock::open(&mark).at(&mark)?;
     }
     Ok(())
 }
 
 /// Only root can do this.
 pub fn to_stable(ids: &StableIds) -> Result<()> {
-    mark()?;
-    let (users, groups, state) = (Record::of_users(), Record::of_groups(), Path::new(STATE));
+    renumber(STATE.as_ref(), ids)
+}
+
+fn renumber(state: &Path, ids: &StableIds) -> Result<()> {
+    let (users, groups) = (Record::of_users(state), Record::of_groups(state));
+    let outdated = |record: &Record, wanted: &Numbers| {
+        let changes = |(name, old): &(String, u32)| {
+            *old != 0 && wanted.get(name).is_some_and(|new| new != old)
+        };
+        anyhow::Ok(Vec::from_iter(
+            record.read()?.into_iter().filter(changes).map(|it| it.1),
+        ))
+    };
+    let (uids, gids) = (
+        outdated(&users, &ids.users)?,
+        outdated(&groups, &ids.groups)?,
+    );
+    let is_due = !uids.is_empty() || !gids.is_empty();
+    if is_due && Storage::at(state).owners == Owners::RootSquashed {
+        tree::walk(
+            state,
+            &tree::status(state)?,
+            &|_, _| false,
+            &mut |path, it| {
+                ensure!(
+                    !uids.contains(&it.uid()) && !gids.contains(&it.gid()),
+                    "{} must get a new owner, and the storage does not let root change one. Nothing was changed. Export the share with no_root_squash for one start",
+                    path.display()
+                );
+                Ok(())
+            },
+        )?;
+    }
+    mark_in(state)?;
     loop {
         let (old_uids, old_gids) = (users.read()?, groups.read()?);
         let (uids, gids) = (
@@ -103,7 +141,8 @@ pub fn to_stable(ids: &StableIds) -> Result<()> {
             return Ok(());
         }
         say(format_args!(
-            "giving the files in {STATE} the stable numbers of their users and groups"
+            "giving the files in {} the stable numbers of their users and groups",
+            state.display()
         ));
         let by_old = |changes: &Numbers, old: &Numbers| -> BTreeMap<u32, u32> {
             changes
@@ -119,7 +158,7 @@ pub fn to_stable(ids: &StableIds) -> Result<()> {
             &|_, _| false,
             &mut |path, _| {
                 // Another name of the same file may have changed it since the walk looked.
-                let metadata = fs::symlink_metadata(path).at(path)?;
+                let metadata = tree::status(path)?;
                 let access = Access {
                     uid: new_uid.get(&metadata.uid()).copied(),
                     gid: new_gid.get(&metadata.gid()).copied(),
@@ -130,6 +169,7 @@ pub fn to_stable(ids: &StableIds) -> Result<()> {
         )?;
         tree::sync(state)?;
         users.change(&uids)?;
+        tree::sync(state)?;
         groups.change(&gids)?;
         tree::sync(state)?;
     }
@@ -149,3 +189,6 @@ fn next_changes(recorded: &Numbers, wanted: &Numbers) -> Numbers {
         .map(|&(name, _, new)| (name.clone(), new))
         .collect()
 }
+
+#[cfg(test)]
+mod tests;

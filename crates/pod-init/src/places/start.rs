@@ -11,9 +11,10 @@ use pod_spec::{NativePod, StableIds};
 
 use super::accounts::Accounts;
 use super::maker::Maker;
+use super::storage;
 use super::tree::{self, At};
 use super::widened::{Heritage, Narrowing};
-use super::{Stoppable, claims, keeper, lock, renumber, wait_for_file};
+use super::{Stoppable, claims, keeper, lock, renumber, swap, wait_for_file};
 
 /// The init container. As root it makes every place. As another user it makes only those of its own
 /// that must exist before the volumes are mounted.
@@ -33,6 +34,10 @@ pub fn prepare(pod: &NativePod) -> Result<()> {
 
 fn prepare_as_root(maker: &Maker) -> Result<()> {
     let pod = maker.pod;
+    pod.files
+        .volumes
+        .iter()
+        .try_for_each(storage::ensure_open)?;
     if pod.files.state {
         let users = pod.users.iter();
         renumber::to_stable(&StableIds {
@@ -62,7 +67,7 @@ fn prepare_as_root(maker: &Maker) -> Result<()> {
         claims::open(&pod.files, volume, &|_| false)?;
     }
     maker.places.list.iter().try_for_each(|it| maker.make(it))?;
-    // The narrowing took the locks from the other users.
+    // Resetting the permissions locked other users out of the lock files, so open them again.
     lock::join(&pod.files).map(drop)
 }
 
@@ -75,6 +80,7 @@ fn prepare_as(maker: &Maker, uid: u32) -> Result<()> {
     for volume in &pod.files.volumes {
         let top = maker.places.directory(&volume.path);
         if volume.sub_path.is_none() || top.is_some_and(|it| it.maker == uid) {
+            storage::ensure_open(volume)?;
             claims::open(&pod.files, volume, &|owner| others.contains(&owner))?;
         }
     }
@@ -129,6 +135,7 @@ fn make_own_places(pod: &NativePod, places: &Places) -> Result<()> {
     if done.exists() {
         return Ok(());
     }
+    lock::directories(&pod.files).try_for_each(|it| swap::recover_own(&it))?;
     if pod.files.state {
         renumber::mark()?;
     }

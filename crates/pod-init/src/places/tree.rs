@@ -1,18 +1,22 @@
-//! Walks, copies and removes trees of files. Nothing here follows a link.
+//! Walks, copies and removes trees of files. Nothing here follows a link, and all of it works
+//! where root is squashed.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::fs::{self, File, Metadata, Permissions};
+use std::fs::{self, DirBuilder, File, Metadata, Permissions};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{
-    FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt, lchown, symlink,
+    DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt, lchown, symlink,
 };
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use pod_spec::names::FS_GROUP;
 use pod_spec::native::Access;
-use rustix::fs::{AtFlags, CWD, Mode, Timespec, Timestamps};
+use rustix::fs::{AtFlags, CWD, Mode, RenameFlags, Timespec, Timestamps};
+
+use super::squash::{act_as_owner, create, reach};
+use super::storage::{Owners, Storage, is_refusal};
 
 const DRAFT_SUFFIX: &str = ".pod-roles-draft";
 
@@ -35,7 +39,7 @@ pub fn own_uid() -> u32 {
 
 /// `None` if nothing is at the path.
 pub fn look(path: &Path) -> Result<Option<Metadata>> {
-    match fs::symlink_metadata(path) {
+    match reach(path, || fs::symlink_metadata(path)) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             Ok(None)
         }
@@ -43,9 +47,19 @@ pub fn look(path: &Path) -> Result<Option<Metadata>> {
     }
 }
 
+/// The path must exist.
+pub fn status(path: &Path) -> Result<Metadata> {
+    reach(path, || fs::symlink_metadata(path)).at(path)
+}
+
+/// The path without links.
+pub fn real(path: &Path) -> Result<PathBuf> {
+    reach(path, || path.canonicalize()).at(path)
+}
+
 pub fn children(directory: &Path) -> Result<Vec<(PathBuf, Metadata)>> {
     let mut found = Vec::new();
-    for entry in fs::read_dir(directory).at(directory)? {
+    for entry in reach(directory, || fs::read_dir(directory)).at(directory)? {
         let path = entry.at(directory)?.path();
         found.extend(look(&path)?.map(|metadata| (path, metadata)));
     }
@@ -72,7 +86,7 @@ pub fn walk(
 /// Whether anything but directories lies at or below the path.
 pub fn holds_data(path: &Path) -> Result<bool> {
     if !look(path)?.is_some_and(|it| it.is_dir()) {
-        return Ok(path.is_file());
+        return Ok(reach(path, || path.metadata()).is_ok_and(|it| it.is_file()));
     }
     for (child, metadata) in children(path)? {
         if !metadata.is_dir() || holds_data(&child)? {
@@ -101,11 +115,16 @@ pub fn is_draft(path: &Path) -> bool {
 pub fn remove(path: &Path) -> Result<()> {
     match look(path)? {
         Some(metadata) if metadata.is_dir() => {
-            empty(path, &|_| false).and_then(|()| fs::remove_dir(path).at(path))
+            empty(path, &|_| false).and_then(|()| remove_directory(path).at(path))
         }
-        Some(_) => fs::remove_file(path).at(path),
+        Some(_) => reach(path, || fs::remove_file(path)).at(path),
         None => Ok(()),
     }
+}
+
+/// The directory must be empty.
+pub fn remove_directory(path: &Path) -> io::Result<()> {
+    reach(path, || fs::remove_dir(path))
 }
 
 /// Removes what lies in a directory, except the paths to keep and the directories that hold them.
@@ -119,11 +138,11 @@ pub fn empty(directory: &Path, keep: &dyn Fn(&Path) -> bool) -> Result<()> {
             continue;
         }
         if !metadata.is_dir() {
-            fs::remove_file(&path).at(&path)?;
+            reach(&path, || fs::remove_file(&path)).at(&path)?;
             continue;
         }
         empty(&path, keep)?;
-        match fs::remove_dir(&path) {
+        match remove_directory(&path) {
             Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => {}
             outcome => outcome.at(&path)?,
         }
@@ -132,36 +151,85 @@ pub fn empty(directory: &Path, keep: &dyn Fn(&Path) -> bool) -> Result<()> {
 }
 
 pub fn set_mode(path: &Path, mode: u32) -> Result<()> {
-    fs::set_permissions(path, Permissions::from_mode(mode & 0o7777)).at(path)
+    change_mode(path, mode).at(path)
 }
 
-/// Gives the path as much of the access as this process can: root all of it, the owner the group
-/// and the mode, and others nothing. The mode survives a change of owner.
+fn change_mode(path: &Path, mode: u32) -> io::Result<()> {
+    reach(path, || {
+        fs::set_permissions(path, Permissions::from_mode(mode & 0o7777))
+    })
+}
+
+/// Gives the path as much of the access as this process and the storage permit: root all of it, the
+/// owner the group and the mode, and others nothing. The mode survives a change of owner.
+///
+/// On a share with one owner, everybody sets the mode and nothing else. Where root is squashed, only
+/// [`create`] can choose an owner, so here the wanted group gets the owner's rights.
 pub fn set_access(path: &Path, metadata: &Metadata, access: Access) -> Result<()> {
     let is_root = own_uid() == 0;
-    if !is_root && metadata.uid() != own_uid() {
-        return Ok(());
-    }
+    let is_ours = is_root || metadata.uid() == own_uid();
     let uid = access.uid.filter(|&uid| is_root && uid != metadata.uid());
-    let gid = access.gid.filter(|&gid| gid != metadata.gid());
+    let gid = access.gid.filter(|&gid| is_ours && gid != metadata.gid());
     let changes_hands = uid.is_some() || gid.is_some();
-    if changes_hands {
-        match lchown(path, uid, gid) {
-            Err(error) if !is_root && error.kind() == ErrorKind::PermissionDenied => {
-                lchown(path, None, Some(FS_GROUP)).at(path)?;
-            }
-            outcome => outcome.at(path)?,
-        }
-    }
     let old = metadata.mode() & 0o7777;
-    let mode = match access.mode {
+    let mut mode = match access.mode {
         Some(mode) if access.is_masked => masked(mode, metadata),
         other => other.unwrap_or(old),
     };
-    if !metadata.is_symlink() && (mode != old || changes_hands && mode & 0o6000 != 0) {
-        set_mode(path, mode)?;
+    // With one owner for all, the sticky bit would keep every user from removing its own files.
+    let is_sticky = mode & 0o1000 != 0 && metadata.uid() != own_uid();
+    if is_sticky && (!is_root || Storage::at(path).owners == Owners::One) {
+        mode &= !0o1000;
     }
-    Ok(())
+    if changes_hands {
+        match lchown(path, uid, gid) {
+            Err(error) if !is_root && is_refusal(&error) => {
+                match lchown(path, None, Some(FS_GROUP)) {
+                    Err(error) if is_refusal(&error) => {}
+                    outcome => outcome.at(path)?,
+                }
+            }
+            Err(error) if is_refusal(&error) => match Storage::at(path).owners {
+                Owners::Kept => return Err(error).at(path),
+                Owners::One => {}
+                Owners::RootSquashed => mode = lend(path, metadata, access, mode)?,
+            },
+            outcome => outcome.at(path)?,
+        }
+    }
+    if metadata.is_symlink() || mode == old && !(changes_hands && mode & 0o6000 != 0) {
+        return Ok(());
+    }
+    match change_mode(path, mode) {
+        // It was worth a try, since a share with one owner takes us for that owner.
+        Err(_) if !is_ours => Ok(()),
+        Err(error) if is_refusal(&error) && Storage::at(path).owners != Owners::Kept => Ok(()),
+        outcome => outcome.at(path),
+    }
+}
+
+/// What is left of a change of owner where root is squashed. Returns the mode that the path needs.
+fn lend(path: &Path, metadata: &Metadata, access: Access, mode: u32) -> Result<u32> {
+    let has_group = access.gid.is_some_and(|gid| {
+        let change = || lchown(path, None, Some(gid));
+        gid != 0 && (gid == metadata.gid() || act_as_owner(path, metadata, gid, change).is_ok())
+    });
+    let is_other = |&uid: &u32| uid != 0 && uid != metadata.uid() && !metadata.is_symlink();
+    let Some(uid) = access.uid.filter(is_other) else {
+        return Ok(mode);
+    };
+    let needed = (mode & 0o700) >> 6;
+    if has_group && metadata.uid() != 0 {
+        return Ok(mode & !0o4000 | needed << 3);
+    }
+    let granted = metadata.mode() >> if has_group { 3 } else { 0 };
+    ensure!(
+        granted & needed == needed,
+        "{} belongs to the uid {}, and the storage does not let root change that. Give it to the uid {uid} on the server, or export the share with no_root_squash",
+        path.display(),
+        metadata.uid()
+    );
+    Ok(metadata.mode() & 0o7777)
 }
 
 fn masked(mode: u32, metadata: &Metadata) -> u32 {
@@ -176,18 +244,64 @@ pub fn access_of(metadata: &Metadata) -> Access {
 
 /// Gives a new path this access, and the times of the path that it replaces.
 pub fn finish(path: &Path, access: Access, original: &Metadata) -> Result<()> {
-    set_access(path, &fs::symlink_metadata(path).at(path)?, access)?;
+    set_access(path, &status(path)?, access)?;
     let time = |tv_sec, tv_nsec| Timespec { tv_sec, tv_nsec };
     let times = Timestamps {
         last_access: time(original.atime(), original.atime_nsec()),
         last_modification: time(original.mtime(), original.mtime_nsec()),
     };
-    rustix::fs::utimensat(CWD, path, &times, AtFlags::SYMLINK_NOFOLLOW).at(path)
+    let flags = AtFlags::SYMLINK_NOFOLLOW;
+    reach(path, || {
+        Ok(rustix::fs::utimensat(CWD, path, &times, flags)?)
+    })
+    .at(path)
 }
 
 /// Makes everything on the path's volume last through a crash of the host.
 pub fn sync(directory: &Path) -> Result<()> {
-    rustix::fs::syncfs(File::open(directory).at(directory)?).at(directory)
+    rustix::fs::syncfs(reach(directory, || File::open(directory)).at(directory)?).at(directory)
+}
+
+/// Creates a file that only its owner can open, for [`set_access`] to finish.
+pub fn make_file(path: &Path, access: Access) -> io::Result<File> {
+    let mut options = File::options();
+    options.write(true).create_new(true).mode(0o600);
+    create(path, access, || options.open(path))
+}
+
+pub fn make_pipe(path: &Path, access: Access) -> Result<()> {
+    create(path, access, || {
+        Ok(rustix::fs::mkfifoat(CWD, path, Mode::RUSR)?)
+    })
+    .at(path)
+}
+
+/// Gives a finished draft its name, unless another replica was quicker. The draft is gone afterwards.
+pub fn publish(draft: &Path, path: &Path, access: Access) -> Result<()> {
+    let rename = || {
+        let flags = RenameFlags::NOREPLACE;
+        match rustix::fs::renameat_with(CWD, draft, CWD, path, flags).map_err(io::Error::from) {
+            // The storage knows no flags. A link replaces nothing either, but a directory can have
+            // none, and its rename replaces at most an empty one that was made this very moment.
+            Err(error) if is_refusal(&error) => match fs::hard_link(draft, path) {
+                Err(error) if is_refusal(&error) && path.symlink_metadata().is_err() => {
+                    fs::rename(draft, path)
+                }
+                outcome => outcome,
+            },
+            outcome => outcome,
+        }
+    };
+    let outcome = create(path, access, rename).at(path);
+    remove(draft)?;
+    look(path)?.map_or(outcome, |_| Ok(()))
+}
+
+/// Creates the missing directories above the path.
+pub fn make_parents(path: &Path) -> Result<()> {
+    let (parent, mut builder) = (path.parent().unwrap_or(path), DirBuilder::new());
+    builder.mode(0o755).recursive(true);
+    reach(parent, || builder.create(parent)).at(parent)
 }
 
 /// Copies files, and keeps the hard links between them.
@@ -207,10 +321,10 @@ impl Copier {
 
     /// Copies all at and below `from` that `to` lacks.
     pub fn tree(&mut self, from: &Path, metadata: &Metadata, to: &Path) -> Result<()> {
-        let existing = look(to)?;
+        let (existing, access) = (look(to)?, self.access.or(access_of(metadata)));
         match (metadata.is_dir(), &existing) {
             (false, None) => return self.file(from, metadata, to),
-            (true, None) => fs::create_dir(to).at(to)?,
+            (true, None) => create(to, access, || fs::create_dir(to)).at(to)?,
             (true, Some(existing)) if existing.is_dir() => {}
             _ => return Ok(()),
         }
@@ -222,7 +336,7 @@ impl Copier {
             )?;
         }
         match existing {
-            None => finish(to, self.access.or(access_of(metadata)), metadata),
+            None => finish(to, access, metadata),
             Some(_) => Ok(()),
         }
     }
@@ -230,20 +344,17 @@ impl Copier {
     /// A socket or a device means nothing without its process or its host, so it is left out.
     pub fn file(&mut self, from: &Path, metadata: &Metadata, to: &Path) -> Result<()> {
         let (kind, inode) = (metadata.file_type(), (metadata.dev(), metadata.ino()));
+        let access = self.access.or(access_of(metadata));
         if let Some(copy) = self.copies.get(&inode) {
-            return fs::hard_link(copy, to).at(to);
+            return create(to, access, || fs::hard_link(copy, to)).at(to);
         } else if kind.is_symlink() {
-            symlink(fs::read_link(from).at(from)?, to).at(to)?;
+            let target = reach(from, || fs::read_link(from)).at(from)?;
+            create(to, access, || symlink(&target, to)).at(to)?;
         } else if kind.is_fifo() {
-            rustix::fs::mkfifoat(CWD, to, Mode::RUSR).at(to)?;
+            make_pipe(to, access)?;
         } else if kind.is_file() {
-            let mut source = File::open(from).at(from)?;
-            let mut copy = File::options()
-                .write(true)
-                .create_new(true)
-                .mode(0o600)
-                .open(to)
-                .at(to)?;
+            let mut source = reach(from, || File::open(from)).at(from)?;
+            let mut copy = make_file(to, access).at(to)?;
             io::copy(&mut source, &mut copy).at(to)?;
         } else {
             return Ok(());
@@ -251,6 +362,9 @@ impl Copier {
         if metadata.nlink() > 1 {
             self.copies.insert(inode, to.into());
         }
-        finish(to, self.access.or(access_of(metadata)), metadata)
+        finish(to, access, metadata)
     }
 }
+
+#[cfg(test)]
+mod tests;

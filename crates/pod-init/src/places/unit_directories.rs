@@ -1,7 +1,6 @@
 //! What systemd does to a unit's directories each time that the unit starts and stops.
 
-use std::fs::{self, DirBuilder};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -11,7 +10,8 @@ use pod_spec::{NativePod, SecretFile};
 use systemd_unit::{Directory, DirectoryKind};
 
 use super::maker::{self, Maker};
-use super::tree::{self, At};
+use super::squash::reach;
+use super::tree;
 
 pub fn make_directories(pod: &NativePod, layout: &Layout, container: &Container) -> Result<()> {
     let places = Places::of(pod, layout);
@@ -46,20 +46,15 @@ fn make(
         mode: Some(directory.mode),
         is_masked: false,
     });
-    if !path.exists() {
-        let parent = path.parent().unwrap_or(&path);
-        DirBuilder::new()
-            .mode(0o755)
-            .recursive(true)
-            .create(parent)
-            .at(parent)?;
+    if reach(&path, || path.metadata()).is_err() {
+        tree::make_parents(&path)?;
         maker::make_directory(&path, access)?;
     } else if is_owned {
-        let real = path.canonicalize().at(&path)?;
+        let real = tree::real(&path)?;
         if tree::own_uid() == 0 && opened.is_none() {
             maker.hand_over(&real, access)?;
         }
-        tree::set_access(&real, &real.metadata().at(&real)?, access)?;
+        tree::set_access(&real, &tree::status(&real)?, access)?;
     }
     for link in links(directory) {
         maker::link(&link, &path, false, false)?;
@@ -83,10 +78,11 @@ pub fn remove_runtime_directories(
     let directories = layout.service(container).directories.iter();
     for directory in directories.filter(|it| it.kind == DirectoryKind::Runtime) {
         let path = directory.path();
-        if path.exists() && !is_ours(&path) {
+        let is_shared = pod.files.volume_at(&path).is_some_and(|it| it.shared);
+        if path.exists() && !is_ours(&path) && !is_shared {
             tree::empty(&path, &is_ours)?;
             // What this user cannot remove, it could not make again at the next start.
-            let _ = fs::remove_dir(&path);
+            let _ = tree::remove_directory(&path);
             links(directory).for_each(|link| drop(fs::remove_file(link)));
         }
     }

@@ -14,6 +14,7 @@ use pod_spec::names::FS_GROUP;
 use pod_spec::native::Access;
 
 use super::accounts::Accounts;
+use super::storage::{Owners, Storage};
 use super::tree::{self, At};
 use crate::log::say;
 
@@ -46,7 +47,8 @@ pub struct Narrowing<'a> {
 impl Narrowing<'_> {
     /// Takes a volume back from a pod at the level "restricted". Only root can do this.
     pub fn volume(&self, root: &Path) -> Result<()> {
-        if !is_with_fs_group(root)? {
+        // On other storage the kubelet has no more rights than we have, so the group is not its work.
+        if !is_with_fs_group(root)? || Storage::at(root).owners != Owners::Kept {
             return Ok(());
         }
         let metadata = root.metadata().at(root)?;
@@ -132,3 +134,6 @@ fn narrowed(metadata: &Metadata, mode_above: u32) -> u32 {
     };
     mode & !(0o070 & !allowed) & !setgid
 }
+
+#[cfg(test)]
+mod tests;
