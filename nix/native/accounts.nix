@@ -13,16 +13,42 @@ let
   declaredUsers = byName (lib.filter (user: user.enable) (lib.attrValues config.users.users));
   declaredGroups = byName (lib.attrValues config.users.groups);
 
-  # The path of a shell leads through the system's profile, which an image does not have.
+  # The path of a shell leads through the system's profile, which an image does not have. /bin/sh
+  # stands in only for a shell that runs any command: another, such as git-shell, confines its user.
   shellOf =
     { shell, ... }:
     if !lib.isDerivation shell then
       toString shell
-    else if shell.shellPath or "" == "/bin/nologin" then
+    else if shell.shellPath == "/bin/nologin" then
       noLogin
+    else if builtins.match "/bin/(a|ba|da|fi|k|mk|tc|z)?sh" shell.shellPath != null then
+      "/bin/sh"
     else
-      "/bin/sh";
+      "${shell}${shell.shellPath}";
   noLogin = "/run/current-system/sw/bin/nologin";
+
+  # The days from 1970-01-01 to a date. The year starts in March here, so a leap day is its last.
+  daysTo =
+    date:
+    let
+      part = at: lib.toIntBase10 (lib.elemAt (lib.splitString "-" date) at);
+      months = part 0 * 12 + part 1 - 3;
+      year = months / 12;
+      daysInYear = (153 * lib.mod months 12 + 2) / 5 + part 2;
+    in
+    year * 365 + year / 4 - year / 100 + year / 400 + daysInYear - 719469;
+
+  # No password matches `*` or `!`. A daemon that takes keys still refuses a user who is locked with
+  # `!`, or has expired.
+  shadowOf =
+    name:
+    let
+      user = declaredUsers.${name} or { };
+      hash = lib.defaultTo (user.initialHashedPassword or null) (user.hashedPassword or null);
+      password = if hash != null && lib.hasPrefix "!" hash then "!" else "*";
+      expiry = lib.mapNullable daysTo (user.expires or null);
+    in
+    "${name}:${password}:1:::::${toString expiry}:";
 
   isName = name: name != null && builtins.match "[0-9]+" name == null;
   # Nix cannot tell whether the unit that a package ships has `DynamicUser=`.
@@ -135,6 +161,7 @@ in
       "${name}:x:${toString user.uid}:${toString groups.${user.group}}::${user.home}:${user.shell}"
     ) users
   );
+  shadow = lib.concatLines (map shadowOf (lib.attrNames users));
   group = lib.concatLines (
     lib.mapAttrsToList (
       name: gid:

@@ -126,6 +126,8 @@ let
   pam = import ./pam.nix { inherit lib; };
   ownFiles = accounts: {
     "/etc/passwd".text = accounts.passwd;
+    # It holds no hash, so all may read it. A daemon that could not would miss who is locked out.
+    "/etc/shadow".text = accounts.shadow;
     "/etc/group".text = accounts.group;
     "/etc/nsswitch.conf".text = ''
       passwd: files

@@ -67,7 +67,7 @@ let
       name: service:
       lib.optional (service.enable or true) {
         message = "the PAM service `${name}` would admit nobody, since an image holds no passwords or login sessions";
-        remedy = "turn it off with `security.pam.services.${lib.strings.escapeNixIdentifier name}.enable = lib.mkForce false;` if no unit uses it";
+        remedy = "have the daemon check logins against keys or a password file of its own, in place of PAM";
       }
     )
   );

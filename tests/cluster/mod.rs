@@ -2,5 +2,6 @@
 
 mod harness;
 mod image;
+mod logins;
 mod manifests;
 mod values;

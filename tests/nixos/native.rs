@@ -306,3 +306,18 @@ fn the_builder_reads_shipped_units_and_refuses_a_pod_that_would_not_run() {
         ["package", "early-drop-in", "node", "late-drop-in"]
     );
 }
+
+#[test]
+#[ignore = "nixos tier"]
+fn the_help_for_a_pam_service_switches_no_check_off() {
+    let node = "tests/data/native/logins.nix";
+    let report = pod_roles(["check", "--format=json", node]).exits(1).json();
+    for service in ["dovecot2", "sshd"] {
+        let message = format!("the PAM service `{service}` would admit nobody");
+        let mut findings = report["findings"].as_array().unwrap().iter();
+        let finding = findings.find(|it| it["message"].as_str().unwrap().contains(&message));
+        let help = finding.unwrap()["help"].as_str().unwrap();
+        assert_has(help, "keys or a password file of its own");
+        assert!(!help.contains("security.pam"), "{help}");
+    }
+}
