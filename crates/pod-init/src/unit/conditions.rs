@@ -1,7 +1,11 @@
 //! Whether the conditions and assertions of a unit hold.
+//!
+//! systemd tests them as root, but a container may run as the unit's user. A path that this user may
+//! not look at is neither there nor missing, so a unit whose start depends on it fails.
 
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use rustix::fs::{AtFlags, CWD, StatVfsMountFlags, StatxAttributes, StatxFlags, statvfs, statx};
@@ -9,6 +13,14 @@ use systemd_unit::{Condition, Test, Unit};
 
 use super::table::Outcome;
 use crate::log::say;
+
+/// In this order, the least of several is that all hold, and the greatest that one does.
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
+enum Answer {
+    No,
+    Unknown,
+    Yes,
+}
 
 /// `None` lets the unit start. Else the reason is in the log.
 pub fn refusal(unit: &Unit) -> Option<Outcome> {
@@ -19,50 +31,85 @@ pub fn refusal(unit: &Unit) -> Option<Outcome> {
         let conditions = unit.conditions.iter();
         let (alternatives, required): (Vec<_>, Vec<_>) = conditions
             .filter(|it| it.is_assertion == are_assertions)
-            .partition(|it| it.is_alternative);
-        let has_alternative = alternatives.iter().any(|it| holds(it));
-        let unmet = required.iter().find(|it| !holds(it));
-        if let Some(unmet) = unmet.or(alternatives.first().filter(|_| !has_alternative)) {
-            let (name, text) = (&unit.name, &unmet.text);
-            say(format_args!("{name} {verb}, since {text} does not hold"));
-            return Some(outcome);
+            .map(|it| (answer(it), it))
+            .partition(|it| it.1.is_alternative);
+        let best = alternatives.into_iter().rev().max_by_key(|it| it.0);
+        let name = &unit.name;
+        match required.into_iter().chain(best).min_by_key(|it| it.0) {
+            Some((Answer::No, Condition { text, .. })) => {
+                say(format_args!("{name} {verb}, since {text} does not hold"));
+                return Some(outcome);
+            }
+            Some((Answer::Unknown, Condition { text, .. })) => {
+                say(format_args!(
+                    "{name} cannot start, since its user may not look at the path of {text}"
+                ));
+                return Some(Outcome::Assertion);
+            }
+            _ => {}
         }
     }
     None
 }
 
-fn holds(condition: &Condition) -> bool {
-    let file = |path| fs::metadata(path).ok().filter(fs::Metadata::is_file);
-    let is_true = match &condition.test {
-        Test::PathExists(path) => path.exists(),
-        Test::PathExistsGlob(pattern) => has_match(pattern),
-        Test::PathIsDirectory(path) => path.is_dir(),
-        Test::PathIsSymbolicLink(path) => path.is_symlink(),
-        Test::PathIsMountPoint(path) => statx(CWD, path, AtFlags::empty(), StatxFlags::empty())
-            .is_ok_and(|it| it.stx_attributes.contains(StatxAttributes::MOUNT_ROOT)),
-        Test::PathIsReadWrite(path) => {
-            statvfs(path).is_ok_and(|it| !it.f_flag.contains(StatVfsMountFlags::RDONLY))
+fn answer(condition: &Condition) -> Answer {
+    match passes(&condition.test) {
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => Answer::Unknown,
+        passed if passed.as_ref().is_ok_and(|it| *it) != condition.is_negated => Answer::Yes,
+        _ => Answer::No,
+    }
+}
+
+fn passes(test: &Test) -> io::Result<bool> {
+    Ok(match test {
+        Test::PathExists(path) => path.try_exists()?,
+        Test::PathExistsGlob(pattern) => has_match(pattern) || !all_matches(pattern)?.is_empty(),
+        Test::PathIsDirectory(path) => path.metadata()?.is_dir(),
+        Test::PathIsSymbolicLink(path) => path.symlink_metadata()?.is_symlink(),
+        Test::PathIsMountPoint(path) => statx(CWD, path, AtFlags::empty(), StatxFlags::empty())?
+            .stx_attributes
+            .contains(StatxAttributes::MOUNT_ROOT),
+        Test::PathIsReadWrite(path) => !statvfs(path)?.f_flag.contains(StatVfsMountFlags::RDONLY),
+        Test::DirectoryNotEmpty(path) => fs::read_dir(path).map(|_| has_entries(path))?,
+        Test::FileNotEmpty(path) => path.metadata().map(|it| it.is_file() && it.len() > 0)?,
+        Test::FileIsExecutable(path) => {
+            let file = path.metadata()?;
+            file.is_file() && file.mode() & 0o111 != 0
         }
-        Test::DirectoryNotEmpty(path) => has_entries(path),
-        Test::FileNotEmpty(path) => file(path).is_some_and(|it| it.len() > 0),
-        Test::FileIsExecutable(path) => file(path).is_some_and(|it| it.mode() & 0o111 != 0),
         Test::Environment(text) => match text.split_once('=') {
             Some((name, value)) => env::var_os(name).is_some_and(|it| it == value),
             None => env::var_os(text).is_some(),
         },
         Test::Known(answer) => *answer,
-    };
-    is_true != condition.is_negated
+    })
 }
 
-/// The paths that match a pattern of the shell, in order.
-pub fn matches(pattern: &Path) -> impl Iterator<Item = std::path::PathBuf> + use<> {
+/// The paths that match a pattern of the shell, in order, as far as this user sees them.
+pub fn matches(pattern: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let options = glob::MatchOptions {
         require_literal_leading_dot: true,
         ..glob::MatchOptions::new()
     };
     let paths = glob::glob_with(&pattern.to_string_lossy(), options);
     paths.into_iter().flatten().flatten()
+}
+
+/// As [`matches`], but it fails if a directory on the way is closed to this user.
+pub fn all_matches(pattern: &Path) -> io::Result<Vec<PathBuf>> {
+    for (parent, child) in pattern.ancestors().skip(1).zip(pattern.ancestors()) {
+        let name = child.file_name().unwrap_or_default();
+        let is_pattern = name.to_string_lossy().contains(['*', '?', '[']);
+        for directory in matches(parent) {
+            let error = match is_pattern {
+                true => fs::read_dir(directory).err(),
+                false => directory.join(name).metadata().err(),
+            };
+            if let Some(error) = error.filter(|it| it.kind() == ErrorKind::PermissionDenied) {
+                return Err(error);
+            }
+        }
+    }
+    Ok(matches(pattern).collect())
 }
 
 pub fn has_match(pattern: &Path) -> bool {

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use rustix::process::geteuid;
 use systemd_unit::{CredentialSource, Service};
 
-use super::conditions::matches;
+use super::conditions::all_matches;
 use crate::places;
 
 pub const ROOT: &str = "/run/credentials";
@@ -75,17 +75,21 @@ fn load(service: &Service) -> Result<BTreeMap<String, Vec<u8>>> {
         let files: Vec<(String, PathBuf)> = match &credential.source {
             CredentialSource::Text(_) => continue,
             CredentialSource::File(path) if path.is_relative() => {
-                let found = stores.map(|it| it.join(path)).find(|it| it.exists());
+                let found = stores.map(|it| it.join(path)).find(|it| !is_missing(it));
                 found.map(|path| (id.clone(), path)).into_iter().collect()
             }
             CredentialSource::File(path) if defaults.contains_key(id) && is_missing(path) => {
                 continue;
             }
             CredentialSource::File(path) => files_below(id, path)?,
-            CredentialSource::Store => stores
-                .flat_map(|store| matches(&store.join(id)))
-                .filter_map(|path| Some((path.file_name()?.to_str()?.to_owned(), path)))
-                .collect(),
+            CredentialSource::Store => {
+                let found: io::Result<Vec<_>> =
+                    stores.map(|it| all_matches(&it.join(id))).collect();
+                let found =
+                    found.with_context(|| format!("cannot look for the credential {id}"))?;
+                let named = |path: PathBuf| Some((path.file_name()?.to_str()?.to_owned(), path));
+                found.into_iter().flatten().filter_map(named).collect()
+            }
         };
         for (id, path) in files {
             let value = read(&places::readable(&path));
@@ -98,6 +102,7 @@ fn load(service: &Service) -> Result<BTreeMap<String, Vec<u8>>> {
     Ok(defaults)
 }
 
+/// A file that this user may not look at is not missing: systemd would read it as root.
 fn is_missing(path: &Path) -> bool {
     fs::metadata(path).is_err_and(|error| error.kind() == ErrorKind::NotFound)
 }

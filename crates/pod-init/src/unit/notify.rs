@@ -1,8 +1,7 @@
 //! The protocol of `sd_notify(3)`, and the stand-in for `systemd-notify`.
 
 use std::io::IoSliceMut;
-use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::net::UnixDatagram;
 use std::os::unix::process::parent_id;
@@ -12,17 +11,22 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg, sockopt};
+use nix::sys::socket::{ControlMessageOwned, MsgFlags, UnixCredentials, recvmsg};
+use rustix::net::sockopt;
 use rustix::process::{Pid, geteuid};
 
 /// `systemd-notify` speaks in the name of its parent. Only a capability that a container lacks lets
-/// it do so in the message's credentials, so the stand-in names its parent in this line.
+/// it do so in the message's credentials, so the stand-in names its parent in this line. It
+/// counts only from root and from the service's user.
 const SENDER: &str = "X_SENDER=";
+/// The kernel's limit for one message.
+const MOST_FILES: usize = 253;
 
 /// The socket that `$NOTIFY_SOCKET` names.
 pub struct Mailbox {
     socket: UnixDatagram,
     pub path: PathBuf,
+    uid: u32,
 }
 
 pub struct Message {
@@ -40,25 +44,48 @@ impl Mailbox {
                 chown(&path, Some(uid), None)?;
             }
         }
-        Ok(Self { socket, path })
+        Ok(Self { socket, path, uid })
     }
 
-    /// The kernel closes the files that a message carries, which is the answer to `BARRIER=1`.
+    /// The next message from a process of this container.
     pub fn receive(&self) -> Option<Message> {
+        loop {
+            let (text, credentials) = self.read()?;
+            // The process id of a sender in another container is 0.
+            let Some(sender) = Pid::from_raw(credentials.pid()) else {
+                continue;
+            };
+            let named = text.lines().find_map(|line| line.strip_prefix(SENDER));
+            let named = named.filter(|_| [0, self.uid].contains(&credentials.uid()));
+            let sender = named.and_then(parse_pid).unwrap_or(sender);
+            return Some(Message { sender, text });
+        }
+    }
+
+    /// Closes the files that a message carries, which is the answer to `BARRIER=1`.
+    fn read(&self) -> Option<(String, UnixCredentials)> {
         let mut text = [0; 4096];
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmCredentials(1))];
-        let mut control = RecvAncillaryBuffer::new(&mut space);
+        // rustix cannot be asked, since its type for a process id cannot hold 0.
+        let mut space = nix::cmsg_space!(UnixCredentials, [RawFd; MOST_FILES]);
         let buffers = &mut [IoSliceMut::new(&mut text)];
-        let received =
-            recvmsg(&self.socket, buffers, &mut control, RecvFlags::CMSG_CLOEXEC).ok()?;
-        let text = String::from_utf8_lossy(&text[..received.bytes]).into_owned();
-        let sender = control.drain().find_map(|it| match it {
-            RecvAncillaryMessage::ScmCredentials(credentials) => Some(credentials.pid),
-            _ => None,
-        });
-        let named = text.lines().find_map(|line| line.strip_prefix(SENDER));
-        let sender = named.and_then(parse_pid).or(sender)?;
-        Some(Message { sender, text })
+        let (socket, flags) = (self.socket.as_raw_fd(), MsgFlags::MSG_CMSG_CLOEXEC);
+        let received = recvmsg::<()>(socket, buffers, Some(&mut space), flags).ok()?;
+        let (length, mut credentials) = (received.bytes, None);
+        for message in received.cmsgs().ok()? {
+            match message {
+                ControlMessageOwned::ScmCredentials(it) => credentials = Some(it),
+                ControlMessageOwned::ScmRights(files) => {
+                    for file in files {
+                        let _ = nix::unistd::close(file);
+                    }
+                }
+                _ => {}
+            }
+        }
+        Some((
+            String::from_utf8_lossy(&text[..length]).into(),
+            credentials?,
+        ))
     }
 }
 

@@ -36,6 +36,8 @@ impl Identity {
         let mut identity = Self::root();
         if let Some(name) = service.user.as_deref().or(dynamic) {
             identity.uid = pod.uid(name).ok_or_else(|| unknown("User", "user", name))?;
+            // A number that is no user's must not be left with root's group.
+            identity.gid = identity.uid;
             identity.user = name.into();
             let by_number = || pod.users.iter().find(|(_, user)| user.uid == identity.uid);
             if let Some((name, user)) = pod.users.get_key_value(name).or_else(by_number) {

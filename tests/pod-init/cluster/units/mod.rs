@@ -186,10 +186,12 @@ cases! {
     sockets,
     paths,
     systemctl,
+    access,
 }
 
 // These are about containers, so systemd has no part in them.
 cases! {
     ["native"];
     containers,
+    closed,
 }

@@ -6,8 +6,9 @@ mod request;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Parser;
+use rustix::process::geteuid;
 use systemd_unit::Name;
 
 use self::request::{Request, request};
@@ -80,9 +81,35 @@ enum Verb {
     DaemonReload,
 }
 
+impl Verb {
+    fn only_asks(self) -> bool {
+        use Verb::*;
+        matches!(
+            self,
+            IsActive | IsFailed | IsEnabled | IsSystemRunning | Status | Show | Cat | ListUnits
+        )
+    }
+
+    fn needs_unit(self) -> bool {
+        use Verb::*;
+        !matches!(
+            self,
+            IsSystemRunning | Status | Show | ListUnits | ResetFailed | DaemonReload
+        )
+    }
+}
+
 pub fn stand_in() -> Result<ExitCode> {
     let args = Args::parse();
     let pod = Pod::open(&args.paths)?;
+    ensure!(
+        !args.verb.needs_unit() || !args.units.is_empty(),
+        "name a unit"
+    );
+    ensure!(
+        args.verb.only_asks() || may_change(&pod),
+        "only root and the users of this pod's units may change a unit"
+    );
     let units = units(&pod, &args.units);
     let ask = |it| request(&pod, it, &units, !args.no_block, args.wait);
     let status = match args.verb {
@@ -106,11 +133,25 @@ pub fn stand_in() -> Result<ExitCode> {
         Verb::ReloadOrRestart => ask(Request::ReloadOrRestart),
         Verb::TryReloadOrRestart => ask(Request::TryReloadOrRestart),
         Verb::Kill => request::kill(&pod, &units, &args.signal, args.kill_whom == "main"),
+        // Without a name it is about all units, but a pattern that matches none is not.
+        Verb::ResetFailed if units.is_empty() && !args.units.is_empty() => Ok(0),
         Verb::ResetFailed => request::reset_failed(&pod, &units),
         // The units are part of the image, so they are as they were read.
         Verb::DaemonReload => Ok(0),
     };
     status.map(ExitCode::from)
+}
+
+/// `kubectl exec` runs as the user of a container, and a pod may have no root. Any other user has
+/// come in through a daemon, such as sshd, and systemd would refuse that user too.
+fn may_change(pod: &Pod) -> bool {
+    let uid = geteuid().as_raw();
+    uid == 0
+        || pod
+            .layout
+            .containers
+            .iter()
+            .any(|it| it.identity.uid == uid)
 }
 
 /// The full names for what was typed. A pattern stands for the units of the pod that match it.

@@ -116,6 +116,12 @@ fn submit(
     }
     let is_try = matches!(request, Request::TryRestart | Request::TryReloadOrRestart);
     if is_try && record.state.is_down() {
+        // A pod that boots systemd gives the same status for a unit of another pod.
+        if !is_known(pod, name) {
+            say(format_args!(
+                "systemctl: {name} does not run in this pod, so it is left as it is"
+            ));
+        }
         return Ok(false);
     }
     if !is_known(pod, name) {
@@ -162,6 +168,9 @@ pub fn kill(pod: &Pod, units: &[String], signal: &str, is_for_main: bool) -> Res
 }
 
 pub fn reset_failed(pod: &Pod, units: &[String]) -> Result<u8> {
+    for unit in units {
+        ensure!(is_known(pod, unit), "this pod does not run {unit}");
+    }
     pod.store.update(|table| {
         for (unit, record) in &mut table.units {
             if record.state == State::Failed && (units.is_empty() || units.contains(unit)) {

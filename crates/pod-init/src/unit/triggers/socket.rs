@@ -107,17 +107,17 @@ fn open_path(
     let user = socket.user.as_deref();
     let group = socket.group.as_deref();
     let group = group.or(user.and_then(|it| Some(pod.users.get(it)?.group.as_str())));
-    let (uid, gid) = (
-        user.and_then(|it| pod.uid(it)),
-        group.and_then(|it| pod.gid(it)),
-    );
+    let uid = user.and_then(|it| pod.uid(it)).unwrap_or(0);
+    let gid = group.and_then(|it| pod.gid(it)).unwrap_or(0);
+    let mut mode = socket.mode.unwrap_or(0o666);
+    // The layout gives the container root wherever a refusal here would lock a client out.
     if geteuid().is_root() {
-        chown(path, uid, gid)?;
-    } else {
-        // The layout gives the container root wherever a refusal here would lock a client out.
-        let _ = chown(path, None, gid);
+        chown(path, Some(uid), Some(gid))?;
+    } else if chown(path, None, Some(gid)).is_err() {
+        // The file keeps a group that was not meant, whose members get only what all others do.
+        mode = mode & !0o070 | (mode & 0o007) << 3;
     }
-    fs::set_permissions(path, Permissions::from_mode(socket.mode.unwrap_or(0o666)))?;
+    fs::set_permissions(path, Permissions::from_mode(mode))?;
     for link in socket.symlinks.iter().map(Path::new) {
         clear(link)?;
         symlink(path, link)?;
