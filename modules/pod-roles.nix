@@ -71,6 +71,7 @@ in
         # The tool finds the entries of the rules above itself, with their positions.
         assertions = lib.catAttrs "message" (lib.filter (it: !(it ? podRoles || it ? refusal)) failed);
       };
+      lasting = import ../nix/files/lasting.nix { inherit config options lib; };
       isSound = failed == [ ];
 
       # The toplevel comes first, so that `nix flake check --no-build` meets the assertions.

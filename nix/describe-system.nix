@@ -7,6 +7,7 @@
 }:
 let
   plain = value: builtins.unsafeDiscardStringContext (toString value);
+  inherit (config.system.build.podRoles) lasting;
   enabled = entries: lib.filter (entry: entry.enable or true) (lib.attrValues entries);
 
   # A module of NixOS is about one thing, so what it sets tells about the units that it defines.
@@ -41,7 +42,7 @@ let
       paths:
       lib.concatLists (
         lib.mapAttrsToList (
-          path: lib.mapAttrsToList (type: rule: "${type} ${builtins.toJSON (plain path)} - ${rule.user}")
+          path: lib.mapAttrsToList (_: rule: "${rule.type} '${plain path}' - ${rule.user}")
         ) paths
       )
     ) (lib.attrValues config.systemd.tmpfiles.settings);
@@ -68,6 +69,8 @@ in
 {
   etc = map (entry: "/etc/${entry.target}") (enabled config.environment.etc);
   tmpfiles = tmpfilesRules;
+  written = lasting.byUnit;
+  inherit (lasting) links;
   homes = lib.listToAttrs (
     map (user: lib.nameValuePair user.name user.home) (
       lib.filter (user: user.createHome) (enabled config.users.users)

@@ -7,6 +7,15 @@
   system,
   units ? null,
 }:
+let
+  named = builtins.concatMap (unit: unit.derivations or [ ]) (
+    builtins.attrValues description.definitions.units or { }
+  );
+  asFile = name: {
+    inherit name;
+    value.path = true;
+  };
+in
 derivation {
   name = "pod-roles-${what}${if what == "plan" then ".json" else ""}";
   inherit builder system;
@@ -19,5 +28,8 @@ derivation {
     (placeholder "out")
   ]
   ++ (if units == null then [ ] else [ "--units=${units}" ]);
+  # The rules read scripts and configuration files from their derivations, and would judge otherwise
+  # than `check` without them. This puts those into the sandbox, and builds none.
+  derivations = builtins.appendContext "" (builtins.listToAttrs (map asFile named));
   preferLocalBuild = true;
 }

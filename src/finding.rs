@@ -49,6 +49,22 @@ pub enum Code {
     NixosWarning,
 }
 
+impl Code {
+    /// Whether an acknowledgement lifts an error of this code. These rules judge what a unit does
+    /// from its definition, and the operator may know better.
+    pub fn can_be_acknowledged(self) -> bool {
+        matches!(
+            self,
+            Self::SharedLocalPath
+                | Self::LoopbackAcrossPods
+                | Self::StateInRole
+                | Self::ReplicatedTimer
+                | Self::StateOffVolume
+                | Self::MissingFile
+        )
+    }
+}
+
 impl fmt::Display for Code {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let value = self.to_possible_value().expect("no code is hidden");

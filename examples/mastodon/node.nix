@@ -1,5 +1,5 @@
-# nixpkgs' own Mastodon module, with Sidekiq in a role. Every name is right, so the check passes,
-# and its warnings tell why this split cannot work. `../mastodon-split` has one that can.
+# nixpkgs' own Mastodon module, with Sidekiq in a role. Two bridges and a volume give it what it
+# needs of the main pod. `./unmended.nix` lacks them, and `../mastodon-split` needs none.
 {
   networking.hostName = "social";
   system.stateVersion = "26.05";
@@ -20,6 +20,7 @@
     units.sidekiq = [ "mastodon-sidekiq-all" ];
     mainUnits = [
       "mastodon-init-db"
+      "mastodon-init-dirs"
       "mastodon-media-auto-remove"
       "mastodon-streaming-1"
       "mastodon-web"
@@ -27,6 +28,25 @@
       "postgresql-setup"
       "redis-mastodon"
     ];
-    sharedUnits = [ "mastodon-init-dirs" ];
+  };
+
+  fediversity.k8s = {
+    bridges.postgresql = {
+      unit = "postgresql";
+      socket = "/run/postgresql/.s.PGSQL.5432";
+      pods = [ "sidekiq" ];
+    };
+    bridges.redis = {
+      unit = "redis-mastodon";
+      socket = "/run/redis-mastodon/redis.sock";
+      pods = [ "sidekiq" ];
+    };
+    volumes.mastodon = {
+      path = "/var/lib/mastodon";
+      pods = [
+        "main"
+        "sidekiq"
+      ];
+    };
   };
 }

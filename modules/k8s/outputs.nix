@@ -37,9 +37,6 @@ let
       inherit what;
       description = outputs.description // {
         inherit tags;
-        # The rules on definitions belong to `check`; they would tie the plan to every unit.
-        definitions = null;
-        acknowledged = [ ];
       };
       builder = "${k8s.package}/bin/pod-roles";
       inherit (pkgs.stdenv.buildPlatform) system;

@@ -22,5 +22,5 @@ in
     groups = hashed stable.groups;
   };
   passwordFiles = if userborn.enable then userborn.passwordFilesLocation else "/etc";
-  written = lib.optionals (pod.volumes != { }) (lib.filter isOnVolume settings.written);
+  written = lib.optionals (pod.files.volumes != [ ]) (lib.filter isOnVolume settings.written);
 }

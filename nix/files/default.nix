@@ -10,7 +10,10 @@
 let
   names = import ../names.nix;
   readers = import ./readers.nix { inherit config lib; };
-  volumesOf = import ./volumes.nix { inherit config lib; };
+  volumesOf = import ./volumes.nix {
+    inherit config lib;
+    inherit (config.system.build.podRoles) lasting;
+  };
 
   encrypted = lib.concatMap (tool: tool.secrets) (
     import ./encrypted.nix { inherit config lib pkgs; }
@@ -61,8 +64,8 @@ let
     content.openBao = name;
   };
 in
-pod: {
-  state = pod.hasState;
+pod: rec {
+  state = pod.hasState || lib.any (volume: volume.onMainClaim) volumes;
   volumes = volumesOf pod;
   # In a pod that boots NixOS, sops-nix and agenix do their own work.
   secrets = map (entry pod) (

@@ -8,11 +8,9 @@ let
     settings = config.systemd.services.${name}.serviceConfig;
   }) (readers.unitsOf pod);
 
-  words =
-    unit: key:
-    lib.remove "" (
-      lib.splitString " " (builtins.unsafeDiscardStringContext (toString unit.settings.${key} or ""))
-    );
+  split = import ./words.nix { inherit lib; };
+  valueOf = unit: key: builtins.unsafeDiscardStringContext (toString unit.settings.${key} or "");
+  words = unit: key: split.escaped (valueOf unit key);
   isDynamic =
     unit:
     lib.intersectLists (words unit "DynamicUser") [
@@ -50,9 +48,15 @@ in
   # The directories that a unit needs and systemd does not make: `Written` of `crates/pod-spec`.
   written = lib.concatMap (
     unit:
-    map (path: {
-      inherit path;
-      user = lib.head (words unit "User" ++ [ "root" ]);
-    }) (lib.filter (lib.hasPrefix "/") (words unit "ReadWritePaths" ++ words unit "WorkingDirectory"))
+    map
+      (path: {
+        inherit path;
+        user = lib.head (words unit "User" ++ [ "root" ]);
+      })
+      (
+        lib.filter (lib.hasPrefix "/") (
+          split.literal (valueOf unit "ReadWritePaths") ++ [ (valueOf unit "WorkingDirectory") ]
+        )
+      )
   ) (lib.filter (unit: !isDynamic unit) units);
 }

@@ -1,5 +1,10 @@
 # The volumes of a pod, outer ones first: `Volume` of `crates/pod-spec`.
-{ config, lib }:
+{
+  config,
+  lib,
+  # The result of `./lasting.nix`.
+  lasting,
+}:
 pod:
 let
   inherit (config.fediversity) k8s podRoles;
@@ -31,4 +36,7 @@ let
     onMainClaim = false;
   };
 in
-lib.sortOn (volume: volume.path) (lib.mapAttrsToList entry pod.volumes)
+lib.sortOn (volume: volume.path) (
+  lib.mapAttrsToList entry pod.volumes
+  ++ lib.optionals (pod.name == MAIN) (lasting.volumesOf pod realPath)
+)

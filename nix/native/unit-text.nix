@@ -4,7 +4,7 @@
 let
   plain = builtins.unsafeDiscardStringContext;
   matchesOf = pattern: text: lib.filter lib.isList (builtins.split pattern (plain text));
-  words = text: map lib.head (matchesOf "([^[:space:]\"']+)" text);
+  words = (import ../files/words.nix { inherit lib; }).escaped;
 in
 {
   inherit plain words;
@@ -52,7 +52,13 @@ in
         path = builtins.match "[-+@]*(/[^/].*[^/.])[/.]*" (lib.head token);
       in
       lib.optional (path != null) (lib.replaceStrings [ "/var/run/" ] [ "/run/" ] (lib.head path))
-    ) (matchesOf "([-A-Za-z0-9_.+@}/]+)" text);
+    ) (matchesOf "([-A-Za-z0-9_.+@}/]+)" text)
+    # One with a space in it stands in quotes, or has a backslash there.
+    ++
+      lib.concatMap (it: map (word: lib.head (builtins.match "[-+]*(.*)" word)) (words (lib.head it)))
+        (
+          matchesOf "([\"'][-+]*/[^\"' \n$]+ [^\"'\n$]*[\"']|/[-A-Za-z0-9_./]+(\\\\ [-A-Za-z0-9_./]+)+)" text
+        );
 
   # The words of a script that stand where a command does, each with its directory if it has one.
   commandsIn =

@@ -1,9 +1,11 @@
 //! The units of a node, each with its pods and its footprint.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::providers::ProviderIndex;
+use super::storage::PathKind;
 use super::{Footprint, Resource};
 use crate::finding::{Finding, Site};
 use crate::node::units::{Name, Unit, Units};
@@ -30,6 +32,7 @@ pub struct Split<'a> {
     pub(super) providers: ProviderIndex<'a>,
     /// What the daemons of each application use, and the directories above.
     pub(super) used_by_application: BTreeSet<(&'a str, Resource)>,
+    pub(super) path_kinds: OnceCell<BTreeMap<String, PathKind>>,
 }
 
 impl<'a> Split<'a> {
@@ -48,6 +51,7 @@ impl<'a> Split<'a> {
             served: served_ports(node),
             providers: ProviderIndex::new(&members),
             used_by_application,
+            path_kinds: OnceCell::new(),
             members,
         }
     }

@@ -19,8 +19,46 @@ impl Split<'_> {
 
     /// Whether what `pod` writes at `path` outlasts it.
     pub fn lasts(&self, path: &str, pod: &str) -> bool {
+        self.is_on_volume(path, pod) || self.lasts_by_default(path, pod)
+    }
+
+    /// Whether `path` lies in a directory outside `/var/lib` that the main claim holds.
+    pub fn lasts_by_default(&self, path: &str, pod: &str) -> bool {
+        let path = self.behind_links(path);
+        let volumes = self.node.pods.get(pod).map(|it| &it.files.volumes);
+        let defaults = volumes.into_iter().flatten().filter(|it| it.on_main_claim);
+        let mut directories = defaults.filter_map(|it| normal_path(it.path.to_str()?));
+        // A draft of `split` may have a volume that evaluation has not seen yet.
+        directories.any(|it| is_below(&path, &it) && self.volume_with(&it).is_none())
+    }
+
+    /// Whether `pod` has `path` on the volume at `/var/lib`, or on an entry of `volumes`.
+    pub fn is_on_volume(&self, path: &str, pod: &str) -> bool {
+        let path = &self.behind_links(path);
         let holds = |volume: &Volume| mounts(volume, pod) && is_below(path, &mount_point(volume));
         (pod == MAIN && is_below(path, STATE)) || self.node.k8s.volumes.values().any(holds)
+    }
+
+    /// Where `path` leads. The count ends a circle of links.
+    pub fn behind_links(&self, path: &str) -> String {
+        let follow = |path: &String| {
+            let links = &self.node.system.as_ref()?.links;
+            let (link, target) = ancestors(path).find_map(|it| links.get_key_value(it))?;
+            let path = format!("{target}{}", &path[link.len()..]);
+            Some(normal_path(&path).unwrap_or(path))
+        };
+        let steps = std::iter::successors(Some(path.to_owned()), follow);
+        steps.take(9).last().unwrap_or_default()
+    }
+
+    /// Where a volume must be mounted to hold `path`: there, or for a file at its directory. A file
+    /// directly in a top such as `/` or `/var/lib` can have none.
+    pub fn directory_for(&self, path: &str) -> Option<String> {
+        let kinds = self.path_kinds.get_or_init(|| path_kinds(self));
+        match kinds.get(path).copied().unwrap_or_else(|| by_ending(path)) {
+            PathKind::Directory => Some(path.to_owned()),
+            PathKind::File => normal_path(path.rsplit_once('/')?.0),
+        }
     }
 
     /// Whether each of `pods` mounts the same volume at `path`.
@@ -54,6 +92,60 @@ impl Split<'_> {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum PathKind {
+    File,
+    Directory,
+}
+
+/// What the node's definitions tell of paths. Firmer evidence comes later, and wins.
+fn path_kinds(split: &Split) -> BTreeMap<String, PathKind> {
+    let mut kinds = BTreeMap::new();
+    let file = |path: &String| (path.clone(), PathKind::File);
+    let directory = |path: &String| (path.clone(), PathKind::Directory);
+    let footprints = || split.members.iter().map(|member| &member.footprint);
+    for footprint in footprints() {
+        kinds.extend(footprint.files.iter().chain(&footprint.sockets).map(file));
+    }
+    for member in &split.members {
+        let state = member.unit.list("StateDirectory").into_iter();
+        let state =
+            state.filter_map(|it| normal_path(&format!("{STATE}/{}", it.split(':').next()?)));
+        let working = member.unit.value("WorkingDirectory");
+        let working = working.and_then(|it| normal_path(it.trim_start_matches('-')));
+        kinds.extend(state.chain(working).map(|it| directory(&it)));
+    }
+    if let Some(system) = &split.node.system {
+        let preparation = Preparation::of(system);
+        kinds.extend(preparation.files.iter().map(file));
+        let written = system.written.values().flatten();
+        kinds.extend(preparation.directories.keys().chain(written).map(directory));
+    }
+    let used = footprints().flat_map(|it| it.used_paths().map(|(path, _)| path));
+    let paths: Vec<_> = used
+        .map(String::from)
+        .chain(kinds.keys().cloned())
+        .collect();
+    let parents = paths.iter().flat_map(|path| ancestors(path).skip(1));
+    kinds.extend(parents.map(|it| (it.to_owned(), PathKind::Directory)));
+    kinds
+}
+
+/// A name with an ending is taken for a file's. `nix/files/lasting.nix` has the same rule.
+fn by_ending(path: &str) -> PathKind {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    match name.rsplit_once('.') {
+        Some((stem, ending))
+            if !stem.is_empty()
+                && ending.starts_with(|c: char| c.is_ascii_alphabetic())
+                && !["d", "git", "com", "org", "net"].contains(&ending) =>
+        {
+            PathKind::File
+        }
+        _ => PathKind::Directory,
+    }
+}
+
 fn mount_point(volume: &Volume) -> String {
     normal_path(&volume.path).unwrap_or_else(|| volume.path.clone())
 }
@@ -67,6 +159,8 @@ fn mounts(volume: &Volume, pod: &str) -> bool {
 pub struct Preparation {
     /// Files, and trees that come with their contents.
     filled: BTreeSet<String>,
+    /// Those of them that are no directories.
+    files: BTreeSet<String>,
     /// Directories that start empty, with the user who owns each.
     directories: BTreeMap<String, String>,
 }
@@ -97,7 +191,11 @@ impl Preparation {
                     let owner = owner.map_or("root", String::as_str);
                     preparation.directories.insert(path, owner.to_owned());
                 }
-                Some('f' | 'F' | 'L' | 'C' | 'p') => {
+                Some('f' | 'F' | 'p') => {
+                    preparation.files.insert(path.clone());
+                    preparation.filled.insert(path);
+                }
+                Some('L' | 'C') => {
                     preparation.filled.insert(path);
                 }
                 _ => {}

@@ -16,6 +16,10 @@ pub struct System {
     pub tmpfiles: Vec<String>,
     /// The home directories that NixOS creates, by user.
     pub homes: BTreeMap<String, String>,
+    /// The directories outside `/var/lib` that each unit is declared to write.
+    pub written: BTreeMap<String, Vec<String>>,
+    /// The links and bind mounts outside `/var/lib`, each with its target.
+    pub links: BTreeMap<String, String>,
     pub mounts: Vec<MachineMount>,
     pub decryptions: Vec<Decryption>,
     pub ssh_host_keys: Vec<HostKey>,

@@ -65,6 +65,7 @@ impl Case {
                 continue;
             }
             let help = finding["help"].as_str().unwrap();
+            let help = help.split("\nIf it is harmless").next().unwrap();
             let (advice, lines) = help
                 .split_once(":\n")
                 .ok_or(format!("no lines in {help}"))?;

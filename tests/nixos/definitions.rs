@@ -31,11 +31,11 @@ fn evaluation_shows_each_rule_what_it_needs() {
         [
             "error hard-dependency-across-pods job",
             "error hard-dependency-across-pods web",
+            "error loopback-across-pods job",
             "error phantom-unit wbe",
-            "warning loopback-across-pods job",
-            "warning replicated-timer sync@mail",
-            "warning shared-local-path job",
-            "warning state-in-role sync@mail",
+            "error replicated-timer sync@mail",
+            "error shared-local-path job",
+            "error state-in-role sync@mail",
         ]
     );
 }
@@ -69,8 +69,8 @@ fn built_units_show_what_packages_ship() {
     assert_eq!(
         findings(&["--units", units.to_str().unwrap()]),
         [
-            "error unclassified-unit agent",
-            "warning shared-local-path job"
+            "error shared-local-path job",
+            "error unclassified-unit agent"
         ]
     );
 }
@@ -78,7 +78,7 @@ fn built_units_show_what_packages_ship() {
 #[test]
 #[ignore = "nixos tier"]
 fn the_picture_in_the_manual_is_current() {
-    let picture = pod_roles(["explain", "examples/mastodon/node.nix", "--format=svg"])
+    let picture = pod_roles(["explain", "examples/mastodon/unmended.nix", "--format=svg"])
         .exits(0)
         .stdout;
     for broken in [

@@ -8,6 +8,7 @@ mod definitions;
 mod diff;
 mod flake;
 mod image_push;
+mod lasting;
 mod modules;
 mod native;
 mod node_image;

@@ -52,6 +52,25 @@ fn the_derivations_hold_what_generate_writes() {
 
 #[test]
 #[ignore = "nixos tier"]
+fn no_derivation_is_built_of_a_node_that_would_lose_data() {
+    let directory = node("localhost");
+    // The path stands only in a file, which the sandbox must be able to read too.
+    let lossy = r#"{ pkgs, ... }: {
+      imports = [ ./node.nix ];
+      systemd.services.app.serviceConfig.ExecStart = "/bin/app ${pkgs.writeText "app.ini" "data_dir = /srv/app"}";
+    }"#;
+    fs::write(directory.path().join("lossy.nix"), lossy).unwrap();
+    for output in ["manifests", "deployment"] {
+        let build = format!(
+            "nix-build {SANDBOX} '{ROOT}/nix/eval-node.nix' --arg module ./lossy.nix -A config.system.build.podRoles.{output} || exit 1"
+        );
+        let run = shell(directory.path(), &build).exits(1);
+        assert_has(&run.stderr, "`app` in the main pod keeps data in /srv/app");
+    }
+}
+
+#[test]
+#[ignore = "nixos tier"]
 fn build_pushes_an_image_under_the_reference_in_the_plan() {
     let registry = Registry::start();
     let directory = node(&registry.address);

@@ -13,10 +13,13 @@ fn node(module: &str) -> String {
 fn the_plugins_findings_equal_those_of_the_command() {
     let misspelt = example("mastodon").replace("sidekiq-all", "sidekiq-al");
     let directory = directory_with(&[
-        ("naive.nix", &example("mastodon")),
+        (
+            "naive.nix",
+            &example("mastodon").replace("/var/lib/mastodon", "/srv"),
+        ),
         ("misspelt.nix", &misspelt),
     ]);
-    for (name, status) in [("naive.nix", 0), ("misspelt.nix", 1)] {
+    for (name, status) in [("naive.nix", 1), ("misspelt.nix", 1)] {
         let file = directory.path().join(name);
         let config = node(&format!(
             "/. + {}",
@@ -38,10 +41,10 @@ fn the_plugins_findings_equal_those_of_the_command() {
 fn a_plain_build_shows_the_warnings_and_gives_the_same_derivations() {
     let derivations = format!(
         "with {}.system.build; map (output: output.drvPath) [ toplevel podRoles.images.main podRoles.check podRoles.manifests ]",
-        node("./examples/mastodon/node.nix")
+        node("./examples/machines/roundcube.nix")
     );
     let with = plugin::eval(&derivations).exits(0);
-    assert_has(&with.stderr, "pod-roles [shared-local-path]");
+    assert_has(&with.stderr, "pod-roles [unserved-port]");
     assert_eq!(with.json(), nix_eval(&derivations).exits(0).json());
 }
 

@@ -13,7 +13,7 @@ fn drop_ins_and_job_scripts_count() {
     host.write(script, "#!/bin/sh\ncat /run/web/token\n");
     let text = format!("[Service]\r\nExecStartPre={:?}\r\n", host.path(script));
     host.write("units/job.service.d/overrides.conf", &text);
-    assert_eq!(host.findings(0), ["shared-local-path job"]);
+    assert_eq!(host.findings(1), ["shared-local-path job"]);
 }
 
 #[test]

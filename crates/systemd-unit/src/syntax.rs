@@ -49,6 +49,12 @@ pub fn words(value: &str) -> Vec<String> {
     raw_words(value).0.into_iter().map(unquote).collect()
 }
 
+/// The words of `ReadWritePaths=` and its like, where a backslash only protects the next character.
+pub fn literal_words(value: &str) -> Vec<String> {
+    let literal = |raw| without_quotes(raw, false);
+    raw_words(value).0.into_iter().map(literal).collect()
+}
+
 /// The words as they are written, and whether the last quote is closed.
 pub(crate) fn raw_words(value: &str) -> (Vec<&str>, bool) {
     let mut words = Vec::new();
@@ -74,18 +80,25 @@ pub(crate) fn raw_words(value: &str) -> (Vec<&str>, bool) {
 
 /// Drops the quotes of one word, and resolves its escapes.
 pub(crate) fn unquote(raw: &str) -> String {
+    unescape(&without_quotes(raw, true))
+}
+
+fn without_quotes(raw: &str, keeps_escapes: bool) -> String {
     let mut word = String::new();
     let mut quote = None;
     let mut characters = raw.chars();
     while let Some(character) = characters.next() {
         match character {
-            '\\' => word.extend(['\\'].into_iter().chain(characters.next())),
+            '\\' => {
+                word.extend(keeps_escapes.then_some('\\'));
+                word.extend(characters.next());
+            }
             '"' | '\'' if quote.is_none() => quote = Some(character),
             _ if quote == Some(character) => quote = None,
             _ => word.push(character),
         }
     }
-    unescape(&word)
+    word
 }
 
 /// Resolves the escapes of C. One that systemd does not know stays as it is.

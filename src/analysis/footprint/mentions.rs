@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use systemd_unit::syntax::literal_words;
+
 use super::paths::DIRECTORIES;
 use crate::analysis::shell;
-use crate::node::units::{Unit, read_lines, words};
+use crate::node::units::{Unit, read_lines};
 
 /// The settings whose values name files that must exist, or addresses to listen at.
 const SETTINGS: [&str; 20] = [
@@ -71,6 +73,8 @@ pub struct Mention {
     pub is_borrowed: bool,
     /// It is a path with the prefix `-`, which may be missing.
     pub is_optional: bool,
+    /// It is one string of structured data, and not the rest of a line.
+    pub is_one_value: bool,
 }
 
 impl Mention {
@@ -118,6 +122,7 @@ pub fn of(unit: &Unit, triggers: &[&Unit], lines: &[(UnitPart, Vec<String>)]) ->
         }
         mentions.extend(settings.iter().map(|(key, value)| Mention {
             is_borrowed: unit.shares_configuration,
+            is_one_value: !option.ends_with("extraConfig"),
             ..mention(2, key, value, UnitPart::Configuration(option.clone()))
         }));
     }
@@ -126,12 +131,16 @@ pub fn of(unit: &Unit, triggers: &[&Unit], lines: &[(UnitPart, Vec<String>)]) ->
     }
     for (index, file) in unit.files.iter().enumerate() {
         for (key, value) in file.settings() {
+            let is_in = |quote| file.text.contains(&format!("{quote}{value}{quote}"));
             let source = UnitPart::File {
                 name: file.name.clone(),
                 key: key.clone(),
             };
             mentions.push(Mention {
                 is_borrowed: unit.shares_configuration || unit.borrowed_files.contains(&file.name),
+                is_one_value: value.starts_with('/')
+                    && value.contains(' ')
+                    && ['"', '\''].into_iter().any(is_in),
                 ..mention(3 + lines.len() + index, &key, &value, source)
             });
         }
@@ -147,6 +156,7 @@ fn mention(group: usize, key: &str, value: &str, source: UnitPart) -> Mention {
         group,
         is_borrowed: false,
         is_optional: false,
+        is_one_value: false,
     }
 }
 
@@ -156,7 +166,7 @@ fn add_settings(unit: &Unit, mentions: &mut Vec<Mention>) {
             // A negated condition needs nothing, and a bind mount needs its source only.
             let values = match key {
                 _ if value.trim_start_matches('|').starts_with('!') => Vec::new(),
-                _ if key.ends_with("Paths") => words(&value),
+                _ if key.ends_with("Paths") || key == "RequiresMountsFor" => literal_words(&value),
                 _ => vec![value],
             };
             for value in &values {

@@ -79,6 +79,8 @@ pub struct Footprint {
 
     /// The provided paths that a command makes.
     pub creates: BTreeSet<String>,
+    /// Those of them that are no directories.
+    pub files: BTreeSet<String>,
     /// The provided paths at which it listens.
     pub sockets: BTreeSet<String>,
     /// The paths that a script looks for before it goes on.

@@ -41,6 +41,9 @@ pub fn add(footprint: &mut Footprint, unit: &Unit, mentions: &[Mention]) {
     );
     for command in &footprint.commands {
         footprint.creates.extend(created_by(command));
+        if creates_files(command) {
+            footprint.files.extend(created_by(command));
+        }
         if let Some(("test" | "[", arguments)) = shell::program(command) {
             footprint
                 .tests
@@ -49,10 +52,8 @@ pub fn add(footprint: &mut Footprint, unit: &Unit, mentions: &[Mention]) {
     }
     provided.extend(footprint.creates.iter().cloned());
     for mention in mentions {
-        for token in tokens(&mention.value)
-            .into_iter()
-            .chain(usual_socket(&mention.value))
-        {
+        let paths = whole_path(mention).map_or_else(|| tokens(&mention.value), |it| vec![it]);
+        for token in paths.into_iter().chain(usual_socket(&mention.value)) {
             if token.starts_with("/dev/") {
                 footprint.devices.insert(token);
             } else if let Some(path) = normal_path(&token) {
@@ -101,6 +102,17 @@ pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
     [path].into_iter().chain(ends.map(|end| &path[..end]))
 }
 
+/// Whether what a command creates is certain to be no directory.
+fn creates_files(command: &[String]) -> bool {
+    shell::program(command).is_some_and(|(program, arguments)| match program {
+        ">" | "touch" | "tee" | "mkfifo" | "ssh-keygen" | "openssl" => true,
+        "install" => arguments
+            .iter()
+            .all(|it| !["-d", "-t"].contains(&&**it) && !it.ends_with('/')),
+        _ => false,
+    })
+}
+
 /// The paths that a command creates.
 pub fn created_by(command: &[String]) -> Vec<String> {
     let Some((program, arguments)) = shell::program(command) else {
@@ -124,6 +136,22 @@ pub fn created_by(command: &[String]) -> Vec<String> {
         .into_iter()
         .filter_map(|path| normal_path(path))
         .collect()
+}
+
+/// The value, if it is one path that [`tokens`] might cut apart.
+fn whole_path(mention: &Mention) -> Option<String> {
+    let value = &*mention.value;
+    let path = match &mention.source {
+        UnitPart::Setting("LoadCredential" | "LoadCredentialEncrypted") => value.split_once(':')?.1,
+        UnitPart::Setting(_) => value,
+        // A command line or a list of paths has further words that start with `/` or `-`.
+        _ if value.contains(" /") || value.contains(" -") && !value.contains(" - ") => return None,
+        _ if value.contains(|c| "\"`=:;,?<>|$\n\t".contains(c)) => return None,
+        // In a line of a file, the words after a path may be arguments, as in `/var/log/a warn`.
+        UnitPart::File { .. } | UnitPart::Configuration(_) if !mention.is_one_value => return None,
+        _ => value.contains(' ').then_some(value)?,
+    };
+    path.starts_with('/').then(|| path.to_owned())
 }
 
 /// The parts of a value that may be absolute paths, also in `unix:///run/a`, `?host=/run/a`,

@@ -1,7 +1,9 @@
-//! `fediversity.podRoles.acknowledged`: each entry silences one warning.
+//! `fediversity.podRoles.acknowledged`: each entry silences one finding.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::paste;
+use crate::analysis::is_below;
 use crate::finding::{Code, Finding, Severity, Site};
 use crate::node::{Acknowledgement, pod_roles};
 
@@ -14,7 +16,7 @@ impl<'a> Acknowledgements<'a> {
         Self(entries.iter().map(key).collect())
     }
 
-    /// Whether some entry matches `finding`, and `finding` is no error.
+    /// Whether some entry matches `finding`, and may silence it.
     pub fn silence(&self, finding: &Finding) -> bool {
         let code = finding.code.to_string();
         let has = |about| self.0.contains(&(&code, &finding.subject, about));
@@ -22,9 +24,19 @@ impl<'a> Acknowledgements<'a> {
     }
 }
 
-/// An entry stays valid when its warning has become a note.
+/// An entry stays valid when its finding has become a note.
 fn can_be_silenced(finding: &Finding) -> bool {
     matches!(finding.severity, Severity::Warning | Severity::Note)
+        || finding.code.can_be_acknowledged()
+}
+
+/// `state-off-volume` names the outermost directory, and an entry may name a path in it.
+fn is_about(entry: &Acknowledgement, finding: &Finding) -> bool {
+    match (&entry.about, &finding.about) {
+        (None, _) => true,
+        (Some(path), Some(outer)) if finding.code == Code::StateOffVolume => is_below(path, outer),
+        (own, other) => own == other,
+    }
 }
 
 /// The findings that no entry acknowledges, and one for each entry that had no effect.
@@ -42,41 +54,35 @@ pub fn apply(
     }
     for entry in entries {
         let candidates = by_subject.get(&(entry.code.clone(), entry.unit.clone()));
-        let (warnings, errors): (Vec<usize>, Vec<usize>) = candidates
+        let (matched, firm): (Vec<usize>, Vec<usize>) = candidates
             .into_iter()
             .flatten()
-            .filter(|&&index| entry.about.is_none() || entry.about == findings[index].about)
+            .filter(|&&index| is_about(entry, &findings[index]))
             .partition(|&&index| can_be_silenced(&findings[index]));
-        let (problem, help) = match warnings[..] {
-            [index] => {
-                silenced.insert(index);
-                continue;
-            }
-            [] if !errors.is_empty() => (
-                "matches an error, and only a warning can be acknowledged".into(),
+        // No entry could tell apart findings with one `about`, so they count as one.
+        let abouts: BTreeSet<_> = matched.iter().map(|&it| &findings[it].about).collect();
+        let (problem, help) = match abouts.len() {
+            0 if !firm.is_empty() => (
+                "matches an error that cannot be acknowledged".into(),
                 "remove the entry, and correct the error".into(),
             ),
-            [] if must_match(entry) => (
-                "matches no warning".into(),
+            0 if must_match(entry) => (
+                "matches no finding".into(),
                 "remove the entry, or correct its `code`, `unit` or `about`".into(),
             ),
-            [] => continue,
-            _ => {
-                let choices = warnings
-                    .iter()
-                    .filter_map(|&index| findings[index].about.as_deref());
+            count if count <= 1 || entry.about.is_some() => {
+                silenced.extend(matched);
+                continue;
+            }
+            count => {
+                let choices = abouts.into_iter().flatten();
                 let choices: Vec<_> = choices.map(|about| format!("`{about}`")).collect();
                 let help = format!(
                     "write an entry for each, with `about` set to {}",
                     choices.join(" or ")
                 );
-                (
-                    format!(
-                        "matches {} warnings, and an entry acknowledges one",
-                        warnings.len()
-                    ),
-                    help,
-                )
+                let problem = format!("matches {count} findings, and an entry acknowledges one");
+                (problem, help)
             }
         };
         unused.push(unused_finding(entry, problem, help));
@@ -90,20 +96,30 @@ pub fn apply(
         .collect()
 }
 
-/// Tells what `about` is, since nothing else in a report shows it.
+/// Adds the entry to paste: to an error that it lifts, and to a warning whose `about` nothing else
+/// in a report shows.
 fn with_hint(mut finding: Finding) -> Finding {
-    if let Some(about) = &finding.about
-        && finding.severity == Severity::Warning
-    {
-        // A help that has several lines ends with Nix, which must stay fit to paste.
-        let separator = if finding.help.contains('\n') {
-            "\n"
-        } else {
-            ". "
-        };
-        finding.help +=
-            &format!("{separator}If it is harmless, acknowledge it with `about = \"{about}\"`");
+    let is_needed = match finding.severity {
+        Severity::Error => finding.code.can_be_acknowledged(),
+        Severity::Warning => finding.about.is_some(),
+        Severity::Undecided | Severity::Note => false,
+    };
+    if !is_needed {
+        return finding;
     }
+    let code = finding.code.to_string();
+    let fields = [
+        ("code", Some(&*code)),
+        ("unit", Some(&*finding.subject)),
+        ("about", finding.about.as_deref()),
+        ("reason", Some("Say here why.")),
+    ];
+    let field =
+        |(name, text): (_, Option<_>)| Some(paste::definition(&[name], &paste::string(text?)));
+    let fields: Vec<_> = fields.into_iter().filter_map(field).collect();
+    let entry = format!("[ {{ {} }} ]", fields.join(" "));
+    let line = paste::definition(&pod_roles(&["acknowledged"]), &entry);
+    finding.help += &paste::help("\nIf it is harmless, acknowledge it", &[line]);
     finding
 }
 

@@ -160,14 +160,14 @@ impl<'a> Crossing<'a> {
                 let message = format!(
                     "{user} connects to {resource} (from {source}), which {provider} serves"
                 );
-                let finding = Finding::warning(Code::LoopbackAcrossPods, name, message)
-                    .about(port.to_string());
+                let finding =
+                    Finding::error(Code::LoopbackAcrossPods, name, message).about(port.to_string());
                 return self.bridged(finding, "each pod has its own loopback address", endpoints);
             }
         };
         let message =
             format!("{user} uses {resource} (from {source}), which only {provider} provides");
-        let finding = Finding::warning(Code::SharedLocalPath, name, message).about(path);
+        let finding = Finding::error(Code::SharedLocalPath, name, message).about(path);
         let is_passing = is_below(path, "/run") || is_below(path, "/etc");
         let Self {
             other, together, ..
@@ -213,7 +213,7 @@ impl<'a> Crossing<'a> {
         let message = format!(
             "{user} depends on {provider} and names no other host for it, so it probably connects to {local}"
         );
-        let finding = Finding::warning(code, self.from.name, message).about(about);
+        let finding = Finding::error(code, self.from.name, message).about(about);
         self.bridged(
             finding,
             "the address may stand in a file that cannot be read",

@@ -131,7 +131,7 @@ fn report(split: &Split, path: &str, readers: &[(&Member, &Use)]) -> Option<Find
             Remedy::Line(line),
         )
     };
-    let finding = Finding::warning(Code::MissingFile, member.name, message);
+    let finding = Finding::error(Code::MissingFile, member.name, message);
     Some(member.label(
         finding.mended_by(split, advice, vec![remedy]).about(path),
         format!("reads {path}"),
@@ -205,7 +205,7 @@ fn identity(split: &Split, decryption: &Decryption) -> Option<Finding> {
     let mut lines = vec![paste::secret_file(path, &format!("{root}-identity"), &[])];
     lines.extend(chosen.is_none().then_some(key_option));
     let message = format!("{tool} decrypts its secrets with {path}, which no pod has");
-    let finding = Finding::warning(Code::MissingFile, tool, message)
+    let finding = Finding::error(Code::MissingFile, tool, message)
         .mended_by_lines(
             "put the private key into a Kubernetes Secret, and add",
             lines,

@@ -36,7 +36,7 @@ const ON_SYSTEM: [Code; 6] = [
     Code::ExposedDatabase,
 ];
 
-/// The warnings that concern one unit of a role alone.
+/// The findings that concern one unit of a role alone.
 pub fn unit_warnings(split: &Split, links: &[Link]) -> Vec<Finding> {
     let preparation = split.node.system.as_ref().map(Preparation::of);
     [
@@ -53,6 +53,7 @@ pub fn check(node: &Node) -> Vec<Finding> {
     // Only the built units include those that packages ship.
     let are_built = node.built_units.is_some();
     let mut findings = phantom::check(node, units, are_built);
+    let mut lasting = Vec::new();
     let runs_in_pods = node.method == Method::K8s && lists_are_known(node);
     let has_roles = !node.roles.is_empty();
     if runs_in_pods {
@@ -66,12 +67,14 @@ pub fn check(node: &Node) -> Vec<Finding> {
         if has_roles && are_built {
             findings.extend(ungated::shipped_services(&split));
         }
+        let is_lasting = |entry: &&Acknowledgement| off_volume::is_mended_by_default(&split, entry);
+        lasting.extend(node.acknowledged.iter().filter(is_lasting));
         findings.extend(private::check(&split, &links));
         if let Some(system) = &node.system {
             findings.extend(of_the_machine(&split, system, &links));
         }
     }
-    // Evaluation and the directory each show warnings that the other cannot. An entry for one of
+    // Evaluation and the directory each show findings that the other cannot. An entry for one of
     // these is not unused.
     let may_be_hidden = |entry: &Acknowledgement| {
         let is = |code: Code| entry.code == code.to_string();
@@ -89,11 +92,12 @@ pub fn check(node: &Node) -> Vec<Finding> {
         runs_in_pods && (has_roles || ON_SYSTEM.iter().any(|code| entry.code == code.to_string()))
     };
     acknowledged::apply(&node.acknowledged, findings, |entry| {
-        is_judged(entry) && !may_be_hidden(entry)
+        let is_mended = lasting.iter().any(|it| std::ptr::eq(*it, entry));
+        is_judged(entry) && !may_be_hidden(entry) && !is_mended
     })
 }
 
-/// The warnings about what a machine has and a pod lacks. They apply to a node with no roles too.
+/// The findings about what a machine has and a pod lacks. They apply to a node with no roles too.
 fn of_the_machine(split: &Split, system: &System, links: &[Link]) -> Vec<Finding> {
     let acknowledgements = Acknowledgements::new(&split.node.acknowledged);
     let mut findings = Vec::new();

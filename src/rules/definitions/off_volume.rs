@@ -1,13 +1,13 @@
 //! `state-off-volume`: lasting data outside `/var/lib`, where a pod has no volume.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use pod_spec::names::STATE;
 
 use super::paste;
 use crate::analysis::{Access, Member, Preparation, Split, ancestors, is_below, normal_path};
 use crate::finding::{Code, Finding, Remedy, Site};
-use crate::node::{MAIN, System};
+use crate::node::{Acknowledgement, MAIN, System};
 
 /// Trees whose files are made anew, or are expected to end with the pod.
 const PASSING: [&str; 13] = [
@@ -32,104 +32,110 @@ pub fn check(
     preparation: &Preparation,
     members: &[&Member],
 ) -> Vec<Finding> {
-    let mut writers = BTreeMap::<String, Vec<&Member>>::new();
+    let mut writers = BTreeMap::<String, Vec<Writer>>::new();
     for &member in members {
-        for directory in directories(split, system, preparation, member) {
-            writers.entry(directory).or_default().push(member);
+        for (directory, writer) in directories(split, system, preparation, member) {
+            writers.entry(directory).or_default().push(writer);
         }
     }
     // One volume on the outermost directory mends those inside it too.
-    let mut outermost = BTreeMap::<&str, Vec<&Member>>::new();
-    for (directory, members) in &writers {
+    let mut outermost = BTreeMap::<&str, Vec<&Writer>>::new();
+    for (directory, own) in &writers {
         let outer = ancestors(directory).filter(|it| writers.contains_key(*it));
         outermost
             .entry(outer.last().unwrap_or(directory))
             .or_default()
-            .extend(members);
+            .extend(own);
     }
     let found = outermost
         .iter()
-        .filter_map(|(directory, members)| report(split, directory, members));
+        .filter_map(|(directory, writers)| report(split, directory, writers));
     found.chain(host_keys(split, system, members)).collect()
 }
 
-/// The directories in which `member` keeps data that some pod of it would lose.
-fn directories(
+/// A unit that keeps data in a directory that no entry of `volumes` gives to all its pods.
+struct Writer<'a> {
+    member: &'a Member<'a>,
+    /// Otherwise the main claim holds the data. A new volume there must then serve this unit too.
+    loses_it: bool,
+    /// Whether the unit itself names the path, and not only a rule of tmpfiles or its user's home.
+    names_it: bool,
+}
+
+fn directories<'a>(
     split: &Split,
     system: &System,
     preparation: &Preparation,
-    member: &Member,
-) -> BTreeSet<String> {
+    member: &'a Member<'a>,
+) -> Vec<(String, Writer<'a>)> {
     let footprint = &member.footprint;
     let user = member.unit.value("User");
-    let disk_with = |path: &str| {
-        let disks = system
-            .mounts
-            .iter()
-            .filter(|it| !["tmpfs", "ramfs"].contains(&it.kind.as_str()));
-        let points = disks.filter_map(|disk| normal_path(&disk.path));
-        points.filter(|point| is_below(path, point)).max()
+    // Of the machine's innermost mount that holds the path.
+    let is_in_memory = |path: &str| {
+        let points = system.mounts.iter();
+        let points = points.filter_map(|it| Some((normal_path(&it.path)?, it.kind.as_str())));
+        let innermost = points.filter(|(point, _)| is_below(path, point)).max();
+        innermost.map(|(_, kind)| ["tmpfs", "ramfs"].contains(&kind))
     };
-    let used = footprint
-        .used_paths()
-        .filter(|(path, used)| match used.access {
+    let used = footprint.used_paths().filter(|(path, used)| {
+        let is_on_disk = || is_in_memory(path) == Some(false);
+        match used.access {
             Access::Stores => true,
             Access::Needs => false,
-            Access::Browses => {
-                preparation.owned_directory(path).is_some() || disk_with(path).is_some()
-            }
+            Access::Browses => preparation.owned_directory(path).is_some() || is_on_disk(),
             Access::Unknown => {
                 let owner = preparation.owned_directory(path).map(|(_, owner)| owner);
-                (owner.is_some() && owner == user.as_deref()) || disk_with(path).is_some()
+                (owner.is_some() && owner == user.as_deref()) || is_on_disk()
             }
-        });
-    let paths = used
+        }
+    });
+    let named = used
         .map(|(path, _)| path)
         .chain(footprint.creates.iter().map(String::as_str));
-    let is_lost = |path: &&str| {
-        !PASSING
+    let declared = system.written.get(member.name).into_iter().flatten();
+    // `state-in-role` has those in `/var/lib`, but for the targets of links, which it does not see.
+    let paths = named
+        .filter(|path| !is_below(path, STATE))
+        .map(|path| (split.behind_links(path), true))
+        .chain(declared.map(|path| (path.clone(), false)));
+
+    let writer = |(path, names_it): (String, bool)| {
+        let mut trees = PASSING.iter().chain([&"/nix", &"/dev"]);
+        if trees.any(|tree| is_below(&path, tree)) || is_in_memory(&path) == Some(true) {
+            return None;
+        }
+        let lacks = |pod: &&&str| !split.is_on_volume(&path, pod) && !split.has_secret(&path, pod);
+        let lacking: Vec<_> = member.pods.iter().filter(lacks).collect();
+        let loses_it = lacking
             .iter()
-            .chain([&STATE])
-            .any(|tree| is_below(path, tree))
-            && member
-                .pods
-                .iter()
-                .any(|pod| !split.lasts(path, pod) && !split.has_secret(path, pod))
+            .any(|pod| !split.lasts_by_default(&path, pod));
+        let directory = match preparation.owned_directory(&path) {
+            Some((directory, _)) => directory.to_owned(),
+            None => split.directory_for(&path).unwrap_or(path.clone()),
+        };
+        let writer = Writer {
+            member,
+            loses_it,
+            names_it,
+        };
+        (!lacking.is_empty()).then_some((directory, writer))
     };
-    let directory = |path: &str| match preparation.owned_directory(path) {
-        Some((directory, _)) => directory.to_owned(),
-        None => without_file(path).to_owned(),
-    };
-    paths.filter(is_lost).map(directory).collect()
+    paths.filter_map(writer).collect()
 }
 
-/// The directory of what looks like a file, by the ending of its name. Any other path stays.
-fn without_file(path: &str) -> &str {
-    let is_file = |name: &str| {
-        let ending = name.rsplit_once('.').filter(|(stem, _)| !stem.is_empty());
-        ending.is_some_and(|(_, ending)| {
-            ending.starts_with(|c: char| c.is_ascii_alphabetic())
-                && !["d", "git", "com", "org", "net"].contains(&ending)
-        })
-    };
-    match path.rsplit_once('/') {
-        Some((directory, name)) if is_file(name) && !["", "/var"].contains(&directory) => directory,
-        _ => path,
-    }
-}
-
-fn report(split: &Split, directory: &str, members: &[&Member]) -> Option<Finding> {
-    let member = members.iter().min_by_key(|member| member.rank())?;
-    let pods = members
-        .iter()
-        .flat_map(|member| member.pods.iter().copied());
+fn report(split: &Split, directory: &str, writers: &[&Writer]) -> Option<Finding> {
+    let losing = writers.iter().filter(|it| it.loses_it);
+    let member = losing
+        .min_by_key(|it| (!it.names_it, it.member.rank()))?
+        .member;
+    let pods = writers.iter().flat_map(|it| it.member.pods.iter().copied());
     let message = format!(
         "`{}` {} keeps data in {directory}, which is on no volume: each new pod starts without it",
         member.name,
         member.place()
     );
     let advice = "give the directory a volume, and copy the machine's data into it";
-    let finding = Finding::warning(Code::StateOffVolume, member.name, message).mended_by(
+    let finding = Finding::error(Code::StateOffVolume, member.name, message).mended_by(
         split,
         advice,
         vec![Remedy::volume(directory, pods)],
@@ -138,6 +144,22 @@ fn report(split: &Split, directory: &str, members: &[&Member]) -> Option<Finding
         finding.about(directory),
         format!("keeps data in {directory}"),
     ))
+}
+
+/// Whether `entry` accepts the loss of a directory that the main claim now holds. Such an entry was
+/// right when it was written, so it is not reported as unused.
+pub fn is_mended_by_default(split: &Split, entry: &Acknowledgement) -> bool {
+    let codes = [Code::StateOffVolume, Code::MissingFile];
+    let system = split.node.system.iter();
+    let written = system
+        .filter_map(|it| it.written.get(&entry.unit))
+        .flatten();
+    let mut paths = entry
+        .about
+        .iter()
+        .chain(written.filter(|_| entry.about.is_none()));
+    codes.iter().any(|code| entry.code == code.to_string())
+        && paths.any(|path| split.lasts_by_default(path, MAIN))
 }
 
 /// The main pod keeps its SSH host keys on its volume. Each pod of a role would invent its own.
@@ -166,7 +188,7 @@ fn host_keys(split: &Split, system: &System, members: &[&Member]) -> Option<Find
         .iter()
         .map(|key| paste::secret_file(key, "ssh-host-keys", &pods))
         .collect();
-    let finding = Finding::warning(Code::StateOffVolume, server.name, message)
+    let finding = Finding::error(Code::StateOffVolume, server.name, message)
         .mended_by_lines("put the machine's keys into a Secret, and add", lines)
         .about(first);
     let finding = server.label(finding, "needs host keys that last");

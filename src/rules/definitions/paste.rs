@@ -15,6 +15,19 @@ pub fn help(advice: &str, lines: &[String]) -> String {
 impl Finding {
     /// The help is `advice` and the lines of `remedies`, which `split` follows too.
     pub(super) fn mended_by(self, split: &Split, advice: &str, remedies: Vec<Remedy>) -> Self {
+        let on_directory = |remedy| match remedy {
+            Remedy::Volume { path, pods } => {
+                let path = split.directory_for(&path)?;
+                Some(Remedy::Volume { path, pods })
+            }
+            other => Some(other),
+        };
+        let remedies: Option<Vec<_>> = remedies.into_iter().map(on_directory).collect();
+        let Some(remedies) = remedies else {
+            return self.help(format!(
+                "{advice}. A volume holds a directory, so first move the file into one of its own"
+            ));
+        };
         let line = |remedy: &Remedy| match remedy {
             Remedy::Volume { path, pods } => {
                 Some(volume(split, path, pods.iter().map(String::as_str)))

@@ -28,7 +28,7 @@ pub fn check(split: &Split) -> Vec<Finding> {
             _ => format!("move `{name}` to `mainUnits`, or to a role with one replica"),
         };
         let message = format!("`{name}` runs in {pods}, and {chore}");
-        let finding = Finding::warning(Code::ReplicatedTimer, name, message).help(help);
+        let finding = Finding::error(Code::ReplicatedTimer, name, message).help(help);
         Some(member.label(finding, chore.to_string()))
     };
     split.placed().filter_map(report).collect()

@@ -183,7 +183,7 @@ fn report(split: &Split, member: &Member, users: &Users, directory: String) -> F
     let advice = format!(
         "move `{name}` to `mainUnits`, keep its data in a database or in object storage, or give it a volume"
     );
-    let finding = Finding::warning(Code::StateInRole, name, message).mended_by(
+    let finding = Finding::error(Code::StateInRole, name, message).mended_by(
         split,
         &advice,
         vec![Remedy::volume(&path, pods)],

@@ -65,7 +65,7 @@ fn report(member: &Member, trigger: &Unit, condition: &str) -> Finding {
     );
     // A timer fires in vain. A socket or a path retries until it fails, and the pod with it.
     let finding = match kind {
-        "timer" => Finding::warning(Code::ReplicatedTimer, name, message),
+        "timer" => Finding::error(Code::ReplicatedTimer, name, message),
         _ => Finding::error(Code::HardDependencyAcrossPods, name, message),
     };
     let finding = finding.help(format!(

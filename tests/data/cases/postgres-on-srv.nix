@@ -1,4 +1,4 @@
-# The database is on no volume, so each rollout loses it.
+# The database is in a role with no volume, so each rollout loses it.
 # expect: state-off-volume /srv/postgres
 {
   networking.hostName = "node";
@@ -7,7 +7,8 @@
     enable = true;
     dataDir = "/srv/postgres";
   };
-  fediversity.podRoles.mainUnits = [
+  fediversity.podRoles.roles.db = { };
+  fediversity.podRoles.units.db = [
     "postgresql"
     "postgresql-setup"
   ];

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::check;
-use crate::finding::Severity;
+use crate::finding::{Remedy, Severity};
 use crate::node::Node;
 
 const POSTGRES: (&str, &str, &str) = ("main", "postgresql", "RuntimeDirectory=postgresql");
@@ -470,4 +470,79 @@ fn an_entry_acknowledges_exactly_one_warning() {
             "unused-acknowledgement job error",
         ],
     );
+}
+
+/// The paths of the volumes that the helps ask for, where a unit of the role has these lines.
+fn volumes_for(lines: &str) -> Vec<String> {
+    let mut node = node(&[("work", "job", lines)]);
+    node["system"] = json!({});
+    let findings = check(&serde_json::from_value(node).unwrap());
+    assert!(findings.iter().any(|it| it.severity == Severity::Error));
+    let path = |remedy| match remedy {
+        Remedy::Volume { path, .. } => Some(path),
+        _ => None,
+    };
+    let remedies = findings.into_iter().flat_map(|it| it.remedies);
+    remedies.filter_map(path).collect()
+}
+
+#[test]
+fn a_path_with_a_space_is_read_whole() {
+    for line in [
+        r#"ReadWritePaths="/mnt/My Files""#,
+        r"ReadWritePaths=-/mnt/My\ Files",
+        "RequiresMountsFor='/mnt/My Files'",
+        "WorkingDirectory=/mnt/My Files",
+        r#"Environment="DATA_DIR=/mnt/My Files""#,
+        r"ExecStart=/bin/job --data-dir /mnt/My\x20Files",
+        r#"ExecStart=/bin/job "--data-dir=/mnt/My Files""#,
+        r#"script=mkdir -p "/mnt/My Files""#,
+        r"script=touch /mnt/My\ Files/note",
+    ] {
+        assert_eq!(volumes_for(line), ["/mnt/My Files"], "{line}");
+    }
+    assert_eq!(
+        volumes_for(r#"StateDirectory="My App""#),
+        ["/var/lib/My App"]
+    );
+    assert_eq!(
+        volumes_for(r#"Environment="DATA_DIRS=/a /b""#),
+        ["/a", "/b"]
+    );
+}
+
+#[test]
+fn no_help_mounts_a_volume_on_a_file() {
+    for line in [
+        "script=openssl rand -hex 32 > /srv/wiki/secret",
+        "script=ssh-keygen -f /srv/wiki/key",
+        "Environment=DATABASE=/srv/wiki/pages.db",
+        "ReadOnlyPaths=/srv/wiki/robots.txt",
+    ] {
+        assert_eq!(volumes_for(line), ["/srv/wiki"], "{line}");
+    }
+    for line in ["script=touch /var/lib/seen", "script=touch /seen"] {
+        assert_eq!(volumes_for(line), [""; 0], "{line}");
+    }
+}
+
+#[test]
+fn what_loses_data_or_a_connection_is_an_error_that_its_entry_lifts() {
+    let lines = "StateDirectory=a; EnvironmentFile=/etc/a; ReadWritePaths=/srv/a; ExecStartPre=/bin/a migrate; Environment=A=/run/web/a B=localhost:8080";
+    let mut node = node(&[WEB, ("work", "job", lines)]);
+    node["system"] = json!({});
+    let mut entries = Vec::new();
+    for finding in check(&serde_json::from_value(node.clone()).unwrap()) {
+        assert_eq!(finding.severity, Severity::Error, "{finding:#?}");
+        let code = finding.code;
+        assert!(
+            finding
+                .help
+                .contains(&format!("code = \"{code}\"; unit = \"job\";"))
+        );
+        entries.push(json!({ "code": code, "unit": "job", "about": finding.about, "reason": "r" }));
+    }
+    assert_eq!(entries.len(), 6, "{entries:#?}");
+    node["acknowledged"] = entries.into();
+    assert_node(&node, &[]);
 }

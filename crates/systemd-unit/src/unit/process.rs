@@ -250,8 +250,9 @@ impl Service {
             "StandardOutput" => self.output = Some(Output::parse(&setting.text()?)?),
             "StandardError" => self.error = Output::parse(&setting.text()?)?,
             "ReadWritePaths" | "ReadWriteDirectories" => {
-                let paths = setting.words().unwrap_or_default();
-                let paths = paths.iter().map(|it| OptionalPath::parse(it));
+                let paths = crate::syntax::literal_words(value).into_iter();
+                let paths = paths.filter_map(|it| setting.expand(&it).ok());
+                let paths = paths.map(|it| OptionalPath::parse(&it));
                 setting.extend(&mut self.read_write_paths, || Ok(paths))?;
                 return Ok(Some(Treatment::Left(Concern::Sandbox)));
             }
