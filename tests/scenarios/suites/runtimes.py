@@ -61,6 +61,9 @@ class Move:
     def kill_the_take_over(self, for_good: bool) -> None:
         volume = self.systemd.volume()
         directories = [volume / f"redis-site/bulk/{number}" for number in range(1, 21)]
+        # Without root, pod-init looks into every directory before it copies the first file.
+        if self.systemd.namespace.endswith("restricted"):
+            directories = [directory / "data" for directory in directories]
         kill_half_way(directories, self.to_native, lambda: for_good and self.give_up())
 
     def give_up(self) -> None:
