@@ -16,7 +16,9 @@ let
       ;
   };
 
-  stockFindings = import ../nix/rules (import ../nix/facts.nix { inherit config lib; });
+  stockFindings = import ../nix/rules (
+    import ../nix/facts.nix { inherit config lib; } // { inherit (description) facts; }
+  );
   # With the evaluator plugin, the tool's own rules run: those above, and those on definitions.
   findings =
     if builtins ? podRolesCheck then
@@ -38,6 +40,7 @@ in
   # A node that imports another copy of this module still gets it once.
   key = "pod-roles/pod-roles";
   imports = [
+    ../nix/families
     ./options/k8s.nix
     ./options/metrics.nix
     ./options/network.nix

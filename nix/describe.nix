@@ -17,6 +17,7 @@ facts
 // {
   version = 1;
   inherit (config.fediversity.podRoles) acknowledged;
+  facts = import ./unit-facts.nix { inherit config options lib; };
   # NixOS gives the host name a loopback address. In a pod, that name is the main pod's Service.
   hosts = lib.filterAttrs (_: names: names != [ ]) (
     config.networking.hosts

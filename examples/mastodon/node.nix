@@ -8,6 +8,18 @@
     enable = true;
     localDomain = "social.example.org";
     streamingProcesses = 1;
+    # The queue `scheduler` must run once, so it has a process of its own.
+    sidekiqProcesses = {
+      scheduler.jobClasses = [ "scheduler" ];
+      all.jobClasses = [
+        "default"
+        "fasp"
+        "ingress"
+        "mailers"
+        "pull"
+        "push"
+      ];
+    };
     smtp = {
       createLocally = false;
       host = "mail.example.org";
@@ -22,6 +34,7 @@
       "mastodon-init-db"
       "mastodon-init-dirs"
       "mastodon-media-auto-remove"
+      "mastodon-sidekiq-scheduler"
       "mastodon-streaming-1"
       "mastodon-web"
       "postgresql"

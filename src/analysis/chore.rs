@@ -7,16 +7,19 @@ use crate::node::units::Units;
 
 /// Why a unit should run in one pod only.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Chore {
+pub enum Chore<'a> {
+    /// The reason that `facts.<unit>.runsOnce` gives.
+    Stated(&'a str),
     Certificate,
     Timer,
     Migration,
     Scheduler,
 }
 
-impl fmt::Display for Chore {
+impl fmt::Display for Chore<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
+            Self::Stated(reason) => reason,
             Self::Certificate => "it orders a certificate",
             Self::Timer => "a timer starts it",
             Self::Migration => "it migrates a database",
@@ -25,7 +28,13 @@ impl fmt::Display for Chore {
     }
 }
 
-pub fn once_only(units: &Units, member: &Member) -> Option<Chore> {
+pub fn once_only<'a>(units: &Units, member: &Member<'a>) -> Option<Chore<'a>> {
+    if let Some(reason) = member.facts.why_once() {
+        return Some(Chore::Stated(reason));
+    }
+    if member.facts.overrules_evidence() {
+        return None;
+    }
     let unit = member.unit;
     let is_message = |words: &[String]| words.first().is_some_and(|program| program == "echo");
     let commands = member

@@ -3,9 +3,12 @@
 
 mod bridges;
 mod chore;
+mod copies;
+mod facts;
 mod footprint;
 mod links;
 mod machine;
+mod own_data;
 pub mod pods;
 mod providers;
 pub mod shell;
@@ -14,9 +17,11 @@ mod storage;
 
 pub use bridges::Endpoint;
 pub use chore::{Chore, once_only};
+pub use copies::{Copies, has_server, is_pool, user_of};
 pub use footprint::{Access, Footprint, Listener, Resource, Server, UnitPart, Use};
 pub use footprint::{ancestors, created_by, is_below, normal_path};
 pub use links::{BINDINGS, Link, TMP, Via};
 pub use machine::machine_need;
+pub use own_data::{DataKind, OwnData};
 pub use split::{Member, Split, in_pod};
 pub use storage::Preparation;

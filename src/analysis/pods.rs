@@ -1,10 +1,13 @@
 //! The pods of a node. Everything that is said or rendered about a pod starts from a [`Pod`].
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use pod_spec::{Files, Links, NativePod};
 
-use crate::node::{MAIN, Node, PodSettings, Port, RoleRequest, SecretRequest};
+use super::Split;
+use crate::node::{MAIN, Node, Placements, PodSettings, Port, RoleRequest, SecretRequest};
 
 /// The main pod, or the replicas of one role: one Deployment.
 #[derive(Clone)]
@@ -23,6 +26,8 @@ pub struct Pod<'a> {
     pub files: Files,
     /// Its bridges, and what it waits for in other pods.
     pub links: Links,
+    /// The result of [`pods_with_single_unit`], which all pods of a node share.
+    with_single_unit: Rc<OnceCell<BTreeSet<String>>>,
 }
 
 /// How a pod runs its programs.
@@ -49,7 +54,12 @@ impl<'a> Pod<'a> {
         let roles = node.roles.iter();
         let roles =
             roles.map(|(name, it)| Self::new(node, name, it.clone(), it.service.as_deref()));
-        main.into_iter().chain(roles).collect()
+        let with_single_unit = Rc::default();
+        let sharing = |pod| Self {
+            with_single_unit: Rc::clone(&with_single_unit),
+            ..pod
+        };
+        main.into_iter().chain(roles).map(sharing).collect()
     }
 
     fn new(node: &'a Node, name: &'a str, request: RoleRequest, service: Option<&'a str>) -> Self {
@@ -79,6 +89,7 @@ impl<'a> Pod<'a> {
             tag: node.tags.get(image_of).map_or("", String::as_str),
             links: evaluated.map(|pod| pod.links.clone()).unwrap_or_default(),
             files: evaluated.map_or_else(only_state, |pod| pod.files.clone()),
+            with_single_unit: Rc::default(),
         }
     }
 
@@ -87,10 +98,17 @@ impl<'a> Pod<'a> {
         self.name == MAIN
     }
 
-    /// Whether a new pod must wait until the old one is gone, since only one may write its data.
+    /// Whether a new pod must wait until the old one is gone, since only one may write its data
+    /// or run one of its units.
     pub fn runs_once(&self) -> bool {
         let mut volumes = self.node.k8s.volumes.values();
-        self.is_main() || volumes.any(|it| it.is_in(self.name) && !self.node.shares(it))
+        let has_single_unit = || {
+            let find = || pods_with_single_unit(self.node);
+            self.with_single_unit.get_or_init(find).contains(self.name)
+        };
+        self.is_main()
+            || volumes.any(|it| it.is_in(self.name) && !self.node.shares(it))
+            || has_single_unit()
     }
 
     /// The name of its Deployment, ServiceAccount and Service.
@@ -121,6 +139,24 @@ impl<'a> Pod<'a> {
     pub fn secrets(&self) -> &BTreeMap<String, SecretRequest> {
         &self.request.secrets
     }
+}
+
+/// The pods that have a unit of which no two copies may overlap. A node that was read without Nix
+/// has no unit files, and then only its facts tell. In a role that scales, copies overlap anyway.
+fn pods_with_single_unit(node: &Node) -> BTreeSet<String> {
+    let placements = Placements::new(node);
+    let stated = node.facts.iter().filter(|(_, it)| it.why_once().is_some());
+    let stated = stated.map(|(unit, _)| placements.of(unit));
+    let units = node.unit_files().unwrap_or_default();
+    let split = Split::new(node, &units);
+    let in_roles = split.placed().filter(|it| {
+        it.placement
+            .pod()
+            .is_some_and(|pod| pod != MAIN && !node.scales(pod))
+    });
+    let found = in_roles.filter(|it| split.forbids_overlap(it));
+    let all = stated.chain(found.map(|it| it.placement));
+    all.filter_map(|it| it.pod().map(String::from)).collect()
 }
 
 /// The name of the Deployment, ServiceAccount and Service of `main` or of a role.

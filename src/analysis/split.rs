@@ -9,7 +9,7 @@ use super::storage::PathKind;
 use super::{Footprint, Resource};
 use crate::finding::{Finding, Site};
 use crate::node::units::{Name, Unit, Units};
-use crate::node::{List, MAIN, Node, Placement, Placements, Port};
+use crate::node::{Facts, List, MAIN, Node, Placement, Placements, Port};
 
 pub struct Member<'a> {
     /// The name in `systemd.services`.
@@ -19,6 +19,7 @@ pub struct Member<'a> {
     /// `main` and roles.
     pub pods: Rc<BTreeSet<&'a str>>,
     pub footprint: Footprint,
+    pub facts: &'a Facts,
     is_bare_process: bool,
 }
 
@@ -37,7 +38,8 @@ pub struct Split<'a> {
 
 impl<'a> Split<'a> {
     pub fn new(node: &'a Node, units: &'a Units) -> Self {
-        let members = members(node, units);
+        let mut members = members(node, units);
+        super::facts::add_to_footprints(node, &mut members);
         let mut used_by_application = BTreeSet::new();
         for member in members.iter().filter(|member| !member.unit.is_oneshot()) {
             let uses = member.footprint.uses.iter();
@@ -119,6 +121,7 @@ fn members<'a>(node: &'a Node, units: &'a Units) -> Vec<Member<'a>> {
             placement,
             pods,
             footprint: Footprint::of(units, unit),
+            facts: node.facts_of(name),
         })
     };
     units.iter().filter_map(member).collect()

@@ -10,11 +10,12 @@ use super::input::{NodeArgs, Reading};
 use super::{Status, print, print_to_stderr};
 use crate::advice::classify;
 use crate::advice::split::{self, Draft, Scale};
-use crate::analysis::Split;
+use crate::analysis::{Copies, Split};
 use crate::finding::{Severity, Site};
-use crate::node::Node;
+use crate::node::{Node, pod_roles};
 use crate::read::eval::Target;
 use crate::read::source::{Rewrite, shown};
+use crate::rules::definitions::paste;
 
 /// Each round mends all that it finds, and few remedies bring new findings with them.
 const ROUNDS: usize = 6;
@@ -46,7 +47,11 @@ pub fn run(args: Args) -> Result<Status> {
             return Ok(Status::Pass);
         }
     }
-    let mut draft = match Draft::new(&reading.node, &args.scale) {
+    // A new file replaces no earlier module. One that no longer evaluates tells of no claims.
+    let may_replace = output.as_ref().is_none_or(|it| it.old.is_some());
+    let earlier = may_replace.then(|| args.node.read().ok()).flatten();
+    let earlier = earlier.as_ref().map(|it| &it.node);
+    let mut draft = match Draft::new(&reading.node, &args.scale, earlier) {
         Ok(draft) => draft,
         Err(refusals) => {
             refusals
@@ -57,7 +62,7 @@ pub fn run(args: Args) -> Result<Status> {
     };
     for round in 1..=ROUNDS {
         reading = args.node.read_with(split::KEY, &draft.trial())?;
-        if round == ROUNDS || !draft.mend(&reading.node, &reading.findings) {
+        if round == ROUNDS || !draft.mend(&reading.node, &reading.findings, earlier) {
             break;
         }
     }
@@ -71,6 +76,12 @@ pub fn run(args: Args) -> Result<Status> {
         return Ok(status);
     }
 
+    for unit in &draft.doubted {
+        let fact = paste::definition(&pod_roles(&["facts", unit, "runsOnce"]), "false");
+        print_to_stderr(&format!(
+            "note: it is not known whether several copies of `{unit}` can run; if its manual says so, set `{fact}`\n"
+        ));
+    }
     let mut text = String::new();
     for supply in split::supplies(&reading.node, &draft) {
         let title = if text.is_empty() {
@@ -100,14 +111,21 @@ fn proposals(node: &Node) -> String {
         .unwrap_or(0)
         .max(4);
     let mut text = format!("{:width$}  CAN IT SCALE?\n", "UNIT");
-    for (unit, obstacle) in &rows {
-        let answer = obstacle
-            .as_ref()
-            .map_or("yes".into(), |it| format!("no: {it}"));
+    for (unit, copies) in &rows {
+        let answer = match copies {
+            Copies::Several => "yes".into(),
+            Copies::NotKnown => "not known".into(),
+            Copies::One(reason) => format!("no: {reason}"),
+        };
         text += &format!("{unit:width$}  {answer}\n");
     }
     text + &match rows.first() {
-        Some((unit, None)) => format!("\nTo give a unit two pods, add `--scale {unit}=2`.\n"),
+        Some((unit, Copies::Several)) => {
+            format!("\nTo give a unit two pods, add `--scale {unit}=2`.\n")
+        }
+        Some((unit, Copies::NotKnown)) => format!(
+            "\nIf the manual of a unit allows several copies, give it two pods as in `--scale {unit}=2`.\n"
+        ),
         _ => "\nNo unit can scale. The node can still run as one pod.\n".into(),
     }
 }

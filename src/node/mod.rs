@@ -3,6 +3,7 @@
 //! `nix/describe.nix` writes this shape as JSON from an evaluated node. `crate::read::source` fills it
 //! from the text of the modules, and lists what the text does not tell in [`Node::gaps`].
 
+mod facts;
 mod firewall;
 mod network;
 mod openbao;
@@ -21,6 +22,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
+pub use facts::*;
 pub use firewall::*;
 pub use network::*;
 pub use nix_source::{Gap, Gaps};
@@ -59,6 +61,8 @@ pub struct Node {
     pub ranked_lists: Option<Vec<String>>,
     pub services: BTreeMap<String, ServiceImage>,
     pub acknowledged: Vec<Acknowledgement>,
+    /// By the name in `systemd.services`.
+    pub facts: BTreeMap<String, Facts>,
     pub k8s: Settings,
     /// By `main` or role. Only the evaluation of a node that runs as pods gives them.
     pub pods: BTreeMap<String, EvaluatedPod>,

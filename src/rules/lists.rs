@@ -11,7 +11,10 @@ const SUGGESTIONS: usize = 200;
 
 pub(super) fn check(check: &mut Check) {
     let node = check.node;
-    for list in List::OPTIONS.into_iter().chain(["readinessExempt"]) {
+    for list in List::OPTIONS
+        .into_iter()
+        .chain(["readinessExempt", "facts"])
+    {
         let option = pod_roles(&[list]);
         if let Some(gap) = node.gaps.touching(&option) {
             let subject = option.join(".");
@@ -29,6 +32,13 @@ pub(super) fn check(check: &mut Check) {
             unit,
             Site::item(&pod_roles(&["readinessExempt"]), unit),
         );
+    }
+    for (unit, facts) in &node.facts {
+        exists(check, unit, Site::option(&pod_roles(&["facts", unit])));
+        for server in &facts.uses {
+            let site = Site::item(&pod_roles(&["facts", unit, "uses"]), server);
+            exists(check, server, site);
+        }
     }
 }
 

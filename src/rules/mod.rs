@@ -8,6 +8,7 @@ pub mod definitions;
 mod lists;
 mod names;
 pub mod native;
+mod once;
 mod patches;
 mod ports;
 mod roles;
@@ -22,7 +23,14 @@ use crate::node::{Gap, Method, Node, Placements, Refusal, pod_roles};
 /// The findings of all rules, and what the node's modules report themselves.
 pub fn check(node: &Node) -> Vec<Finding> {
     let mut findings = check_requests(node);
-    findings.extend(definitions::check(node));
+    // A fact says more about a unit than what its definition suggests.
+    let is_told = |found: &Finding| {
+        let tells = |it: &Finding| it.code == Code::RunsTwice && it.subject == found.subject;
+        found.code == Code::ReplicatedTimer && findings.iter().any(tells)
+    };
+    let mut on_definitions = definitions::check(node);
+    on_definitions.retain(|it| !is_told(it));
+    findings.extend(on_definitions);
     findings.extend(native::check(node));
     findings.extend(patches::check(node));
     findings.extend(node.refusals.iter().map(Refusal::finding));
@@ -90,6 +98,7 @@ fn check_requests(node: &Node) -> Vec<Finding> {
     if node.method == Method::K8s {
         classes::check(&mut check);
         roles::check(&mut check);
+        once::check(&mut check);
         secrets::check(&mut check);
         ports::check(&mut check);
         names::check(&mut check);

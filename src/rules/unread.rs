@@ -16,6 +16,7 @@ pub fn apply(node: &Node, findings: Vec<Finding>) -> Vec<Finding> {
         | Code::RoleWithoutUnits
         | Code::UnknownService
         | Code::ServiceRoleWithUnits
+        | Code::RunsTwice
         | Code::InvalidSecret
         | Code::InvalidCompanion
         | Code::InvalidName

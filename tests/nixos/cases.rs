@@ -13,7 +13,8 @@ use serde_json::Value;
 use crate::support::common::{directory_with, in_repo, pod_roles_in};
 
 /// Each help of these codes ends with lines that mend the node.
-const PASTED: [&str; 10] = [
+const PASTED: [&str; 11] = [
+    "shared-data-directory",
     "shared-local-path",
     "loopback-across-pods",
     "hard-dependency-across-pods",

@@ -66,6 +66,38 @@ fn what_the_text_does_not_tell_is_undecided() {
 }
 
 #[test]
+fn literal_facts_are_judged_without_nix() {
+    let node = |replicas: u32, facts: &str| {
+        format!(
+            r#"{{
+              systemd.services.clock.script = "tick";
+              fediversity.podRoles = {{
+                roles.clock.replicas = {replicas};
+                units.clock = [ "clock" ];
+                facts.{facts};
+              }};
+            }}"#
+        )
+    };
+    let rings = r#"clock = { runsOnce = "it rings"; ports = [ 123 ]; }"#;
+    check(&node(2, "clock.runsOnce = false"), "").exits(0);
+    for (replicas, facts, code) in [
+        (2, rings, "runs-twice"),
+        (1, "clok.runsOnce = false", "unknown-unit"),
+        (1, r#"clock.uses = [ "bell" ]"#, "unknown-unit"),
+    ] {
+        let report = check(&node(replicas, facts), "").exits(1).stdout;
+        assert_has(&report, &format!("error[{code}]"));
+    }
+    check(&node(2, "clock.runsOnce = true"), "").exits(2);
+
+    let directory = directory_with(&[("node.nix", &node(1, rings))]);
+    pod_roles_in(&directory, "generate node.nix --no-eval --output out").exits(0);
+    let role = fs::read_to_string(directory.path().join("out/manifests/role-clock.yaml"));
+    assert_has(&role.unwrap(), "type: Recreate");
+}
+
+#[test]
 fn a_certain_error_outweighs_what_is_undecided() {
     let doubled = example("mastodon").replace(r#""postgresql-setup""#, r#""mastodon-sidekiq-all""#);
     assert_has(

@@ -4,9 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use pod_spec::native::Level;
 
-use super::hidden::{self, user_of};
-use super::scaling::{Scale, obstacle};
-use crate::analysis::{Member, Split, is_below, machine_need};
+use super::claims::KEPT_MODE;
+use super::hidden;
+use super::module::NO_PATH;
+use super::owners::Owners;
+use super::scaling::{Scale, immovable, verdict};
+use crate::analysis::{Copies, Member, Split, is_below, machine_need, normal_path, user_of};
 use crate::finding::{Code, Finding, Remedy, Severity};
 use crate::node::{
     Bridge, MAIN, Node, Placement, Placements, RoleRequest, Runtime, Volume, template_of,
@@ -32,6 +35,10 @@ pub struct Draft {
     pub(super) booting: BTreeMap<String, String>,
     /// The replicas and units of each role.
     pub(super) roles: BTreeMap<String, (u32, Vec<String>)>,
+    /// The directories of the databases in those roles, with the one pod that may mount each.
+    private: BTreeMap<String, String>,
+    /// The units that get several pods although nothing tells whether they can scale.
+    pub doubted: Vec<String>,
     pub(super) main_units: BTreeSet<String>,
     /// By unit, with the reasons.
     pub(super) shared_units: BTreeMap<String, String>,
@@ -44,9 +51,16 @@ pub struct Draft {
 
 impl Draft {
     /// `node` was evaluated with [`super::FIRST_TRIAL`]. An error holds a line for each refusal.
-    pub fn new(node: &Node, scales: &[Scale]) -> Result<Self, Vec<String>> {
+    /// `earlier` is the node with the module of the last split, if there may have been one.
+    pub fn new(node: &Node, scales: &[Scale], earlier: Option<&Node>) -> Result<Self, Vec<String>> {
+        let mut node = node.clone();
+        node.k8s
+            .volumes
+            .retain(|_, it| !it.path.starts_with(NO_PATH));
+        let node = &node;
         let units = node.unit_files().unwrap_or_default();
         let split = Split::new(node, &units);
+        let owners = Owners::new(&split);
         let mut draft = Self {
             sets_runtime: node.k8s.runtime == Runtime::Native,
             sets_level: node.k8s.pod_security == Level::Restricted,
@@ -54,17 +68,25 @@ impl Draft {
         };
         let refusals: Vec<_> = scales
             .iter()
-            .filter_map(|it| draft.add_role(&split, it).err())
+            .filter_map(|it| draft.add_role(&split, &owners, it).err())
             .collect();
         if !refusals.is_empty() {
             return Err(refusals);
         }
         draft.list_the_rest(&split);
         draft.connect(node);
+        if let Some(earlier) = earlier {
+            draft.fit_claims(earlier, &draft.added_to(node));
+        }
         Ok(draft)
     }
 
-    fn add_role(&mut self, split: &Split, Scale { unit, replicas }: &Scale) -> Result<(), String> {
+    fn add_role<'a>(
+        &mut self,
+        split: &'a Split,
+        owners: &Owners<'a>,
+        Scale { unit, replicas }: &Scale,
+    ) -> Result<(), String> {
         let node = split.node;
         let is_enabled = node.systemd_services.get(unit).is_some_and(|it| it.enable);
         let member = split
@@ -81,9 +103,18 @@ impl Draft {
                 "`{unit}` has a role already, from an earlier `--scale`"
             ));
         }
-        if let Some(reason) = obstacle(split, member, *replicas) {
-            return Err(format!("`{unit}` cannot be scaled to {replicas}: {reason}"));
+        let refusal = |reason| format!("`{unit}` cannot be scaled to {replicas}: {reason}");
+        if let Some(reason) = immovable(split, member) {
+            return Err(refusal(reason));
         }
+        if *replicas > 1 {
+            match verdict(split, owners, member) {
+                Copies::One(reason) => return Err(refusal(reason)),
+                Copies::NotKnown => self.doubted.push(unit.clone()),
+                Copies::Several => {}
+            }
+        }
+        let moved = self.moved();
         // Steps such as `postgresql-setup` ask systemd for their server, so they stay beside it.
         let is_own_step = |it: &&Member| {
             *replicas == 1
@@ -94,16 +125,22 @@ impl Draft {
                     .strip_prefix(unit.as_str())
                     .is_some_and(|rest| rest.starts_with('-'))
                 && user_of(it) == user_of(member)
+                && !moved.contains(it.name)
         };
         let steps = split.members.iter().filter(is_own_step);
-        let units = [member]
-            .into_iter()
-            .chain(steps)
-            .map(|it| it.name.to_owned());
+        let mut role: Vec<_> = [member].into_iter().chain(steps).collect();
+        owners.take_along(&mut role).map_err(refusal)?;
+        if let Some(reason) = owners.tie(&role) {
+            return Err(refusal(reason));
+        }
         let is_taken = |name: &str| {
             name == MAIN || node.roles.contains_key(name) || self.roles.contains_key(name)
         };
         let name = paste::free_name(&paste::object_name(unit), is_taken);
+        let directories = role.iter().flat_map(|it| owners.directories_of(it));
+        self.private
+            .extend(directories.map(|it| (it.clone(), name.clone())));
+        let units = role.iter().map(|it| it.name.to_owned());
         self.roles.insert(name, (*replicas, units.collect()));
         Ok(())
     }
@@ -164,7 +201,7 @@ impl Draft {
         }
     }
 
-    fn added_to(&self, node: &Node) -> Node {
+    pub(super) fn added_to(&self, node: &Node) -> Node {
         let mut node = node.clone();
         for (name, (replicas, units)) in &self.roles {
             let (replicas, defaults) = (*replicas, RoleRequest::default());
@@ -197,7 +234,7 @@ impl Draft {
 
     /// Takes over the remedies of what the rules found in `node`, which has this draft. Returns
     /// whether the draft has changed.
-    pub fn mend(&mut self, node: &Node, findings: &[Finding]) -> bool {
+    pub fn mend(&mut self, node: &Node, findings: &[Finding], earlier: Option<&Node>) -> bool {
         let before = self.clone();
         let of_code = |code| findings.iter().filter(move |it| it.code == code);
         for finding in of_code(Code::UnsupportedSetting).filter(|_| self.sets_runtime) {
@@ -230,6 +267,9 @@ impl Draft {
                 self.follow(node, remedy, &finding.message);
             }
         }
+        if let Some(earlier) = earlier.filter(|_| *self == before) {
+            self.fit_claims(earlier, node);
+        }
         *self != before
     }
 
@@ -255,11 +295,23 @@ impl Draft {
             .filter(|(name, _)| !self.volumes.contains_key(*name));
         if let Some((name, volume)) = of_node.find(|(_, it)| holds(it)) {
             if !pods.iter().all(|pod| volume.is_in(pod)) {
-                let pods = paste::pod_list(volume.pods.iter().chain(pods).map(String::as_str));
-                self.add_line(
-                    &paste::forced(&["fediversity", "k8s", "volumes", name, "pods"], &pods),
-                    reason,
-                );
+                let option = |field| ["fediversity", "k8s", "volumes", name, field];
+                let at = normal_path(&volume.path).unwrap_or_default();
+                let mut private = self.private.iter();
+                // The volume of a database goes over to its role, where any other gets one more pod.
+                let owner = private.find(|(it, _)| is_below(it, &at) || is_below(&at, it));
+                let keeps_mode = owner.is_some() && node.shares(volume);
+                let pods = match owner {
+                    Some((_, role)) => paste::pod_list([role.as_str()]),
+                    None => paste::pod_list(volume.pods.iter().chain(pods).map(String::as_str)),
+                };
+                self.add_line(&paste::forced(&option("pods"), &pods), reason);
+                if keeps_mode {
+                    self.add_line(
+                        &paste::definition(&option("readWriteMany"), "true"),
+                        KEPT_MODE,
+                    );
+                }
             }
             return;
         }
@@ -312,7 +364,7 @@ impl Draft {
     }
 
     /// A set of Nix can define an attribute once, so two lists become one.
-    fn add_line(&mut self, line: &str, reason: &str) {
+    pub(super) fn add_line(&mut self, line: &str, reason: &str) {
         let Some((option, value)) = nix_source::split_definition(line) else {
             return;
         };

@@ -2,15 +2,17 @@
 //!
 //! An application may name its database only in a file that it writes at its start, and its
 //! directory only in its code. A needless bridge or volume does no harm, and a missing one does.
+//! Only the directory of a database is never shared on a guess.
 
 use std::collections::BTreeSet;
 
 use pod_spec::names::STATE;
 
-use super::scaling::is_pool;
-use crate::analysis::{Member, Preparation, Server, Split, TMP, Via, is_below};
+use super::owners::Owners;
+use crate::analysis::{
+    DataKind, Member, Preparation, Server, Split, TMP, Via, is_below, is_pool, user_of,
+};
 use crate::finding::Remedy;
-use crate::node::MAIN;
 
 /// Each remedy comes with its reason. `moved` are the units that have got pods of their own.
 pub fn needs(split: &Split, moved: &BTreeSet<&str>) -> Vec<(Remedy, String)> {
@@ -33,8 +35,18 @@ pub fn needs(split: &Split, moved: &BTreeSet<&str>) -> Vec<(Remedy, String)> {
             needs.extend(bridges(split, client, server));
         }
     }
+    let owners = Owners::new(split);
     for member in split.placed().filter(|it| is_moved(it)) {
-        needs.extend(directories(split, member));
+        for directory in owners.directories_of(member) {
+            if !member.pods.iter().all(|pod| split.lasts(directory, pod)) {
+                let reason = format!("`{}` keeps its data in {directory}", member.name);
+                needs.push((
+                    Remedy::volume(directory, member.pods.iter().copied()),
+                    reason,
+                ));
+            }
+        }
+        needs.extend(directories(split, &owners, member));
         if is_pool(member)
             && member.pods.iter().any(|pod| split.node.scales(pod))
             && !moves_sessions(member)
@@ -87,7 +99,7 @@ fn bridges(split: &Split, client: &Member, server: &Member) -> Vec<(Remedy, Stri
 }
 
 /// The lasting directories that belong to the unit's user.
-fn directories(split: &Split, member: &Member) -> Vec<(Remedy, String)> {
+fn directories(split: &Split, owners: &Owners, member: &Member) -> Vec<(Remedy, String)> {
     let Some(user) = user_of(member).filter(|user| user != "root") else {
         return Vec::new();
     };
@@ -109,31 +121,38 @@ fn directories(split: &Split, member: &Member) -> Vec<(Remedy, String)> {
         .directories_of(&user)
         .filter(|it| is_below(it, STATE));
     let mut directories: BTreeSet<_> = filled.chain(owned.map(String::from)).collect();
-    // A server may run as the application's user, and its files are still its own.
-    for server in colleagues
+    let mut pods: Vec<_> = colleagues
         .iter()
-        .filter(|it| Server::of(it.unit).is_some() && it.name != member.name)
+        .flat_map(|it| it.pods.iter().copied())
+        .collect();
+    // A data server shares no files with its clients. It takes the directories that are its alone,
+    // and none if it runs as the user of another daemon.
+    if split
+        .own_data(member)
+        .is_some_and(|it| it.kind == DataKind::Server)
     {
-        directories.retain(|directory| !server.footprint.fills(directory));
+        pods = member.pods.iter().copied().collect();
+        let elsewhere = |it: &&Member| it.pods != member.pods;
+        if colleagues
+            .iter()
+            .any(|it| elsewhere(it) && !it.unit.is_oneshot())
+        {
+            return Vec::new();
+        }
+        let theirs = split
+            .placed()
+            .filter(elsewhere)
+            .flat_map(|it| it.footprint.state());
+        for directory in theirs {
+            directories.retain(|it| !is_below(it, &directory));
+        }
     }
-    // The main pod has the data so far, unless the unit takes all that use it along.
-    let takes_all = Server::of(member.unit).is_some();
-    let pods = colleagues.iter().flat_map(|it| it.pods.iter().copied());
-    let pods: Vec<_> = pods.chain((!takes_all).then_some(MAIN)).collect();
+    directories.retain(|directory| !owners.bars(directory, &pods));
     let need = |directory: &String| {
         let reason = format!("`{}` runs as `{user}`, who owns {directory}", member.name);
         (Remedy::volume(directory, pods.iter().copied()), reason)
     };
     directories.iter().map(need).collect()
-}
-
-/// The master of a pool is root, and its workers have the user of its configuration.
-pub fn user_of(member: &Member) -> Option<String> {
-    let mut settings = member.unit.configuration.iter();
-    let of_pool = settings.find(|(key, _)| is_pool(member) && key == "user");
-    of_pool
-        .map(|(_, user)| user.clone())
-        .or(member.unit.value("User"))
 }
 
 fn moves_sessions(pool: &Member) -> bool {

@@ -3,9 +3,11 @@
 //! A [`Draft`] starts with the roles that the operator asks for. The rules then run on the node with
 //! the draft added, and the draft takes over their remedies, until they have no more.
 
+mod claims;
 mod draft;
 mod hidden;
 mod module;
+mod owners;
 mod scaling;
 mod supplies;
 

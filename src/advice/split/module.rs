@@ -3,6 +3,7 @@
 use sha2::{Digest, Sha256};
 
 use super::Draft;
+use super::claims::KEPT_MODE;
 use crate::node::pod_roles;
 use crate::rules::definitions::paste;
 
@@ -10,9 +11,16 @@ use crate::rules::definitions::paste;
 pub const KEY: &str = "pod-roles/split";
 
 /// What the first evaluation adds. A value that does not come out is the operator's own choice.
+///
+/// The operator's modules may set the class or the size of a volume that an earlier split wrote.
+/// Without that split such a volume has no path, so it gets one below [`NO_PATH`].
 pub const FIRST_TRIAL: &str = r#"{ lib, ... }: {
-  fediversity.k8s = { runtime = lib.mkDefault "native"; podSecurity = lib.mkDefault "restricted"; };
+  config.fediversity.k8s = { runtime = lib.mkDefault "native"; podSecurity = lib.mkDefault "restricted"; };
+  options.fediversity.k8s.volumes = lib.mkOption {
+    type = lib.types.attrsOf (lib.types.submodule ({ name, ... }: { path = lib.mkOptionDefault "/no path/${name}"; }));
+  };
 }"#;
+pub(super) const NO_PATH: &str = "/no path/";
 
 const CHECKSUM: &str = "# Checksum of the lines below: ";
 const WIDTH: usize = 100;
@@ -104,7 +112,10 @@ impl Draft {
         };
 
         for (role, (replicas, units)) in &self.roles {
-            let comment = format!("As `--scale {}={replicas}` asked.", units[0]);
+            let mut comment = format!("As `--scale {}={replicas}` asked.", units[0]);
+            if units.len() > 1 {
+                comment += " The other units are its steps, or need the files of its database.";
+            }
             add(
                 comment.clone(),
                 paste::definition(
@@ -167,9 +178,18 @@ impl Draft {
         }
         for (name, it) in &self.volumes {
             let pods = paste::pod_list(it.value.pods.iter().map(String::as_str));
-            add(
+            let (mut comment, mut fields) = (
                 format!("{}.", it.reason),
-                paste::new_volume(name, &it.value.path, &pods),
+                format!("path = {}; pods = {pods};", paste::string(&it.value.path)),
+            );
+            if it.value.read_write_many {
+                comment += &format!("\n{KEPT_MODE}.");
+                fields += " readWriteMany = true;";
+            }
+            let option = ["fediversity", "k8s", "volumes", name];
+            add(
+                comment,
+                paste::definition(&option, &format!("{{ {fields} }}")),
             );
         }
         for (option, it) in &self.lines {

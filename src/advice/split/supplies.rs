@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Draft;
-use super::scaling::has_server;
-use crate::analysis::{Server, Split};
+use crate::analysis::{Server, Split, has_server};
 use crate::node::{Node, Runtime, Settings, Sources};
 
 /// One sentence for each thing. `node` has the draft added.

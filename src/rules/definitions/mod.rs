@@ -1,6 +1,7 @@
 //! Rules on the definitions of the units.
 
 mod acknowledged;
+mod clients;
 mod crossings;
 mod everywhere;
 mod exposed;
@@ -8,6 +9,7 @@ mod listening;
 mod machine;
 mod missing;
 mod off_volume;
+mod own_data;
 pub mod paste;
 mod phantom;
 mod private;
@@ -63,6 +65,8 @@ pub fn check(node: &Node) -> Vec<Finding> {
             findings.extend(links.iter().filter_map(|link| crossing(&split, link)));
             findings.extend(unit_warnings(&split, &links));
             findings.extend(ungated::triggers(&split));
+            findings.extend(own_data::check(&split));
+            findings.extend(clients::check(&split));
         }
         if has_roles && are_built {
             findings.extend(ungated::shipped_services(&split));

@@ -1,0 +1,39 @@
+//! Fits the volumes of a split to the claims of an earlier one. Kubernetes cannot change the access
+//! mode of a claim, so manifests that ask for another would not apply over the running node.
+
+use super::Draft;
+use crate::node::Node;
+use crate::rules::definitions::paste;
+
+pub(super) const KEPT_MODE: &str =
+    "The claim was ReadWriteMany before this split, and a claim cannot change its mode";
+
+impl Draft {
+    /// `earlier` is the node with the earlier split, and `node` the one with this draft.
+    pub(super) fn fit_claims(&mut self, earlier: &Node, node: &Node) {
+        let claims = &earlier.k8s.volumes;
+        for (name, volume) in &node.k8s.volumes {
+            let Some((old_name, old)) = claims.iter().find(|(_, it)| it.path == volume.path) else {
+                continue;
+            };
+            let (was_shared, is_shared) = (earlier.shares(old), node.shares(volume));
+            let Some(mut own) = self.volumes.remove(name) else {
+                if was_shared && !is_shared {
+                    let option = ["fediversity", "k8s", "volumes", name, "readWriteMany"];
+                    self.add_line(&paste::definition(&option, "true"), KEPT_MODE);
+                }
+                continue;
+            };
+            let is_taken = |it: &str| {
+                it != name && (self.volumes.contains_key(it) || node.k8s.volumes.contains_key(it))
+            };
+            let new_name = if is_shared && !was_shared && old.existing_claim.is_none() {
+                paste::free_name(name, |it| is_taken(it) || claims.contains_key(it))
+            } else {
+                own.value.read_write_many |= was_shared && !is_shared;
+                paste::free_name(old_name, is_taken)
+            };
+            self.volumes.insert(new_name, own);
+        }
+    }
+}

@@ -1,0 +1,8 @@
+# Two applications that keep a database in files, and a web server that needs neither.
+{
+  networking.hostName = "home";
+  system.stateVersion = "26.05";
+  services.vaultwarden.enable = true;
+  services.prometheus.enable = true;
+  services.caddy.enable = true;
+}
