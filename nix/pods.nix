@@ -22,12 +22,12 @@ let
   main = {
     objectName = hostName;
     kind = runtimeOf names.MAIN;
-    units = podRoles.mainUnits ++ podRoles.sharedUnits ++ unlisted;
+    units = lib.optionals mainRunsUnits (podRoles.mainUnits ++ podRoles.sharedUnits ++ unlisted);
     # The main pod turns ready whether or not its served ports are bound.
     awaitedPorts = [ ];
     secrets = { };
     # Whether it mounts the claim `<node>` at /var/lib.
-    hasState = main.kind != "native" || completed.${names.MAIN}.native.keepsState;
+    hasState = main.kind != "native" || hasVolumes || completed.${names.MAIN}.native.keepsState;
   };
 
   role =
@@ -58,8 +58,11 @@ let
         }
     );
 
-  # A native main pod that has no unit of its own would have nothing to do.
-  hasMain =
+  # Earlier manifests may have kept the directory of a volume on the main claim, so a node with a
+  # volume has that claim, and a main pod to hand the directory over.
+  hasVolumes = k8s.volumes != { };
+  hasMain = mainRunsUnits || hasVolumes;
+  mainRunsUnits =
     main.kind != "native"
     || podRoles.roles == { }
     || lib.any (unit: facts.systemdServices.${unit}.enable or false) (podRoles.mainUnits ++ unlisted);

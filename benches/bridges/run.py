@@ -66,6 +66,7 @@ def bridge(work: Path) -> list[list[str]]:
         "exits": exits,
         "waits": [],
         "isAwaited": False,
+        "units": {},
     }
     kind = {"service": {"argv": ["true"], "directories": [], "workingDirectory": "/"}}
     document: dict[str, object] = {

@@ -60,13 +60,13 @@ let
   };
 
   acknowledgement.options = {
-    code = text "state-in-role" "The code of the warning.";
-    unit = text "mastodon-sidekiq-all" "The subject of the warning.";
+    code = text "state-in-role" "The code of the finding.";
+    unit = text "mastodon-sidekiq-all" "The subject of the finding.";
     about = mkOption {
       type = types.nullOr types.nonEmptyStr;
       default = null;
       example = "/var/lib/mastodon";
-      description = "The path or port of the warning, where the unit has several warnings with this code.";
+      description = "The path or port of the finding, where the unit has several findings with this code.";
     };
     reason = text "It only holds temporary files." "Why the split works all the same.";
   };
@@ -123,7 +123,7 @@ in
           reason = "It only holds temporary files.";
         }
       ];
-      description = "Warnings that you have read and accept. An entry that matches no warning is reported.";
+      description = "Findings that you have read and accept. An entry that matches no finding is reported.";
     };
     systemdServices = mkOption {
       type = types.raw;

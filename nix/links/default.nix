@@ -3,12 +3,13 @@
 {
   config,
   lib,
-  # The entries of `../pods.nix`. Only their `objectName`, `kind` and `units` are read.
+  # The entries of `../pods.nix`. Only their `objectName`, `kind`, `units` and `service` are read.
   pods,
 }:
 let
   inherit (config.fediversity) k8s;
-  placement = import ../placement.nix (import ../facts.nix { inherit config lib; });
+  facts = import ../facts.nix { inherit config lib; };
+  placement = import ../placement.nix facts;
 
   serviceOf =
     pod:
@@ -26,6 +27,7 @@ let
       config
       lib
       pods
+      facts
       placement
       ;
     hostOf = pod: "${serviceOf pod}.${k8s.namespace}.svc.${k8s.clusterDomain}";
@@ -50,6 +52,7 @@ pod: {
     isAwaited = lib.any (other: lib.elem pod (lib.catAttrs "pod" (order.waitsOf other))) (
       lib.attrNames pods
     );
+    units = import ./own-units.nix node pod;
   };
   # The units of other pods whose users connect to a socket of this pod.
   guests = bridges.guestsOf pod;

@@ -6,6 +6,7 @@
   placement,
   hostOf,
   podOf,
+  ...
 }:
 let
   inherit (config) systemd;

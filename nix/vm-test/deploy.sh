@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# deploy.sh BUNDLE: puts the node of a `bundle.nix` on the one-node cluster of this machine.
-# The images go straight to containerd. All else is what an operator runs.
+# deploy.sh BUNDLE [--only-images]: puts the node of a `bundle.nix` on the one-node cluster of this
+# machine. The images go straight to containerd. All else is what an operator runs.
 set -euo pipefail
 
 bundle=$1
@@ -15,6 +15,7 @@ jq -r '.images | to_entries[] | "\(.key) \(.value)"' "$bundle" | while read -r p
   tar -C "$layout" -c . | ctr --namespace k8s.io images import --local --base-name "$staging" -
   ctr --namespace k8s.io images tag --force "$staging:latest" "$reference"
 done
+[[ ${2:-} != --only-images ]] || exit 0
 
 kubectl create namespace "$namespace" --dry-run=client --output yaml | kubectl apply -f -
 [[ ! -e $deployment/openbao/load.sh ]] || sh "$deployment/openbao/load.sh"

@@ -14,6 +14,7 @@ mod providers;
 pub mod shell;
 mod split;
 mod storage;
+pub mod stores;
 
 pub use bridges::Endpoint;
 pub use chore::{Chore, once_only};

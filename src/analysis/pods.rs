@@ -7,6 +7,7 @@ use std::rc::Rc;
 use pod_spec::{Files, Links, NativePod};
 
 use super::Split;
+use super::stores::Stores;
 use crate::node::{MAIN, Node, Placements, PodSettings, Port, RoleRequest, SecretRequest};
 
 /// The main pod, or the replicas of one role: one Deployment.
@@ -26,8 +27,14 @@ pub struct Pod<'a> {
     pub files: Files,
     /// Its bridges, and what it waits for in other pods.
     pub links: Links,
-    /// The result of [`pods_with_single_unit`], which all pods of a node share.
-    with_single_unit: Rc<OnceCell<BTreeSet<String>>>,
+    shared: Rc<Shared>,
+}
+
+/// What is computed once for all pods of a node.
+#[derive(Default)]
+struct Shared {
+    with_single_unit: OnceCell<BTreeSet<String>>,
+    stores: OnceCell<Stores>,
 }
 
 /// How a pod runs its programs.
@@ -54,9 +61,9 @@ impl<'a> Pod<'a> {
         let roles = node.roles.iter();
         let roles =
             roles.map(|(name, it)| Self::new(node, name, it.clone(), it.service.as_deref()));
-        let with_single_unit = Rc::default();
+        let shared = Rc::default();
         let sharing = |pod| Self {
-            with_single_unit: Rc::clone(&with_single_unit),
+            shared: Rc::clone(&shared),
             ..pod
         };
         main.into_iter().chain(roles).map(sharing).collect()
@@ -89,7 +96,7 @@ impl<'a> Pod<'a> {
             tag: node.tags.get(image_of).map_or("", String::as_str),
             links: evaluated.map(|pod| pod.links.clone()).unwrap_or_default(),
             files: evaluated.map_or_else(only_state, |pod| pod.files.clone()),
-            with_single_unit: Rc::default(),
+            shared: Rc::default(),
         }
     }
 
@@ -104,11 +111,18 @@ impl<'a> Pod<'a> {
         let mut volumes = self.node.k8s.volumes.values();
         let has_single_unit = || {
             let find = || pods_with_single_unit(self.node);
-            self.with_single_unit.get_or_init(find).contains(self.name)
+            let pods = self.shared.with_single_unit.get_or_init(find);
+            pods.contains(self.name)
         };
         self.is_main()
             || volumes.any(|it| it.is_in(self.name) && !self.node.shares(it))
             || has_single_unit()
+    }
+
+    /// Those of the whole node.
+    pub fn stores(&self) -> &Stores {
+        let stores = &self.shared.stores;
+        stores.get_or_init(|| Stores::of(&Self::all(self.node)))
     }
 
     /// The name of its Deployment, ServiceAccount and Service.

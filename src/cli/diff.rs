@@ -56,7 +56,7 @@ pub fn run(args: Args) -> Result<Status> {
     Ok(Status::Pass)
 }
 
-fn read(path: &Path) -> Result<Option<String>> {
+pub(super) fn read(path: &Path) -> Result<Option<String>> {
     let text = match fs::read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         bytes => bytes

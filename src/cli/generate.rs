@@ -2,16 +2,17 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::input::{NodeArgs, Reading};
-use super::{Status, print, print_to_stderr};
+use super::{Status, diff, print, print_to_stderr};
 use crate::analysis::pods::{Pod, PodKind};
 use crate::finding::{Finding, Severity};
 use crate::generate::{self, NodeSource, Output};
 use crate::plan::Plan;
+use crate::plan::diff::{Danger, DangerKind, Diff, Snapshot};
 use crate::read::eval::Target;
 use crate::rules;
 
@@ -31,6 +32,9 @@ pub struct Args {
     /// Fail on a warning too
     #[arg(long)]
     deny_warnings: bool,
+    /// Go on despite a danger of this kind, against the output that DIR holds
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    accept: Vec<DangerKind>,
 }
 
 pub(super) fn tag(text: &str) -> Result<String, &'static str> {
@@ -83,7 +87,18 @@ pub fn run(args: Args) -> Result<Status> {
         }
     };
     let output = Output::open(&args.output)?;
-    output.replace(&generate::files(&plan, &node.tags, &source, output.path())?)?;
+    let files = generate::files(&plan, &node.tags, &source, output.path())?;
+    let mut dangers = dangers(output.path(), &files)?;
+    dangers.retain(|it| !args.accept.contains(&it.kind));
+    for Danger { kind, message } in &dangers {
+        print_to_stderr(&format!(
+            "error[{kind}]: {message}\n  = help: if that is what you want, run again with `--accept {kind}`\n"
+        ));
+    }
+    if !dangers.is_empty() {
+        return Ok(Status::Errors);
+    }
+    output.replace(&files)?;
 
     let directory = args.output.display();
     print(&format!(
@@ -91,6 +106,19 @@ pub fn run(args: Args) -> Result<Status> {
         pods(&plan)
     ))?;
     Ok(Status::Pass)
+}
+
+/// The dangers of applying these files over the output that the directory holds.
+fn dangers(directory: &Path, files: &generate::Files) -> Result<Vec<Danger>> {
+    let read = |name: &str| diff::read(&directory.join(name));
+    // A run that was killed can leave manifests that do not fit together.
+    let plan_alone = || Snapshot::of_plan(&read("plan.json").ok()??);
+    let Some(old) = Snapshot::read(read).ok().or_else(plan_alone) else {
+        return Ok(Vec::new());
+    };
+    let text = |it: &Vec<u8>| String::from_utf8_lossy(it).into_owned();
+    let new = Snapshot::read(|name| Ok(files.get(name).map(text)))?;
+    Ok(Diff::between(&old, &new).dangers)
 }
 
 /// What runs in which pod, a line for each Deployment.

@@ -1,5 +1,6 @@
 //! What the operator writes in Kubernetes's own terms: further objects, and patches.
 
+use pod_spec::handover::{NO_PATH, PATH_ANNOTATION};
 use serde_json::{Value, json};
 
 use super::object::{Object, node_metadata};
@@ -40,10 +41,15 @@ fn keep_data(object: &mut Object) {
     if is_pruned(object) {
         return;
     }
+    let is_claim = object["kind"] == "PersistentVolumeClaim";
     fill_in(object, json!({ "metadata": { "annotations": {} } }));
     let Some(Value::Object(annotations)) = object.pointer_mut("/metadata/annotations") else {
         return;
     };
+    // The pods ask about each claim of their node that may hold a unit's directory.
+    if is_claim {
+        annotations.entry(PATH_ANNOTATION).or_insert(NO_PATH.into());
+    }
     for (key, ours) in KEEP {
         let theirs = annotations.get(key).and_then(Value::as_str);
         let is_other = |option: &&str| {

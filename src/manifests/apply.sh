@@ -1,19 +1,17 @@
 #!/bin/sh
 # Applies the manifests, and deletes the objects of this node that they no longer hold.
-# It deletes only kinds that hold no data. Arguments go to kubectl, as in --dry-run=server.
+# It deletes only kinds that hold no data, and brings back the data of a claim that has left the
+# manifests. Arguments go to kubectl, as in --dry-run=server.
 #
 # A kustomization of your own in overlay/, beside this file, is applied in place of manifests/.
 # For one in another place, pass --kustomize DIRECTORY.
 set -eu
-namespace=@NAMESPACE@
-selector=@SELECTOR@
-pruned_kinds=@KINDS@
+namespace='' selector='' pruned_kinds='' layout='' ledger='' claims=''
 
-# Prints the kind of each object that an earlier apply made for this node. Asking the cluster finds
-# a kind that the manifests no longer have, and never names one whose definition is absent.
-applied_kinds() {
-  # Of the arguments, these questions get the ones that say how to reach the cluster.
-  value_follows=
+# Calls a function with those of the further arguments that say how to reach the cluster.
+with_connection() {
+  function=$1 value_follows=
+  shift
   for flag; do
     shift
     if [ "$value_follows" ]; then
@@ -31,7 +29,13 @@ applied_kinds() {
       --insecure-skip-tls-verify | -n?* | -s?*) set -- "$@" "$flag" ;;
     esac
   done
+  "$function" "$@"
+}
 
+# Prints the kind of each object that an earlier apply made for this node. Asking the cluster finds
+# a kind that the manifests no longer have, and never names one whose definition is absent.
+# shellcheck disable=SC2329 # with_connection calls it.
+applied_kinds() {
   types=$(kubectl api-resources --namespaced --verbs=list,delete --output=name "$@" | paste -s -d, -)
   [ "$types" ] || return 0
   # A controller can copy labels and annotations to what it makes, but that has an owner.
@@ -47,16 +51,39 @@ applied_kinds() {
   } 3>&1
 }
 
+# Starts the Jobs for each claim that has left the manifests and may still hold data. They end at once
+# if no unit needs that data.
+# shellcheck disable=SC2329 # with_connection calls it.
+bring_data_back() {
+  set -- --namespace "$namespace" "$@"
+  jobs=$(kubectl get configmap "$layout" --output 'jsonpath={.data.jobs}' "$@")
+  [ "$jobs" ] || return 0
+  vacant=$(kubectl get configmap "$ledger" --output 'jsonpath={.data.vacant}' "$@")
+  template='{range .items[*]}{.metadata.name}:{.metadata.annotations.pod-roles/owner}:{.metadata.annotations.pod-roles/path}{"\n"}{end}'
+  found=$(kubectl get persistentvolumeclaims --selector "$selector" --output "jsonpath=$template" "$@")
+  printf '%s\n' "$found" | while IFS=: read -r claim owner path; do
+    case $path in /*) ;; *) continue ;; esac
+    case " $claims $vacant " in *" $claim "*) continue ;; esac
+    # If the Jobs run as the claim's owner and that is not known, the pod that waits names it.
+    case $owner in '' | 0 | *[!0-9]*) case $jobs in *@OWNER@*) continue ;; esac ;; esac
+    printf '%s\n' "$jobs" | sed -e "s/@CLAIM@/$claim/g" -e "s/@OWNER@/$owner/g" | kubectl create --filename - "$@"
+  done
+}
+
 here=$(dirname -- "$0")
-kustomization=$here/manifests has_overlay=
+kustomization=$here/manifests has_overlay='' is_dry_run=
 if [ -d "$here/overlay" ]; then kustomization=$here/overlay has_overlay=yes; fi
 for flag; do
-  case $flag in -k* | --kustomize | --kustomize=*) has_overlay=yes ;; esac
+  case $flag in
+    -k* | --kustomize | --kustomize=*) has_overlay=yes ;;
+    --dry-run=none) is_dry_run= ;;
+    --dry-run*) is_dry_run=yes ;;
+  esac
 done
 
 allowlist=$(
   {
-    applied_kinds "$@"
+    with_connection applied_kinds "$@"
     printf '%s\n' \
       apps/v1/Deployment \
       coordination.k8s.io/v1/Lease \
@@ -79,5 +106,6 @@ if [ "$has_overlay" ]; then
   kubectl apply --kustomize "$kustomization" --namespace "$namespace" "$@"
 fi
 # shellcheck disable=SC2086 # Each line of the list is one word.
-exec kubectl apply --kustomize "$kustomization" --namespace "$namespace" \
+kubectl apply --kustomize "$kustomization" --namespace "$namespace" \
   --prune --selector "$selector" $allowlist "$@"
+[ "$is_dry_run" ] || with_connection bring_data_back "$@"

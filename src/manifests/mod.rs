@@ -5,6 +5,7 @@ mod agent;
 mod apply;
 mod container;
 mod files;
+mod handover;
 mod ingress;
 mod links;
 pub mod merge;
@@ -31,6 +32,7 @@ use serde_json::json;
 use crate::analysis::pods::Pod;
 use crate::node::Node;
 use crate::plan::Plan;
+pub use additions::is_pruned;
 use object::Object;
 pub use object::{is_selector_label, pod_of};
 pub use workload::deployment;
@@ -76,6 +78,7 @@ pub fn objects(plan: &Plan) -> BTreeMap<String, Vec<Object>> {
     let mut of_node = storage::claims(plan);
     of_node.push(network::node_policy(plan.node));
     of_node.extend(links::node_objects(plan));
+    of_node.extend(handover::node_objects(plan));
     of_node.extend(additions::objects(plan.node));
     let mut files = BTreeMap::from([(NODE_FILE.to_owned(), of_node)]);
     for pod in &plan.pods {
@@ -100,6 +103,7 @@ fn objects_of(pod: &Pod) -> Vec<Object> {
     objects.extend(peers::objects(pod));
     objects.extend(restarts::objects(pod));
     objects.extend(links::objects(pod));
+    objects.extend(handover::objects(pod));
     objects.extend(network::serve(pod));
     objects.extend(network::metrics(pod));
     objects.extend(ingress::objects(pod));

@@ -20,13 +20,19 @@ pub fn add(spec: &mut PodSpec, mut sidecar: Container) {
 }
 
 /// Adds a sidecar that calls the Kubernetes API. No other container mounts its token.
-pub fn add_with_api(pod: &Pod, spec: &mut PodSpec, mut sidecar: Container) {
-    mount_token(spec, &mut sidecar, "kubernetes", None);
-    let command = sidecar.command.get_or_insert_default();
-    command.push(format!("--namespace={}", pod.node.k8s.namespace));
-    let variables = sidecar.env.get_or_insert_default();
-    variables.push(pod_field(POD_NAME_VARIABLE, "metadata.name"));
+pub fn add_with_api(pod: &Pod, spec: &mut PodSpec, sidecar: Container) {
+    let sidecar = with_api(pod, spec, sidecar);
     add(spec, sidecar);
+}
+
+/// Gives a container of ours the token, and what it needs to know to call the API.
+pub fn with_api(pod: &Pod, spec: &mut PodSpec, mut container: Container) -> Container {
+    mount_token(spec, &mut container, "kubernetes", None);
+    let command = container.command.get_or_insert_default();
+    command.push(format!("--namespace={}", pod.node.k8s.namespace));
+    let variables = container.env.get_or_insert_default();
+    variables.push(pod_field(POD_NAME_VARIABLE, "metadata.name"));
+    container
 }
 
 /// The token, in a container that has other users too.

@@ -6,7 +6,12 @@ use k8s_openapi::api::core::v1::{
 };
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 
+use pod_spec::handover::{
+    OWNER_ANNOTATION, PATH_ANNOTATION, SUB_PATH_ANNOTATION, Store, UNITS_ANNOTATION,
+};
+
 use super::object::{Object, labels, node_metadata, object};
+use crate::analysis::stores;
 use crate::node::{Node, Storage};
 use crate::plan::Plan;
 
@@ -30,7 +35,7 @@ pub fn claims(plan: &Plan) -> Vec<Object> {
             "ReadWriteOnce",
         ));
     }
-    let volumes = node.k8s.volumes.iter();
+    let (volumes, stores) = (node.k8s.volumes.iter(), stores::of_volumes(&plan.pods));
     for (name, volume) in volumes.filter(|(_, it)| it.existing_claim.is_none()) {
         let storage = Storage {
             size: volume.size.clone(),
@@ -41,9 +46,29 @@ pub fn claims(plan: &Plan) -> Vec<Object> {
         } else {
             "ReadWriteOnce"
         };
-        claims.push(claim(node, node.claim_of(name), &storage, access));
+        let mut claim = claim(node, node.claim_of(name), &storage, access);
+        for (key, value) in stores.get(name).into_iter().flat_map(annotations) {
+            claim["metadata"]["annotations"][key] = value.into();
+        }
+        claims.push(claim);
     }
     claims
+}
+
+/// What later manifests, which may no longer have the claim, need to know about it.
+fn annotations(store: &Store) -> [(&'static str, String); 4] {
+    [
+        (PATH_ANNOTATION, store.path.display().to_string()),
+        (
+            SUB_PATH_ANNOTATION,
+            store.sub_path.clone().unwrap_or_default(),
+        ),
+        (OWNER_ANNOTATION, store.owner.to_string()),
+        (
+            UNITS_ANNOTATION,
+            Vec::from_iter(store.units.clone()).join(" "),
+        ),
+    ]
 }
 
 fn claim(node: &Node, name: String, storage: &Storage, access: &str) -> Object {

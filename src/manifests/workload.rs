@@ -14,8 +14,10 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::container::escape_references;
-use super::object::{Object, matching, metadata, non_empty, object, selector};
-use super::{files, links, native_pod, peers, resources, scheduling, service_pod, systemd_pod};
+use super::object::{Labels, Object, matching, metadata, non_empty, object, selector};
+use super::{
+    files, handover, links, native_pod, peers, resources, scheduling, service_pod, systemd_pod,
+};
 use crate::analysis::pods::{Pod, PodKind};
 use crate::node::Port;
 
@@ -26,9 +28,11 @@ pub fn deployment(pod: &Pod) -> Object {
     let spec = pod_spec(pod);
     let labels = pod.settings.labels.clone().into_iter().chain(selector(pod));
     let annotations = pod.settings.annotations.clone();
+    let of_template = annotations.clone().into_iter();
+    let of_template: Labels = of_template.chain(handover::units_annotation(pod)).collect();
     let template = ObjectMeta {
         labels: Some(labels.collect()),
-        annotations: (!annotations.is_empty()).then(|| annotations.clone()),
+        annotations: (!of_template.is_empty()).then_some(of_template),
         ..Default::default()
     };
     let mut metadata = metadata(pod, pod.object_name());
@@ -100,6 +104,7 @@ fn pod_spec(pod: &Pod) -> PodSpec {
     files::attach(pod, &mut spec);
     links::attach(pod, &mut spec);
     peers::attach(pod, &mut spec);
+    handover::attach(pod, &mut spec);
     let pull_secrets = k8s.image_pull_secrets.iter().cloned();
     spec.image_pull_secrets = non_empty(pull_secrets.map(|name| LocalObjectReference { name }));
     spec.service_account_name = Some(pod.object_name());

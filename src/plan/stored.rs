@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::Plan;
-use crate::analysis::in_pod;
 use crate::analysis::pods::{Pod, PodKind};
 use crate::node::{Encoding, MAIN, Metrics, Peers, Port, SecretRequest, Settings};
 
@@ -105,36 +104,6 @@ impl StoredPlan {
             MAIN => self.image.as_deref(),
             role => Some(&self.roles.get(role)?.image),
         }
-    }
-
-    fn is_service(&self, pod: &str) -> bool {
-        let role = self.roles.get(pod);
-        role.is_some_and(|role| matches!(role.runs, Runs::Service { .. }))
-    }
-
-    /// Whether a role runs units, so that each unit needs a list.
-    pub fn is_split(&self) -> bool {
-        self.roles.keys().any(|role| !self.is_service(role))
-    }
-
-    /// Where each listed unit runs, in words.
-    pub fn places(&self) -> BTreeMap<String, String> {
-        let mut places = BTreeMap::new();
-        let mut add = |units: &mut dyn Iterator<Item = &String>, place: &str| {
-            places.extend(units.map(|unit| (unit.clone(), place.to_owned())));
-        };
-        add(&mut self.main_units.iter(), &in_pod(MAIN));
-        add(&mut self.shared_units.iter(), "in every pod");
-        add(&mut self.machine_units.iter(), "in no pod");
-        for (name, role) in &self.roles {
-            match &role.runs {
-                Runs::Node { units } | Runs::Native { units, .. } => {
-                    add(&mut units.iter(), &in_pod(name))
-                }
-                Runs::Service { service, .. } => add(&mut [service].into_iter(), &in_pod(name)),
-            }
-        }
-        places
     }
 }
 

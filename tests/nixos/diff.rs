@@ -56,10 +56,7 @@ fn it_names_the_pods_that_restart_their_reasons_and_the_dangers() {
     assert_has(&run("diff old.nix --against out").stdout, "changes nothing");
 
     let diff = run("diff new.nix --against out --format json").json();
-    assert_eq!(
-        kinds(&diff),
-        ["moved-unit", "path-leaves-volume", "new-major-version"]
-    );
+    assert_eq!(kinds(&diff), ["path-leaves-volume", "new-major-version"]);
     let pod = |name: &str| {
         diff["pods"]
             .as_array()
@@ -77,7 +74,23 @@ fn it_names_the_pods_that_restart_their_reasons_and_the_dangers() {
 
     let text = run("diff renamed.nix --against out").stdout;
     assert!(
-        text.starts_with("### Dangers\n\n- the node is renamed"),
+        text.starts_with("### Dangers\n\n- `renamed-node`: the node is renamed"),
         "{text}"
     );
+
+    // Each danger stops `generate` until it is accepted by its own name.
+    let plan = || std::fs::read(directory.path().join("out/plan.json")).unwrap();
+    let (before, generate) = (
+        plan(),
+        "generate new.nix --output out --accept new-major-version",
+    );
+    let stopped = pod_roles_in(&directory, generate).exits(1);
+    assert_has(
+        &stopped.stderr,
+        "error[path-leaves-volume]: /srv leaves the claim",
+    );
+    assert!(!stopped.stderr.contains("error[new-major-version]"));
+    assert_eq!(plan(), before);
+    run(&format!("{generate},path-leaves-volume"));
+    assert_ne!(plan(), before);
 }

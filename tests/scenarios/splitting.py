@@ -24,13 +24,16 @@ class SplitNode:
         self.directory.mkdir()
         self.configuration = self.directory / "configuration.nix"
         shutil.copy(machine, self.configuration)
-        tool = place.programs / "pod-roles"
+        self.versions = count()
+        self.split(*scales)
+
+    def split(self, *scales: str) -> None:
+        tool = self.place.programs / "pod-roles"
         flags = [f"--scale={scale}" for scale in scales]
         output = self.directory / "pods.nix"
         self.advice = run(
             tool, "split", self.configuration, *flags, "--output", output, "--write"
         )
-        self.versions = count()
 
     def create_namespace(self, level: str = "restricted") -> None:
         create_namespace(self.name, level)
@@ -88,7 +91,8 @@ class Writes:
 
     def are_in(self, stored: Callable[[], set[int]]) -> None:
         assert len(self.acknowledged) >= 3
-        eventually(lambda: equal(self.acknowledged - stored(), set()), 60)
+        acknowledged = set(self.acknowledged)
+        eventually(lambda: equal(acknowledged - stored(), set()), 60)
 
 
 def kill_each_pod(node: Node, writes: Writes) -> None:

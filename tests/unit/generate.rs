@@ -64,6 +64,20 @@ fn the_first_command_of_the_readme_needs_only_the_binary() {
 }
 
 #[test]
+fn a_renamed_node_stops_it_until_that_danger_is_accepted() {
+    let directory = generated();
+    let before = tree(&directory.path().join("out"));
+    edit(&directory, r#""shop""#, r#""store""#);
+    for flags in ["", " --accept moved-unit"] {
+        let run = pod_roles_in(&directory, &format!("{GENERATE}{flags}")).exits(1);
+        assert_has(&run.stderr, "`--accept renamed-node`");
+        assert_eq!(tree(&directory.path().join("out")), before);
+    }
+    pod_roles_in(&directory, &format!("{GENERATE} --accept renamed-node")).exits(0);
+    pod_roles_in(&directory, GENERATE).exits(0);
+}
+
+#[test]
 fn a_tag_names_every_image() {
     let directory = generated();
     pod_roles_in(&directory, &format!("{GENERATE} --tag v1.2")).exits(0);

@@ -5,6 +5,10 @@ use std::io::{Write, stderr};
 
 /// One write, so that the line does not mix with the output of a child. A closed log stops nothing.
 pub fn say(message: impl Display) {
+    if cfg!(test) {
+        // Cargo shows this only for a test that fails.
+        return eprintln!("pod-init: {message}");
+    }
     let _ = stderr().write_all(format!("pod-init: {message}\n").as_bytes());
 }
 
@@ -13,6 +17,10 @@ pub fn say(message: impl Display) {
 pub struct Status(String);
 
 impl Status {
+    pub fn is(&self, state: &str) -> bool {
+        self.0 == state
+    }
+
     pub fn set(&mut self, state: String) {
         if state != self.0 && !state.is_empty() {
             say(&state);

@@ -5,6 +5,8 @@ mod document;
 mod drain;
 mod exec;
 mod files;
+mod handover;
+mod held;
 mod init;
 #[cfg(test)]
 mod kill;
@@ -15,6 +17,7 @@ mod places;
 mod ports;
 mod secrets;
 mod service;
+mod tls;
 mod turn;
 mod unit;
 
@@ -41,6 +44,8 @@ enum Command {
     Exec(exec::Args),
     /// Tend the volumes, directories and secret files of the pod
     Files(places::Args),
+    /// Let units and their data change pods
+    Handover(handover::Args),
     /// Carry connections between pods, and keep the order of their units
     Links(links::Args),
     /// Run the service of a role, once its secrets are there
@@ -78,6 +83,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Unit(args) => unit::run(args),
         Command::Exec(args) => exec::run(args),
         Command::Files(args) => places::run(args),
+        Command::Handover(args) => handover::run(args),
         Command::Links(args) => links::run(args),
         Command::Node(args) => node::run(args),
         Command::Supervise(args) => service::supervise::run(args),

@@ -2,6 +2,7 @@
 //! validates it, and `pod-init` reads it. It refuses unknown and missing fields.
 
 mod files;
+pub mod handover;
 mod links;
 mod mounts;
 pub mod names;

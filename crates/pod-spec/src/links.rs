@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::handover::UnitDirectories;
 use crate::names::ORDER_PORT;
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
@@ -19,6 +20,8 @@ pub struct Links {
     pub waits: Vec<Wait>,
     /// Whether a unit of another pod waits for one of this pod.
     pub is_awaited: bool,
+    /// The units that run in this pod and in no other. Each waits for its copy in an earlier pod.
+    pub units: UnitDirectories,
 }
 
 /// Where a server listens, in its own pod and at each entrance.

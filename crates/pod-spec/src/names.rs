@@ -53,10 +53,12 @@ pub const KUBERNETES: &str = "/run/kubernetes";
 pub const TOKEN: &str = "token";
 /// The variable that holds the pod's name in Kubernetes, for a sidecar that calls the API.
 pub const POD_NAME_VARIABLE: &str = "POD_NAME";
-/// The pod's own address, in the containers of a role that has `peers`.
+/// The pod's own address, in the containers that move data and in those of a role with `peers`.
 pub const POD_IP_VARIABLE: &str = "POD_IP";
 /// Holds a replica's turn to restart.
 pub const TURN: &str = "/run/supervisor";
+/// Holds the reasons for which units must not start yet.
+pub const HELD: &str = "/run/pod-held";
 /// Holds the addresses of a role's replicas.
 pub const PEERS: &str = "/run/peers";
 

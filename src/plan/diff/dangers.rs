@@ -1,13 +1,14 @@
-//! The changes that can lose data, run a unit twice, or stop an apply half-way.
+//! The changes that can hide or damage data where no pod could notice it, or stop an apply half-way.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
-use pod_spec::names::CLAIMS;
+use pod_spec::handover::{Layout, UNITS_ANNOTATION, overlap, public_path};
+use pod_spec::names::{CLAIMS, OUTSIDE_STATE};
 use serde_json::Value;
 
-use super::{Danger, Snapshot, entries, paired, text};
+use super::{Danger, DangerKind, Snapshot, entries, paired, text};
 use crate::analysis::{Server, in_pod};
-use crate::node::MAIN;
 
 pub fn between(old: &Snapshot, new: &Snapshot) -> Vec<Danger> {
     if let Some(danger) = renamed_node(old, new) {
@@ -17,7 +18,7 @@ pub fn between(old: &Snapshot, new: &Snapshot) -> Vec<Danger> {
     all.into_iter().flat_map(|find| find(old, new)).collect()
 }
 
-fn danger(kind: &'static str, message: String) -> Danger {
+fn danger(kind: DangerKind, message: String) -> Danger {
     Danger { kind, message }
 }
 
@@ -27,30 +28,11 @@ fn renamed_node(old: &Snapshot, new: &Snapshot) -> Option<Danger> {
     let message = format!(
         "the node is renamed from `{before}` to `{after}`: the new pods start with empty volumes, and no apply stops the old ones"
     );
-    (before != after).then(|| danger("renamed-node", message))
-}
-
-fn moved_units(old: &Snapshot, new: &Snapshot) -> Vec<Danger> {
-    let (before, after) = (old.plan.places(), new.plan.places());
-    // On a node with no role of units, a unit needs no list to run in the main pod.
-    let unlisted = |snapshot: &Snapshot, unit: &str| {
-        let parts = snapshot.parts(MAIN);
-        let exists = parts.is_none_or(|parts| parts.contains_key(&format!("{unit}.service")));
-        (exists && !snapshot.plan.is_split()).then(|| in_pod(MAIN))
-    };
-    let moved = paired(&before, &after).filter_map(|(unit, from, to)| {
-        let from = from.cloned().or_else(|| unlisted(old, unit))?;
-        let to = to.cloned().or_else(|| unlisted(new, unit))?;
-        let message = format!(
-            "`{unit}` ran {from} and will run {to}: its files stay behind, and both may run during the rollout"
-        );
-        (from != to).then(|| danger("moved-unit", message))
-    });
-    moved.collect()
+    (before != after).then(|| danger(DangerKind::RenamedNode, message))
 }
 
 /// The claim, and the directory of it, at each path of a pod.
-fn claims_of(deployment: &Value) -> BTreeMap<&str, (&str, &str)> {
+fn claims_of(deployment: &Value) -> BTreeMap<PathBuf, (String, String)> {
     let spec = &deployment["spec"]["template"]["spec"];
     let claim = |name: &Value| {
         let volume = entries(&spec["volumes"]).find(|it| it["name"] == *name)?;
@@ -59,26 +41,73 @@ fn claims_of(deployment: &Value) -> BTreeMap<&str, (&str, &str)> {
     let mounts = entries(&spec["containers"]).flat_map(|it| entries(&it["volumeMounts"]));
     let mounts = mounts.filter(|mount| !text(&mount["mountPath"]).starts_with(CLAIMS));
     let found = mounts.filter_map(|mount| {
-        let place = (claim(&mount["name"])?, text(&mount["subPath"]));
-        Some((text(&mount["mountPath"]), place))
+        let place = (
+            claim(&mount["name"])?.into(),
+            text(&mount["subPath"]).into(),
+        );
+        Some((public_path(text(&mount["mountPath"]).as_ref()), place))
     });
     found.collect()
 }
 
+/// A unit may go to a pod that has no claim for its directory, if the operator has acknowledged that.
+fn moved_units(old: &Snapshot, new: &Snapshot) -> Vec<Danger> {
+    let Layout { stores, needs, .. } = old.layout();
+    let of_main = needs.iter().filter_map(|it| it.only_for.as_ref()).flatten();
+    let of_main = of_main.flat_map(|(unit, paths)| paths.iter().map(move |path| (unit, path)));
+    let lasting = of_main.filter(|(_, path)| needs.iter().any(|it| it.covers(path)));
+    let of_volumes = stores
+        .iter()
+        .flat_map(|it| it.units.iter().map(|unit| (unit, &it.path)));
+    let (before, after) = (old.deployments(), new.deployments());
+    let left_behind = |(unit, path): (&String, &PathBuf)| {
+        let (pod, deployment) = after.iter().find(|(_, it)| runs(it, unit))?;
+        let has_moved = !before.get(pod).is_some_and(|it| runs(it, unit));
+        let mut mounts = claims_of(deployment).into_keys();
+        let message = format!(
+            "`{unit}` will run {}, which has no claim for {}: its files stay behind",
+            in_pod(pod),
+            path.display()
+        );
+        (has_moved && mounts.all(|it| overlap(&it, path).is_none())).then_some(message)
+    };
+    let messages: BTreeSet<_> = lasting.chain(of_volumes).filter_map(left_behind).collect();
+    let messages = messages.into_iter();
+    messages
+        .map(|it| danger(DangerKind::MovedUnit, it))
+        .collect()
+}
+
+fn runs(deployment: &Value, unit: &str) -> bool {
+    let units = &deployment["spec"]["template"]["metadata"]["annotations"][UNITS_ANNOTATION];
+    text(units).split(' ').any(|it| it == unit)
+}
+
+/// Data follows its path to any other claim. It cannot where the path gets no claim, and the pods of
+/// release 6e101f9 have left no record of the path at which they mounted one.
 fn left_volumes(old: &Snapshot, new: &Snapshot) -> Vec<Danger> {
+    let mounts = |it: &'_ Snapshot| -> BTreeSet<_> {
+        let deployments = it.deployments().into_values();
+        deployments.flat_map(claims_of).collect()
+    };
+    let (before, after) = (mounts(old), mounts(new));
     let mut dangers = Vec::new();
-    let deployments = new.deployments();
-    for (pod, deployment) in old.deployments() {
-        let after = deployments.get(pod).map(|it| claims_of(it));
-        for (path, place) in claims_of(deployment) {
-            if after.as_ref().and_then(|it| it.get(path)) != Some(&place) {
-                let (pod, (claim, _)) = (in_pod(pod), place);
-                let message = format!(
-                    "{path} {pod} leaves the claim `{claim}`: the data stays on that claim, and the pod no longer sees it there"
-                );
-                dangers.push(danger("path-leaves-volume", message));
-            }
-        }
+    for (path, place @ (claim, sub_path)) in before.difference(&after) {
+        let elsewhere = after.iter().find(|(_, it)| it == place);
+        let shown = path.display();
+        let message = match elsewhere {
+            // Such a directory lasts for as long as a unit declares it.
+            _ if sub_path.starts_with(OUTSIDE_STATE) => continue,
+            Some((other, _)) => format!(
+                "the claim `{claim}` goes from {shown} to {}, and its files with it",
+                other.display()
+            ),
+            None if after.iter().any(|(it, _)| overlap(it, path).is_some()) => continue,
+            None => format!(
+                "{shown} leaves the claim `{claim}` and gets no other: the data stays on that claim, and no pod sees it"
+            ),
+        };
+        dangers.push(danger(DangerKind::PathLeavesVolume, message));
     }
     dangers
 }
@@ -106,7 +135,9 @@ fn new_databases(old: &Snapshot, new: &Snapshot) -> Vec<Danger> {
         }
     }
     let messages = messages.into_iter();
-    messages.map(|it| danger("new-major-version", it)).collect()
+    messages
+        .map(|it| danger(DangerKind::NewMajorVersion, it))
+        .collect()
 }
 
 fn changed_claims(old: &Snapshot, new: &Snapshot) -> Vec<Danger> {
@@ -118,9 +149,9 @@ fn changed_claims(old: &Snapshot, new: &Snapshot) -> Vec<Danger> {
         for field in ["accessModes", "storageClassName"] {
             if claims.is_some_and(|(a, b)| a["spec"][field] != b["spec"][field]) {
                 let message = format!(
-                    "`{field}` of the claim `{name}` changes, which Kubernetes refuses: give the volume a new name, and copy its data"
+                    "`{field}` of the claim `{name}` changes, which Kubernetes refuses: give the volume a new name, and its data follows"
                 );
-                dangers.push(danger("changed-claim", message));
+                dangers.push(danger(DangerKind::ChangedClaim, message));
             }
         }
     }

@@ -5,14 +5,16 @@ mod reasons;
 mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use anyhow::{Context, Result};
+use pod_spec::handover::{Layout, layout_name};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::inventory::{self, Inventory, Parts};
 use super::stored::StoredPlan;
-use crate::manifests::{merge, pod_of};
+use crate::manifests::{is_pruned, merge, pod_of};
 
 const VERSION: u32 = 1;
 
@@ -29,16 +31,32 @@ pub struct Snapshot {
 pub struct Diff {
     version: u32,
     node: String,
-    dangers: Vec<Danger>,
+    pub dangers: Vec<Danger>,
     pods: Vec<PodChange>,
     /// The objects other than Deployments that differ.
     objects: Vec<ObjectChange>,
 }
 
 #[derive(Serialize)]
-struct Danger {
-    kind: &'static str,
-    message: String,
+pub struct Danger {
+    pub kind: DangerKind,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum DangerKind {
+    MovedUnit,
+    PathLeavesVolume,
+    NewMajorVersion,
+    RenamedNode,
+    ChangedClaim,
+}
+
+impl fmt::Display for DangerKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 #[derive(Serialize)]
@@ -55,6 +73,9 @@ struct ObjectChange {
     kind: String,
     name: String,
     change: Change,
+    /// Whether an apply deletes the object once it has left the manifests.
+    #[serde(skip)]
+    is_pruned: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -112,6 +133,23 @@ impl Snapshot {
             inventory: inventory.unwrap_or_default(),
             objects,
         })
+    }
+
+    /// What is left of an output whose manifests cannot be read.
+    pub fn of_plan(json: &str) -> Option<Self> {
+        Some(Self {
+            plan: serde_json::from_str(json).ok()?,
+            inventory: Inventory::default(),
+            objects: BTreeMap::new(),
+        })
+    }
+
+    /// It is empty for an output of release 6e101f9.
+    fn layout(&self) -> Layout {
+        let key = ("ConfigMap".into(), layout_name(&self.plan.node));
+        let json = self.objects.get(&key).map(|it| text(&it["data"]["layout"]));
+        json.and_then(|it| serde_json::from_str(it).ok())
+            .unwrap_or_default()
     }
 
     /// By `main` or role.
@@ -192,7 +230,12 @@ impl Diff {
                     },
                 }),
                 None if change == Change::Unchanged => {}
-                None => diff.objects.push(ObjectChange { kind, name, change }),
+                None => diff.objects.push(ObjectChange {
+                    kind,
+                    name,
+                    change,
+                    is_pruned: before.is_some_and(is_pruned),
+                }),
             }
         }
         diff

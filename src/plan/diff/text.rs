@@ -11,7 +11,10 @@ impl Diff {
         if self.objects.is_empty() && self.pods.iter().all(|pod| is_same(pod.change)) {
             return format!("The next apply of `{}` changes nothing.\n", self.node);
         }
-        let dangers = self.dangers.iter().map(|it| format!("- {}\n", it.message));
+        let dangers = self
+            .dangers
+            .iter()
+            .map(|it| format!("- `{}`: {}\n", it.kind, it.message));
         let pods = self.pods.iter().map(|pod| {
             let change = match pod.change {
                 Change::Added => "is new",
@@ -29,7 +32,7 @@ impl Diff {
         let objects = self.objects.iter().map(|object| {
             let change = match object.change {
                 Change::Added => "is new",
-                Change::Removed if object.kind == "PersistentVolumeClaim" => {
+                Change::Removed if !object.is_pruned => {
                     "leaves the manifests, and stays in the cluster"
                 }
                 Change::Removed => "is removed",

@@ -230,7 +230,7 @@ impl<'a> Crossing<'a> {
             ..
         } = self;
         let advice = format!(
-            "{fact}: let {other} listen on the network, open its port, and point `{}` at the Service of that pod; or {together}",
+            "{fact}: let {other} listen on the network behind a password, open its port, and point `{}` at the Service of that pod; or {together}",
             from.name
         );
         // A bridge ends in one pod.

@@ -9,8 +9,7 @@ use crate::node::units::AddressOption;
 
 /// The lines that make `member` listen at every address in place of the hosts of `listeners`.
 pub fn add_help(finding: Finding, member: &Member, listeners: &[&Listener]) -> Finding {
-    let advice =
-        "let it listen at every address of its pod; the NetworkPolicy decides who connects";
+    let advice = "if it trusts its local clients, give it a password first. Then let it listen at every address of its pod; the NetworkPolicy decides who connects";
     let hosts: Vec<_> = listeners.iter().map(|it| it.host.as_str()).collect();
     let mut lines: Vec<_> = listeners
         .iter()

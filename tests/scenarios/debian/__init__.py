@@ -7,7 +7,7 @@ from pathlib import Path
 
 from scenarios.kube import Node
 from scenarios.place import Place
-from scenarios.support import NotRun, run
+from scenarios.support import ROOT, NotRun, run
 
 LOADER = Path("/lib64/ld-linux-x86-64.so.2")
 
@@ -55,8 +55,27 @@ class DebianPlace(Place):
             "vault": add_installed(tools, "cluster/bin/vault"),
         }
 
-    def bundle(self, node: str) -> Path:
-        return self._build(node=node, paths=json.dumps(self.paths))
+    def bundle(self, node: str, release: str | None = None) -> Path:
+        """With a release, its modules and programs build the node."""
+        if release is None:
+            return self._build(node=node, paths=json.dumps(self.paths))
+        directory = self.release(release)
+        paths = self.paths | add_programs(directory / "programs")
+        source = str(directory / "source")
+        return self._build(node=node, paths=json.dumps(paths), release=source)
+
+    def release(self, commit: str) -> Path:
+        directory = self.tools / "releases" / commit
+        if not (directory / "programs").exists():
+            raise NotRun(
+                f"it needs the release {commit}, which checks/setup/release.sh"
+                " builds in a checkout that has the project's history"
+            )
+        return directory
+
+    def load_images(self, bundle: Path) -> Node:
+        run("bash", ROOT / "nix/vm-test/deploy.sh", bundle, "--only-images")
+        return Node(bundle)
 
     def module(self, node: str, with_openbao: bool = True) -> str:
         """The Nix code of a node of a suite, for the command line. Its images are the bundle's."""
@@ -96,21 +115,6 @@ class DebianPlace(Place):
         """An attribute of the node's `system.build`."""
         attribute = f"--attr config.system.build.{attribute}"
         return self._build(*attribute.split(), node=node, paths=json.dumps(self.paths))
-
-    def deploy_released(self, node: str) -> Node:
-        """Deploys a node with the modules, programs and manifests of the last release."""
-        release = self.tools / "release"
-        if not (release / "commit").exists():
-            raise NotRun(
-                "it needs the last release, which checks/setup/release.sh"
-                " builds in a checkout that has the project's history"
-            )
-        paths = self.paths | add_programs(release / "programs")
-        return self.deploy_bundle(
-            self._build(
-                node=node, paths=json.dumps(paths), release=str(release / "source")
-            )
-        )
 
     def _build(self, *options: str, **strings: str) -> Path:
         strings["hostAddress"] = self.address

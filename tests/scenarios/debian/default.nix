@@ -8,7 +8,13 @@
 }:
 let
   project = if release == null then ../../.. else /. + release;
-  scenarios = if release == null then ./.. else project + "/checks/scenarios";
+  scenarios = builtins.head (
+    builtins.filter builtins.pathExists [
+      (project + "/tests/scenarios")
+      # Release 117f154 has them here.
+      (project + "/checks/scenarios")
+    ]
+  );
   config = import (scenarios + "/node.nix") {
     module = import ./node.nix {
       inherit

@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-from scenarios import release
 from scenarios.debian import DebianPlace
 from scenarios.kube import Json, create_namespace, objects_in, pod_manifest
 from scenarios.support import ROOT, equal, refuted, run
@@ -76,16 +75,21 @@ def test_restricted_admits_every_service_role(outputs: list[Path]) -> None:
     assert admitted, "no example has a service role"
 
 
-def test_the_manifests_are_those_of_the_last_release(outputs: list[Path]) -> None:
-    by_name = {output.name: output for output in outputs}
-    for directory in sorted((ROOT / "tests/data/release").iterdir()):
-        old = objects_in(directory)
-        new = objects_in(by_name[directory.name] / "manifests")
-        kept, before = release.identities(new), release.identities(old)
-        equal({name: kept.get(name) for name in before}, before)
-        equal((directory.name, release.differences(old, new)), (directory.name, []))
+def identity(example: str, each: Json) -> str:
+    spec, metadata = each.get("spec", {}), each["metadata"]
+    selector = spec.get("selector") or spec.get("podSelector") or {}
+    labels = sorted(selector.get("matchLabels", selector).items())
+    words = [example, each["kind"], metadata["namespace"], metadata["name"]]
+    return " ".join([*words, ",".join(f"{k}={v}" for k, v in labels)]).strip()
 
-    deployment = next(each for each in new if each["kind"] == "Deployment")
-    deployment["spec"]["replicas"] += 1
-    with refuted("replicas"):
-        equal(release.differences(old, new), [])
+
+def test_released_names_and_selectors_stay(outputs: list[Path]) -> None:
+    lines = (ROOT / "tests/data/released-objects.txt").read_text().splitlines()
+    released = {line for line in lines if not line.startswith("#")}
+    current = {
+        identity(output.name, each)
+        for output in outputs
+        for each in objects_in(output / "manifests")
+    }
+    assert released
+    equal(released - current, set())

@@ -54,7 +54,8 @@ def test_each_unit_is_a_container_and_the_site_answers(state: State) -> None:
     for site in state.sites:
         site.visit()
         main = site.node.pod("main")
-        equal(sorted(each["name"] for each in main.json["spec"]["containers"]), UNITS)
+        names = {each["name"] for each in main.json["spec"]["containers"]}
+        equal(names, {*UNITS, "handover"})
         equal(restarts(main), dict.fromkeys(UNITS, 0))
         contains(main.logs("postgresql"), "ready to accept connections")
         equal(main.sh("id -un", "postgresql"), "postgres\n")

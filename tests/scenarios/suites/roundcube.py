@@ -23,9 +23,11 @@ def log_in(node: Node, password: str = outside.PASSWORD) -> Browser:
 
 
 def setup(place: DebianPlace) -> Application:
-    split = SplitNode(
-        place, "roundcube", ROOT / "examples/machines/roundcube.nix", f"{POOL}=2"
-    )
+    return deploy(place, "roundcube", f"{POOL}=2")
+
+
+def deploy(place: DebianPlace, name: str, *scales: str) -> Application:
+    split = SplitNode(place, name, ROOT / "examples/machines/roundcube.nix", *scales)
     split.create_namespace()
     imap = outside.Server(place.address, outside.Imap)
     surroundings = f"""{{ pkgs, ... }}: {{

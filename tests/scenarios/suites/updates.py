@@ -51,7 +51,8 @@ def test_a_deleted_main_pod_keeps_its_state_and_never_overlaps_the_next(
     never_ran_twice(new)
     is_whole(new)
 
-    # Without the lock, the next pod starts the writer at once.
+    # Without the lock and the list of its units, the next pod starts the writer at once.
+    node.kubectl("annotate", "--overwrite", "pod", new.name, "pod-roles/units=none")
     new.exec("rm", "/var/lib/.pod-roles.lock")
     _, main = delete_slowly(node)
     try:

@@ -23,7 +23,7 @@ class State:
 
 
 def setup(place: DebianPlace) -> State:
-    node = place.deploy_released("upgrade")
+    node = place.deploy_bundle(place.bundle("upgrade", "117f154"))
     node.wait(*PODS)
     node.pod("main").sh(FILL)
     return State(place, node)
@@ -81,7 +81,7 @@ def test_the_manifests_of_the_release_roll_it_back(state: State) -> None:
 
 
 def test_diff_reads_an_output_of_the_release(state: State) -> None:
-    release, directory = state.place.tools / "release", state.place.directory
+    release, directory = state.place.release("117f154"), state.place.directory
     example = release / "source/examples/web-worker/node.nix"
     output, renamed = directory / "released", directory / "renamed.nix"
     run(release / "programs/pod-roles", "generate", example, "--output", output)

@@ -98,6 +98,6 @@ impl Api {
     }
 }
 
-fn variable(name: &str) -> Result<String> {
+pub fn variable(name: &str) -> Result<String> {
     std::env::var(name).with_context(|| format!("the variable {name} is not set"))
 }

@@ -16,10 +16,11 @@ use rustix::io::Errno;
 use rustix::net::{self, AddressFamily, SocketFlags, SocketType, sockopt};
 use rustls::{ClientConfig, ClientConnection};
 
-use super::key::Key;
+use super::key;
 use super::relay::{self, End, Pipe};
 use crate::cluster::Access;
 use crate::log::Status;
+use crate::tls::Key;
 
 /// One for each listener.
 struct Door<'a> {
@@ -35,7 +36,8 @@ pub fn run(entrances: &[Entrance], access: &Access) -> Result<()> {
     let bound: Vec<_> = entrances.iter().map(listen).collect::<Result<_>>()?;
     let (mut doors, mut listeners) = (Vec::new(), Vec::new());
     for (entrance, sockets) in entrances.iter().zip(bound) {
-        let config = Key::of(&entrance.secret, access)?.client()?;
+        let key = key::of(&entrance.secret, access)?;
+        let config = key.client(&key.certificate)?;
         for socket in sockets {
             rustix::io::ioctl_fionbio(&socket, true)?;
             listeners.push(socket);

@@ -11,7 +11,7 @@ use pod_spec::{Endpoint, Exit, Exits};
 use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
 use rustls::{ServerConfig, ServerConnection};
 
-use super::key::Key;
+use super::key;
 use super::relay::{self, End, Pipe};
 use crate::cluster::Access;
 use crate::log::Status;
@@ -34,7 +34,7 @@ pub fn run(exits: &Exits, access: &Access) -> Result<()> {
         listeners.push(listener.into());
         doors.push(Door {
             exit,
-            config: Key::of(&exit.secret, access)?.server()?,
+            config: key::of(&exit.secret, access).and_then(|it| it.server(&it.certificate))?,
             status: Status::default(),
         });
     }

@@ -7,6 +7,8 @@ use anyhow::Result;
 use pod_spec::Document;
 use pod_spec::names::{NAMESPACE_VARIABLE, VERSION_VARIABLE};
 
+use crate::held;
+use crate::init::TICK;
 use crate::node::own_units::{self, OwnUnit};
 
 /// They start before the pod's other units, and nothing stops them before the very end.
@@ -53,7 +55,13 @@ pub fn add_units(document: &Document) -> Result<()> {
         unit.add(document, "sysinit.target.wants")?;
     }
 
-    let waiting: BTreeSet<_> = links.waits.iter().map(|wait| &wait.unit).collect();
+    // The answer is usually there by now, and it saves each unit that is free a unit of ours.
+    for _ in (0..20).take_while(|_| held::is_unknown()) {
+        std::thread::sleep(TICK);
+    }
+    let is_held = |unit: &&String| held::reason(document, &format!("{unit}.service")).is_some();
+    let mut waiting: BTreeSet<_> = links.units.keys().filter(is_held).collect();
+    waiting.extend(links.waits.iter().map(|wait| &wait.unit));
     for (number, unit) in waiting.into_iter().enumerate() {
         let own = OwnUnit {
             name: &format!("wait-{number}"),

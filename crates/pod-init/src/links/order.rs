@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use systemd_unit::Name;
 
 use super::exit::listen_for_pods;
+use crate::held;
 use crate::log::Status;
 use crate::unit::{Paths, Pod};
 
@@ -86,6 +87,9 @@ pub fn obstacle(document: &Document, service: &str) -> Option<String> {
     let name = Name::new(service);
     let template = name.instance.map(|_| format!("{}@", name.prefix));
     let is_own = |wait: &&Wait| wait.unit == name.stem || Some(&wait.unit) == template.as_ref();
+    if let Some(reason) = held::reason(document, service) {
+        return Some(reason);
+    }
     document.links.waits.iter().filter(is_own).find_map(|wait| {
         let (error, Wait { awaited, pod, .. }) = (ask(wait).err()?, wait);
         Some(format!(

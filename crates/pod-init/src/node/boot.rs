@@ -10,7 +10,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use pod_spec::names::{LOCK, MARKS, POD_VARIABLE};
+use pod_spec::names::{MARKS, POD_VARIABLE};
 use pod_spec::{Document, SystemdPod};
 use rustix::mount::{MountFlags, MountPropagationFlags, mount_change, mount_remount};
 
@@ -35,7 +35,9 @@ pub fn boot(document: &Document, system: &SystemdPod) -> Result<()> {
     prepare_run().context("cannot prepare /run")?;
     let mut locks = Vec::new();
     for directory in places::node::locked_directories(&system.files) {
-        let (path, stopping) = (directory.join(LOCK), || Path::new(STOPPING).exists());
+        let (path, stopping) = (places::fence::lock_file(&directory), || {
+            Path::new(STOPPING).exists()
+        });
         let lock = wait_for_lock(&path, stopping);
         let Some(lock) = lock.with_context(|| format!("cannot lock {}", path.display()))? else {
             // To end before the hook does would count as a failure of the hook.

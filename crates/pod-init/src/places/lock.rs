@@ -11,12 +11,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use pod_spec::Files;
-use pod_spec::names::{LOCK, MARKS, STATE};
+use pod_spec::names::{MARKS, STATE};
 use rustix::fs::Mode;
 
 use super::squash::reach;
-use super::swap;
 use super::tree::At;
+use super::{fence, swap};
 
 /// Every user of the pod takes the lock.
 const MODE: u32 = 0o666;
@@ -32,9 +32,8 @@ pub fn directories(files: &Files) -> impl Iterator<Item = PathBuf> {
 pub fn join(files: &Files) -> Result<Vec<File>> {
     let join_one = |directory: PathBuf| {
         let (name, shown) = (pod_name()?, directory.display());
-        let path = directory.join(LOCK);
         let what = format!("the previous pod to release {shown}");
-        let lock = super::wait_for(&what, || try_join(&path, &name));
+        let lock = super::wait_for(&what, || try_join(&fence::lock_file(&directory), &name));
         lock.with_context(|| {
             format!("cannot lock {shown}. Its storage must support flock, and honour fsGroup or let every user write to its top directory")
         })
@@ -57,7 +56,7 @@ fn try_join(path: &Path, name: &str) -> Result<Option<File>> {
     Ok(succeeded(file.try_lock_shared()).at(path)?.then_some(file))
 }
 
-fn succeeded(attempt: Result<(), TryLockError>) -> io::Result<bool> {
+pub fn succeeded(attempt: Result<(), TryLockError>) -> io::Result<bool> {
     match attempt {
         Ok(()) => Ok(true),
         Err(TryLockError::WouldBlock) => Ok(false),

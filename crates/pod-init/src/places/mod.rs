@@ -7,17 +7,18 @@ mod accounts;
 mod claims;
 mod content;
 mod declared;
+pub mod fence;
 #[cfg(test)]
 mod fixture;
 mod keeper;
-mod lock;
+pub mod lock;
 mod maker;
 pub mod node;
 mod renumber;
 pub(crate) mod squash;
 mod start;
 pub(crate) mod storage;
-mod swap;
+pub mod swap;
 mod take_over;
 pub(crate) mod tree;
 mod unit_directories;
@@ -30,7 +31,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use pod_spec::Kind;
+use pod_spec::{Document, Kind, StableIds};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 pub use start::enter;
@@ -75,12 +76,29 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+/// Gives the files of the main claim the numbers that their users have on every other claim. Only
+/// root can, and in a pod without root each user takes its own files over later.
+pub fn use_stable_ids(document: &Document) -> Result<()> {
+    match &document.kind {
+        Kind::Native(pod) if tree::own_uid() == 0 => renumber::to_stable(&StableIds {
+            users: pod
+                .users
+                .iter()
+                .map(|(name, it)| (name.clone(), it.uid))
+                .collect(),
+            groups: pod.groups.clone(),
+        }),
+        Kind::Systemd(pod) => renumber::to_stable(&pod.ids),
+        _ => Ok(()),
+    }
+}
+
 /// While this lives, a stop signal ends the process at once. The first process of a container
 /// would otherwise ignore it. Everything here can be cut off at any point and done again.
 pub struct Stoppable(Arc<AtomicBool>);
 
 impl Stoppable {
-    fn new() -> Result<Self> {
+    pub fn new() -> Result<Self> {
         Self::with_status(128 + SIGTERM)
     }
 

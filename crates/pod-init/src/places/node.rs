@@ -39,7 +39,7 @@ pub fn prepare(pod: &SystemdPod) -> Result<()> {
         renumber::to_stable(&pod.ids)?;
     }
     for volume in &pod.files.volumes {
-        claims::open(&pod.files, volume, &|_| false)?;
+        claims::open(volume)?;
         maker::make_directory(&volume.top(), Access::new(0, 0, UNCLAIMED))?;
     }
     Ok(())

@@ -64,7 +64,7 @@ fn prepare_as_root(maker: &Maker) -> Result<()> {
         narrowing.volume(&root)?;
     }
     for volume in &pod.files.volumes {
-        claims::open(&pod.files, volume, &|_| false)?;
+        claims::open(volume)?;
     }
     maker.places.list.iter().try_for_each(|it| maker.make(it))?;
     // Resetting the permissions locked other users out of the lock files, so open them again.
@@ -76,12 +76,11 @@ fn prepare_as(maker: &Maker, uid: u32) -> Result<()> {
     if pod.files.state {
         renumber::mark()?;
     }
-    let others = maker.uids()?.1;
     for volume in &pod.files.volumes {
         let top = maker.places.directory(&volume.path);
         if volume.sub_path.is_none() || top.is_some_and(|it| it.maker == uid) {
             storage::ensure_open(volume)?;
-            claims::open(&pod.files, volume, &|owner| others.contains(&owner))?;
+            claims::open(volume)?;
         }
     }
     for place in maker.places.before_mounts(pod).filter(|it| it.maker == uid) {

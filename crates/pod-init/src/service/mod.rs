@@ -10,6 +10,7 @@ use anyhow::Result;
 use pod_spec::{Document, Secret, names};
 
 use crate::document::Documents;
+use crate::held;
 use crate::init::{Init, TICK};
 use crate::log::Status;
 
@@ -27,7 +28,8 @@ fn secrets(document: &Document) -> impl Iterator<Item = (&String, &Secret)> {
 }
 
 impl Paths {
-    /// Returns when each secret is a file, or with `None` when the container must stop.
+    /// Returns when each secret is a file and no earlier pod runs the service, or with `None` when
+    /// the container must stop.
     fn wait_for_secrets(&self, init: &mut Init) -> Result<Option<Document>> {
         let document = self.documents.own()?;
         let mut status = Status::default();
@@ -36,10 +38,12 @@ impl Paths {
                 .map(|(name, _)| name.as_str())
                 .filter(|name| !self.secrets.join(name).is_file())
                 .collect();
-            if missing.is_empty() {
-                return Ok(Some(document));
+            let mut units = document.links.units.keys();
+            match units.find_map(|it| held::reason(&document, &format!("{it}.service"))) {
+                Some(reason) => status.set(reason),
+                None if missing.is_empty() => return Ok(Some(document)),
+                None => status.set(format!("waiting for the secrets: {}", missing.join(", "))),
             }
-            status.set(format!("waiting for the secrets: {}", missing.join(", ")));
             init.wait(TICK);
         }
         Ok(None)

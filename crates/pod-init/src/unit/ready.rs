@@ -12,7 +12,7 @@ use systemd_unit::{Service, ServiceType};
 use super::Pod;
 use super::jobs::Clearance;
 use super::table::{Record, State, Table, now};
-use crate::ports;
+use crate::{held, ports};
 
 /// How long a daemon that does not say when it is ready must have run: after its first start, and
 /// after a restart. One that crashes over and over is active between its crashes.
@@ -86,7 +86,9 @@ pub fn check_units(pod: &Pod, container: &Container, table: &Table) -> Result<()
             State::Inactive | State::Failed if record.is_to_start() => {
                 match table.clearance(&pod.layout, unit) {
                     Clearance::WaitFor(other) => bail!("{unit} waits for {other}"),
-                    _ => bail!("{unit} is starting"),
+                    _ => bail!(
+                        held::reason(&pod.document, unit).unwrap_or(format!("{unit} is starting"))
+                    ),
                 }
             }
             State::Activating if record.status.is_empty() => bail!("{unit} is starting"),

@@ -1,0 +1,121 @@
+//! Holds a unit back while an earlier pod may still run it, or while it would not find its data.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use pod_spec::handover::{Need, UnitDirectories};
+
+use super::cluster::{Cluster, View};
+use super::ledger::State;
+use super::pods::Pod;
+use crate::held::Reasons;
+
+pub struct Units<'a> {
+    pub cluster: &'a Cluster<'a>,
+    /// `main`, or the name of the role.
+    pub component: &'a str,
+    /// Whether a unit must also wait for the earlier pods of its own Deployment.
+    pub runs_once: bool,
+    /// Those of this pod's stores.
+    pub needs: Vec<Need>,
+    /// The units that are still held. One that has been let go is never held again.
+    pub held: UnitDirectories,
+}
+
+impl Units<'_> {
+    /// Lets go of the units that may start, and tells why the others may not.
+    pub fn step(&mut self) -> Result<Reasons> {
+        loop {
+            let mut reasons = self.running_elsewhere()?;
+            // A pod with no claim keeps no data, and may not write the ledger.
+            if self.needs.is_empty() || self.record_all(&mut reasons)? {
+                self.held.retain(|unit, _| reasons.contains_key(unit));
+                return Ok(reasons);
+            }
+        }
+    }
+
+    fn record_all(&self, reasons: &mut Reasons) -> Result<bool> {
+        let mut view = self.cluster.view()?;
+        for (unit, directories) in &self.held {
+            if !reasons.contains_key(unit) {
+                let reason = self.record(&mut view, unit, directories);
+                reasons.extend(reason.map(|it| (unit.clone(), it)));
+            }
+        }
+        self.cluster.save(view)
+    }
+
+    /// A pod waits only for earlier ones, so no two wait for each other.
+    fn running_elsewhere(&self) -> Result<Reasons> {
+        let Cluster { pod, node, .. } = self.cluster;
+        let (pods, layout) = (self.cluster.pods()?, self.cluster.layout()?);
+        let own = pods.iter().find(|it| it.name() == pod);
+        let is_earlier = |other: &&Pod| {
+            own.is_none_or(|own| other.age() < own.age())
+                && (self.runs_once || other.component() != self.component)
+        };
+        let reason = |unit: &String| {
+            let mut earlier = pods.iter().filter(is_earlier);
+            let other = earlier.find(|it| it.may_run(unit, &layout))?;
+            let other = other.how_it_ends(&self.cluster.kubectl(), node, &layout);
+            Some((
+                unit.clone(),
+                format!("must not run twice, and waits for {other}"),
+            ))
+        };
+        Ok(self.held.keys().filter_map(reason).collect())
+    }
+
+    /// Records where the unit's directories lie, unless it would leave data behind.
+    fn record(
+        &self,
+        view: &mut View,
+        unit: &str,
+        directories: &BTreeSet<PathBuf>,
+    ) -> Option<String> {
+        let on_store = |path: &PathBuf| {
+            let need = self.needs.iter().find(|it| it.covers(path))?;
+            Some((path.clone(), need.store.clone()))
+        };
+        let now: BTreeMap<_, _> = directories.iter().filter_map(on_store).collect();
+        let before = view.ledger.units.get(unit).cloned().unwrap_or_default();
+        let gained = now.keys().find(|it| !before.contains_key(*it));
+        let left_behind = |(path, store): (&PathBuf, &String)| {
+            let holds = |store: &str| {
+                let entries = view.ledger.stores.get(store);
+                entries.is_some_and(|it| it.state(path) == State::Holds)
+            };
+            let shown = path.display();
+            match (directories.contains(path), now.get(path)) {
+                (false, _) => gained.map(|new| {
+                    format!(
+                        "kept its data in {shown}, and would now use {}",
+                        new.display()
+                    )
+                }),
+                (true, Some(new)) if new == store => None,
+                // `check` has judged what a unit leaves in the main pod when it goes to a role.
+                (true, None) if *store == self.cluster.node => None,
+                (true, _) => holds(store).then(|| {
+                    format!(
+                        "would not find what it kept in {shown}, which stays on the claim {store}"
+                    )
+                }),
+            }
+        };
+        let answer = format!("start {unit}");
+        if let Some(trouble) = before.iter().find_map(left_behind)
+            && !view.take_answer(&answer)
+        {
+            return Some(format!(
+                "{trouble}. Apply the earlier manifests again, or put the data in place and run: {}",
+                self.cluster.answer_command(&answer)
+            ));
+        }
+        view.ledger.units.insert(unit.into(), now);
+        view.ledger.units.retain(|_, it| !it.is_empty());
+        None
+    }
+}

@@ -1,0 +1,47 @@
+"""A node goes from split to split, and its units keep their data and never run twice."""
+
+import random
+
+from scenarios.debian import DebianPlace
+from scenarios.probe.layouts import Notes
+from scenarios.support import contains, equal
+
+PLACES = {"cluster"}
+KIND = "restricted"
+
+
+def setup(place: DebianPlace) -> Notes:
+    notes = Notes(place, "layouts", KIND)
+    go(notes, "one")
+    return notes
+
+
+def teardown(notes: Notes) -> None:
+    notes.remove()
+
+
+def go(notes: Notes, layout: str, with_script: bool = True) -> list[str]:
+    notes.apply(notes.output(layout, KIND), with_script)
+    commands = notes.follow_advice()
+    notes.check()
+    return commands
+
+
+def test_data_follows_its_unit_with_a_plain_apply(notes: Notes) -> None:
+    equal(go(notes, "worker", with_script=False), [])
+
+
+def test_a_moved_unit_waits_for_its_old_copy(notes: Notes) -> None:
+    equal(go(notes, "web"), [])
+
+
+def test_a_plain_apply_of_older_manifests_says_what_to_run(notes: Notes) -> None:
+    commands = "\n".join(go(notes, "one", with_script=False))
+    contains(commands, "delete deployment notes-web")
+    contains(commands, "s/@CLAIM@/notes-notes/")
+
+
+def test_apply_sh_needs_no_help_in_a_random_sequence(notes: Notes) -> None:
+    others = random.Random(1).sample(["one", "db", "worker"], 2)
+    for layout in ["apart", *others]:
+        equal((layout, go(notes, layout)), (layout, []))
