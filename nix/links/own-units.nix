@@ -13,7 +13,9 @@ let
   pod = pods.${name};
   named = if pod.kind == "service" then facts.modularServices.${pod.service} or [ ] else pod.units;
   isOwn =
-    unit: !lib.elem unit facts.sharedUnits && config.systemd.services.${unit}.enable or false;
+    unit:
+    (facts.roles == { } || !lib.elem unit facts.sharedUnits)
+    && config.systemd.services.${unit}.enable or false;
 
   split = import ../files/words.nix { inherit lib; };
   # A path with a specifier differs from instance to instance.

@@ -69,7 +69,7 @@ impl Stores {
         let needs: Vec<_> = stores.needs.iter().map(|it| it.0.clone()).collect();
         for (need, _) in &mut stores.needs {
             let twins = needs.iter().filter(|it| it.path == need.path);
-            need.beside = twins.map(|it| it.store.clone()).collect();
+            need.beside.extend(twins.map(|it| it.store.clone()));
             need.beside.remove(&need.store);
         }
         let starts = |pod: &&Pod| pod.request.replicas > 0 || pod.settings.autoscale.is_some();
@@ -129,7 +129,11 @@ impl Stores {
             self.add(&store, path, [main.name.into()].into(), volumes);
         }
         for (need, _) in &mut self.needs[first..] {
+            let for_any_unit = need.clone();
             need.only_for = Some(main.links.units.clone());
+            let is_unwanted = |it: &&Store| for_any_unit.part_of(it) != need.part_of(it);
+            let unwanted: Vec<_> = volumes.values().filter(is_unwanted).collect();
+            need.beside.extend(unwanted.into_iter().map(Store::name));
         }
         self.all.push(store);
     }

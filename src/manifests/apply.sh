@@ -56,7 +56,7 @@ applied_kinds() {
 # shellcheck disable=SC2329 # with_connection calls it.
 bring_data_back() {
   set -- --namespace "$namespace" "$@"
-  jobs=$(kubectl get configmap "$layout" --output 'jsonpath={.data.jobs}' "$@")
+  jobs=$(kubectl get configmap "$layout" --ignore-not-found --output 'jsonpath={.data.jobs}' "$@")
   [ "$jobs" ] || return 0
   vacant=$(kubectl get configmap "$ledger" --output 'jsonpath={.data.vacant}' "$@")
   template='{range .items[*]}{.metadata.name}:{.metadata.annotations.pod-roles/owner}:{.metadata.annotations.pod-roles/path}{"\n"}{end}'

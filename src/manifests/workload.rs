@@ -29,10 +29,12 @@ pub fn deployment(pod: &Pod) -> Object {
     let labels = pod.settings.labels.clone().into_iter().chain(selector(pod));
     let annotations = pod.settings.annotations.clone();
     let of_template = annotations.clone().into_iter();
-    let of_template: Labels = of_template.chain(handover::units_annotation(pod)).collect();
+    let of_template: Labels = of_template
+        .chain([handover::units_annotation(pod)])
+        .collect();
     let template = ObjectMeta {
         labels: Some(labels.collect()),
-        annotations: (!of_template.is_empty()).then_some(of_template),
+        annotations: Some(of_template),
         ..Default::default()
     };
     let mut metadata = metadata(pod, pod.object_name());

@@ -72,7 +72,11 @@ pub fn unplanned(node: &Node) -> Vec<Finding> {
                 .iter()
                 .map(|name| vec!["fediversity", "k8s", "openbao", name]),
         )
-        .chain([pod_roles(&["roles"]), vec!["networking", "hosts"]])
+        .chain([
+            pod_roles(&["roles"]),
+            vec!["networking", "hosts"],
+            vec!["systemd", "tmpfiles"],
+        ])
         .filter_map(|option| {
             let gap = node.gaps.touching(&option)?;
             Some(undecided(

@@ -27,7 +27,8 @@ pub fn check_pod(name: &str, pod: &NativePod) -> Vec<Finding> {
         let containers = layout.containers.iter();
         findings.extend(containers.filter_map(|it| needs_root(name, pod, it)));
     }
-    if layout.containers.is_empty() && findings.is_empty() {
+    // A main pod with no unit still hands the directories of its claim to the roles.
+    if layout.containers.is_empty() && findings.is_empty() && !pod.files.state {
         findings.push(nothing_to_run(name));
     }
     findings

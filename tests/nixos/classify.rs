@@ -27,23 +27,39 @@ fn assert_proposes(run: &Run, expected: &[(&str, &str)]) {
     }
 }
 
+/// `classify` sets only lists, so the bridges and volumes that a role needs are still missing.
+#[track_caller]
+fn assert_lists_are_sound(directory: &Path, args: &[&str]) {
+    let report = run(directory, &[&["check", "--format=json"], args].concat()).json();
+    let findings = report["findings"].as_array().unwrap().iter();
+    let left = [
+        "shared-local-path",
+        "loopback-across-pods",
+        "state-in-role",
+        "missing-file",
+    ];
+    for error in findings.filter(|it| it["severity"] == "error") {
+        assert!(left.iter().any(|code| error["code"] == *code), "{error}");
+    }
+}
+
 #[test]
 #[ignore = "nixos tier"]
-fn applications_with_no_lists_come_to_pass() {
+fn applications_with_no_lists_get_sound_ones() {
     let directory = copy_of("applications");
-    let written = run(directory.path(), &["classify", "--write", "node.nix"]).exits(0);
+    let written = run(directory.path(), &["classify", "--write", "node.nix"]).exits(1);
     let expected = [
         ("immich-machine-learning", "units.machine-learning"),
         ("paperless-consumer", "units.consumer"),
         ("pretalx-worker", "units.worker"),
         ("weblate-celery", "units.celery"),
-        ("zammad-worker", "units.worker"),
+        ("zammad-worker", "mainUnits"),
         ("nginx", "mainUnits"),
         ("postgresql", "mainUnits"),
         ("redis-paperless", "mainUnits"),
     ];
     assert_proposes(&written, &expected);
-    run(directory.path(), &["check", "node.nix"]).exits(0);
+    assert_lists_are_sound(directory.path(), &["node.nix"]);
 }
 
 #[test]
@@ -98,8 +114,8 @@ fn only_the_hosts_own_module_is_edited_in_a_flake_with_no_lock_file() {
     let here = directory.path();
     let read = |name| fs::read_to_string(here.join(name)).unwrap();
     let before = read("flake.nix");
-    run(here, &["classify", "--write", ".#photos", "--", "--impure"]).exits(0);
-    run(here, &["check", ".#photos", "--", "--impure"]).exits(0);
+    run(here, &["classify", "--write", ".#photos", "--", "--impure"]).exits(1);
+    assert_lists_are_sound(here, &[".#photos", "--", "--impure"]);
     assert_eq!((read("flake.nix"), &*read("common.nix")), (before, COMMON));
 }
 

@@ -19,7 +19,7 @@ fn check(node: &str) -> Run {
 #[ignore = "nixos tier"]
 fn mastodon_passes_and_its_images_instantiate() {
     let run = pod_roles(["build", "--dry-run", "examples/mastodon/node.nix"]).exits(0);
-    assert_has(&run.stderr, "pass: no findings");
+    assert_eq!(run.stderr, "");
     let images = nix_eval(
         "builtins.mapAttrs (_: image: image.drvPath)
            (import ./nix/eval-node.nix { module = ./examples/mastodon/node.nix; }).config.system.build.podRoles.images",

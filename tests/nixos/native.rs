@@ -182,6 +182,7 @@ fn a_main_pod_needs_a_unit_and_its_claim_needs_state() {
         "stock": { "main": true, "web": false, "worker": false },
         "rolesOnly": { "web": false, "worker": false },
         "stateless": { "main": false, "web": false, "worker": false },
+        "withVolume": { "main": true, "web": false, "worker": false },
     });
     assert_eq!(NODE["claims"], claims);
 }
@@ -195,6 +196,8 @@ fn what_a_native_pod_cannot_do_is_an_error_at_its_definition() {
     let findings = report["findings"].as_array().unwrap().iter();
     let errors: BTreeSet<_> = findings
         .filter(|finding| finding["severity"] == "error")
+        // A pod that boots systemd would lose these files too.
+        .filter(|finding| finding["code"] != "state-off-volume")
         .map(|finding| {
             let field = |name: &str| finding[name].as_str().unwrap();
             assert_has(field("help"), "pods.main.runtime = \"systemd\"");

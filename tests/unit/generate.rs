@@ -78,6 +78,34 @@ fn a_renamed_node_stops_it_until_that_danger_is_accepted() {
 }
 
 #[test]
+fn a_directory_that_may_have_to_last_needs_evaluation() {
+    let directory = generated();
+    for (line, status) in [
+        (
+            r#"systemd.services.web.serviceConfig.ReadWritePaths = [ "-/srv/a" ];"#,
+            3,
+        ),
+        (
+            r#"systemd.services.web.serviceConfig.LogsDirectory = "a";"#,
+            3,
+        ),
+        (
+            r#"systemd.tmpfiles.rules = [ "d /var/spool/a 0700 a" ];"#,
+            3,
+        ),
+        (r#"users.users.a.isNormalUser = true;"#, 3),
+        (
+            r#"systemd.tmpfiles.rules = [ "d /var/lib/a 0700 a" "d /run/a" ];"#,
+            0,
+        ),
+    ] {
+        let whole = format!("{{ imports = [ ./node.nix ]; {line} }}");
+        fs::write(directory.path().join("whole.nix"), whole).unwrap();
+        pod_roles_in(&directory, "generate whole.nix --no-eval --output out").exits(status);
+    }
+}
+
+#[test]
 fn a_tag_names_every_image() {
     let directory = generated();
     pod_roles_in(&directory, &format!("{GENERATE} --tag v1.2")).exits(0);

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use crate::names::{CLAIMS, STATE};
 use crate::native::{self, NativePod, Places};
 
-/// The annotation of a pod that lists its units, with spaces between them.
+/// The annotation of a pod or a claim that lists its units, with spaces between them. In that of a
+/// pod, `*` stands for every unit that the list does not name with a `!` in front.
 pub const UNITS_ANNOTATION: &str = "pod-roles/units";
 /// The annotation of a claim that gives the path of its volume, or [`NO_PATH`].
 pub const PATH_ANNOTATION: &str = "pod-roles/path";
@@ -26,6 +27,12 @@ pub const JOB_COMPONENT: &str = "data.return";
 pub const ASSIGNMENT_VARIABLE: &str = "POD_DATA";
 /// The directory of a claim that holds its volume, unless the operator names another.
 pub const USUAL_SUB_PATH: &str = "data";
+
+/// Whether the [`UNITS_ANNOTATION`] of a pod includes the unit.
+pub fn includes(annotation: &str, unit: &str) -> bool {
+    let has = |word: &str| annotation.split(' ').any(|it| it == word);
+    has(unit) || has("*") && !has(&format!("!{unit}"))
+}
 
 /// The ConfigMap that holds the [`Layout`] of the manifests that were applied last.
 pub fn layout_name(node: &str) -> String {
@@ -61,10 +68,12 @@ pub struct Need {
     pub path: PathBuf,
     /// The paths of the volumes that lie inside it.
     pub except: Vec<PathBuf>,
-    /// The stores on which other pods keep a directory of their own at this path.
+    /// The stores on which other pods keep a directory of their own there.
     pub beside: BTreeSet<String>,
     /// The units of the main pod with their directories, if the store is the main claim. That
-    /// claim leaves the volume of a removed application where it is.
+    /// claim leaves the volume of a removed application where it is. The manifests lack this field,
+    /// since the main pod has it in its document.
+    #[serde(skip)]
     pub only_for: Option<UnitDirectories>,
 }
 

@@ -18,18 +18,30 @@ use super::sidecar;
 use super::storage::claim_volume;
 use crate::analysis::pods::{Pod, PodKind};
 use crate::analysis::stores::Stores;
+use crate::node::RoleRequest;
 use crate::plan::Plan;
 
 const HELD_VOLUME: &str = "held";
 
-/// Tells later pods which units this one runs. The source text alone does not know them.
-pub fn units_annotation(pod: &Pod) -> Option<(String, String)> {
-    let mut units: BTreeSet<_> = pod.links.units.keys().cloned().collect();
-    if pod.request.service.is_none() {
-        units.extend(pod.node.shared_units.iter().cloned());
+/// Tells later pods which units this one may run.
+pub fn units_annotation(pod: &Pod) -> (String, String) {
+    let node = pod.node;
+    let of_service = |role: &RoleRequest| {
+        let units = role
+            .service
+            .iter()
+            .filter_map(|it| node.modular_services.get(it));
+        units.flatten().cloned().collect::<Vec<_>>()
+    };
+    let mut words: BTreeSet<_> = of_service(&pod.request).into_iter().collect();
+    if pod.is_main() && !node.is_split() {
+        let of_roles = node.roles.values().flat_map(of_service);
+        words.extend(of_roles.map(|unit| format!("!{unit}")).chain(["*".into()]));
+    } else if pod.request.service.is_none() {
+        words.extend(pod.listed_units().into_iter().map(String::from));
+        words.extend(node.shared_units.iter().cloned());
     }
-    let is_known = !pod.node.pods.is_empty();
-    is_known.then(|| (UNITS_ANNOTATION.into(), Vec::from_iter(units).join(" ")))
+    (UNITS_ANNOTATION.into(), Vec::from_iter(words).join(" "))
 }
 
 pub fn attach(pod: &Pod, spec: &mut PodSpec) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use pod_spec::handover::{Layout, UNITS_ANNOTATION, overlap, public_path};
+use pod_spec::handover::{UNITS_ANNOTATION, includes, overlap, public_path};
 use pod_spec::names::{CLAIMS, OUTSIDE_STATE};
 use serde_json::Value;
 
@@ -52,10 +52,7 @@ fn claims_of(deployment: &Value) -> BTreeMap<PathBuf, (String, String)> {
 
 /// A unit may go to a pod that has no claim for its directory, if the operator has acknowledged that.
 fn moved_units(old: &Snapshot, new: &Snapshot) -> Vec<Danger> {
-    let Layout { stores, needs, .. } = old.layout();
-    let of_main = needs.iter().filter_map(|it| it.only_for.as_ref()).flatten();
-    let of_main = of_main.flat_map(|(unit, paths)| paths.iter().map(move |path| (unit, path)));
-    let lasting = of_main.filter(|(_, path)| needs.iter().any(|it| it.covers(path)));
+    let stores = old.layout().stores;
     let of_volumes = stores
         .iter()
         .flat_map(|it| it.units.iter().map(|unit| (unit, &it.path)));
@@ -71,7 +68,7 @@ fn moved_units(old: &Snapshot, new: &Snapshot) -> Vec<Danger> {
         );
         (has_moved && mounts.all(|it| overlap(&it, path).is_none())).then_some(message)
     };
-    let messages: BTreeSet<_> = lasting.chain(of_volumes).filter_map(left_behind).collect();
+    let messages: BTreeSet<_> = of_volumes.filter_map(left_behind).collect();
     let messages = messages.into_iter();
     messages
         .map(|it| danger(DangerKind::MovedUnit, it))
@@ -80,7 +77,7 @@ fn moved_units(old: &Snapshot, new: &Snapshot) -> Vec<Danger> {
 
 fn runs(deployment: &Value, unit: &str) -> bool {
     let units = &deployment["spec"]["template"]["metadata"]["annotations"][UNITS_ANNOTATION];
-    text(units).split(' ').any(|it| it == unit)
+    includes(text(units), unit)
 }
 
 /// Data follows its path to any other claim. It cannot where the path gets no claim, and the pods of

@@ -3,6 +3,7 @@
 //! The crate `nix-source` knows Nix and the module system. This module knows our options.
 
 mod foreign;
+mod lasting;
 mod reading;
 mod services;
 mod shared;

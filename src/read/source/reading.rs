@@ -8,7 +8,7 @@ use include_dir::{Dir, include_dir};
 use nix_source::{Definitions, Files, Gap, Id, Merged, Merger, Modules, OtherNames, Type};
 use serde_json::{Value, json};
 
-use super::{foreign, services};
+use super::{foreign, lasting, services};
 use crate::image::Platform;
 use crate::node::Node;
 
@@ -77,6 +77,9 @@ pub fn read(files: &Files, modules: &Modules) -> Result<SourceNode> {
     add_own_names(&mut merger, hosts, domain.as_str(), &mut node);
 
     node.architecture = architecture(files, config.clone())?;
+    if let Some(gap) = lasting::first(files, config.clone())? {
+        merger.gap(&["systemd".into(), "tmpfiles".into()], &gap);
+    }
     let modular = config.clone().below(files, &["system", "services"])?;
     let targets = config.clone().below(files, &["systemd", "targets"])?;
     let units = config.below(files, &["systemd", "services"])?;

@@ -83,29 +83,6 @@ impl<'a> UnitText<'a> {
         Ok(gap.map_or(Command::Absent, |gap| Command::Unknown(Gap::clone(&gap))))
     }
 
-    /// The texts that the definitions may hold, split into words. `None` stands for unknown ones.
-    fn words(&self, given: Definitions) -> Vec<(Option<String>, Gap)> {
-        let files = self.files;
-        let given = given.unwrapped(files);
-        let unseen = given.unseen.iter();
-        let mut words: Vec<_> = unseen.map(|it| (None, Gap::clone(&it.gap))).collect();
-        for definition in given.seen.iter().filter(|it| it.may_count()) {
-            let (mut values, unknown) = files.items(definition.value);
-            values.extend(unknown);
-            for value in values {
-                let Some(text) = files.string(value) else {
-                    words.push((None, Gap::clone(&files.computed(value))));
-                    continue;
-                };
-                for word in text.split_whitespace() {
-                    let reason = format!("only evaluation follows the dependency on `{word}`");
-                    words.push((Some(word.into()), Gap::clone(&files.gap(value, reason))));
-                }
-            }
-        }
-        words
-    }
-
     /// Systemd runs a unit that has `ExecStart=`, `ExecStop=` or `SuccessAction=`. A drop-in
     /// expects them of a file that a package ships.
     pub fn command(&self) -> Result<Command> {
@@ -159,9 +136,9 @@ impl<'a> UnitText<'a> {
             template_of(name).is_some() && (is_platform_unit(name) || name.starts_with("systemd-"))
         };
         for (option, key) in PULLS {
-            let mut words = self.words(self.option(option));
-            words.extend(self.words(self.setting("unitConfig", key)?));
-            let mut words = words.into_iter();
+            let mut named = words(self.files, self.option(option));
+            named.extend(words(self.files, self.setting("unitConfig", key)?));
+            let mut words = named.into_iter();
             if let Some((_, gap)) = words.find(|(word, _)| word.as_deref().is_none_or(is_shipped)) {
                 return Ok(Some(gap));
             }
@@ -173,11 +150,33 @@ impl<'a> UnitText<'a> {
     pub fn bonds(&self) -> Result<Vec<(Option<String>, Gap)>> {
         let mut bonds = Vec::new();
         for option in ["bindsTo", "requisite"] {
-            bonds.extend(self.words(self.option(option)));
+            bonds.extend(words(self.files, self.option(option)));
         }
         for key in ["BindsTo", "Requisite", "JoinsNamespaceOf"] {
-            bonds.extend(self.words(self.setting("unitConfig", key)?));
+            bonds.extend(words(self.files, self.setting("unitConfig", key)?));
         }
         Ok(bonds)
     }
+}
+
+/// The texts that the definitions may hold, split into words. `None` stands for unknown ones.
+pub fn words(files: &Files, given: Definitions) -> Vec<(Option<String>, Gap)> {
+    let given = given.unwrapped(files);
+    let unseen = given.unseen.iter();
+    let mut words: Vec<_> = unseen.map(|it| (None, Gap::clone(&it.gap))).collect();
+    for definition in given.seen.iter().filter(|it| it.may_count()) {
+        let (mut values, unknown) = files.items(definition.value);
+        values.extend(unknown);
+        for value in values {
+            let Some(text) = files.string(value) else {
+                words.push((None, Gap::clone(&files.computed(value))));
+                continue;
+            };
+            for word in text.split_whitespace() {
+                let reason = format!("only evaluation follows the dependency on `{word}`");
+                words.push((Some(word.into()), Gap::clone(&files.gap(value, reason))));
+            }
+        }
+    }
+    words
 }

@@ -27,6 +27,15 @@ let
   };
   stateless = outputsWith {
     services.postgresql.enable = lib.mkForce false;
+    services.redis.servers.jobs.enable = lib.mkForce false;
+    systemd.services.idle.serviceConfig = {
+      ExecStart = "/bin/idle";
+      DynamicUser = true;
+    };
+    fediversity.podRoles.mainUnits = lib.mkForce [ "idle" ];
+  };
+  withVolume = outputsWith {
+    services.postgresql.enable = lib.mkForce false;
     fediversity.podRoles.mainUnits = lib.mkForce [ "redis-jobs" ];
     fediversity.k8s.volumes.jobs = {
       path = "/var/lib/redis-jobs";
@@ -57,5 +66,5 @@ in
   ];
   inherit (stock) tags;
   changedTags = changed.tags;
-  claims = lib.mapAttrs (_: claims) { inherit stock rolesOnly stateless; };
+  claims = lib.mapAttrs (_: claims) { inherit stock rolesOnly stateless withVolume; };
 }

@@ -72,12 +72,16 @@ fn without_sources_only_the_nodes_own_pods_are_admitted() {
 }
 
 #[test]
-fn no_pod_has_a_token_without_openbao() {
+fn no_unit_has_a_token_without_openbao() {
     let plan = plan(json!({ "roles": { "worker": {} } }));
-    for name in ["shop", "shop-worker"] {
+    for (name, ours) in [
+        ("shop", &["data", "handover"][..]),
+        ("shop-worker", &["handover"]),
+    ] {
         let pod = pod(&plan, name);
         assert_eq!(pod["automountServiceAccountToken"], false);
-        assert!(!pod.to_string().contains("projected"));
+        assert_eq!(pod.to_string().matches("projected").count(), 1);
+        assert_eq!(service_pod::users(&pod, "kubernetes"), ours);
     }
 }
 

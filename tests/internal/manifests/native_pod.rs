@@ -39,7 +39,7 @@ fn with_worker(level: &str) -> Plan<'static> {
 #[test]
 fn each_unit_is_a_container_of_its_name_and_user() {
     let pod = pod(&with_worker("baseline"), "shop-worker");
-    let [setup, app] = pod["containers"].as_array().unwrap().as_slice() else {
+    let [setup, app, _handover] = pod["containers"].as_array().unwrap().as_slice() else {
         panic!("{pod}")
     };
     assert_eq!(

@@ -35,7 +35,7 @@ fn containers(pod: &Value) -> Vec<&Value> {
 }
 
 /// The containers that mount a volume. A `+` marks those that can write to it.
-fn users(pod: &Value, volume: &str) -> Vec<String> {
+pub fn users(pod: &Value, volume: &str) -> Vec<String> {
     let user = |container: &Value| {
         let mounts = container["volumeMounts"].as_array()?;
         let mount = mounts.iter().find(|mount| mount["name"] == volume)?;
@@ -50,7 +50,7 @@ fn only_sidecars_hold_tokens_or_write_secrets() {
     let pod = pod(&with_everything(), "shop-app");
     assert_eq!(users(&pod, "identity"), ["openbao"]);
     assert_eq!(users(&pod, "openbao"), ["openbao+"]);
-    assert_eq!(users(&pod, "kubernetes"), ["restarts", "peers"]);
+    assert_eq!(users(&pod, "kubernetes"), ["restarts", "peers", "handover"]);
     assert_eq!(users(&pod, "secrets"), ["openbao+", "service", "companion"]);
     assert_eq!(users(&pod, "peers"), ["peers+", "service", "companion"]);
     assert_eq!(pod["automountServiceAccountToken"], false);
@@ -81,11 +81,13 @@ fn the_probe_asks_for_every_port() {
 }
 
 #[test]
-fn a_plain_service_has_one_container_and_no_identity() {
+fn a_plain_service_has_no_sidecar_and_no_identity() {
     let plan = with_role(json!({ "service": "app" }));
     let pod = pod(&plan, "shop-app");
-    assert_eq!(containers(&pod).len(), 1);
-    assert!(!pod.to_string().contains("projected"));
+    let names: Vec<_> = containers(&pod).iter().map(|it| &it["name"]).collect();
+    assert_eq!(names, ["service", "handover"]);
+    assert_eq!(users(&pod, "kubernetes"), ["handover"]);
+    assert!(users(&pod, "identity").is_empty());
     assert_eq!(find(&plan, "Lease", "shop-app-restart"), None);
     assert!(!openbao::files(&plan)["openbao/load.sh"].contains("shop-app"));
 }
@@ -94,7 +96,7 @@ fn a_plain_service_has_one_container_and_no_identity() {
 fn a_role_of_the_nodes_image_has_peers_too() {
     let pod = pod(&with_everything(), "shop-worker");
     assert_eq!(users(&pod, "peers"), ["peers+", "node"]);
-    assert_eq!(users(&pod, "kubernetes"), ["peers"]);
+    assert_eq!(users(&pod, "kubernetes"), ["peers", "handover"]);
 }
 
 #[test]

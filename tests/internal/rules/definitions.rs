@@ -528,7 +528,7 @@ fn no_help_mounts_a_volume_on_a_file() {
 
 #[test]
 fn what_loses_data_or_a_connection_is_an_error_that_its_entry_lifts() {
-    let lines = "StateDirectory=a; EnvironmentFile=/etc/a; ReadWritePaths=/srv/a; ExecStartPre=/bin/a migrate; Environment=A=/run/web/a B=localhost:8080";
+    let lines = "StateDirectory=a; EnvironmentFile=/etc/a; ReadWritePaths=/srv/a; ExecStartPre=/bin/a migrate; Environment=A=/run/web/a C=localhost:8080";
     let mut node = node(&[WEB, ("work", "job", lines)]);
     node["system"] = json!({});
     let mut entries = Vec::new();

@@ -22,6 +22,7 @@ class Notes:
         create_namespace(namespace, level)
         self.place, self.namespace = place, namespace
         self.node: Node
+        self.with_script = True
         self.numbers = count()
         #: The files that the test has written, and the runs that it has seen, by unit.
         self.files: set[str] = set()
@@ -41,7 +42,7 @@ class Notes:
         return self._nodes[layout, kind, release]
 
     def apply(self, node: Node, with_script: bool = True) -> None:
-        self.node = node
+        self.node, self.with_script = node, with_script
         if with_script:
             node.apply()
         else:
@@ -66,7 +67,8 @@ class Notes:
 
         def step() -> None:
             for command in COMMAND.findall("\n".join(self.said())):
-                if command not in commands:
+                is_done = self.with_script and "@CLAIM@" in command
+                if command not in commands and not is_done:
                     commands.append(command)
                     with suppress(Unavailable):
                         run("sh", "-c", command)

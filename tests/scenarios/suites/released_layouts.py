@@ -54,6 +54,8 @@ def test_a_volume_of_6e101f9_comes_back_once_it_is_named(place: DebianPlace) -> 
         return found[1]
 
     run("sh", "-c", eventually(advice) + "/var/lib/db")
+    # When apply.sh ran, the claim had no path yet.
+    notes.with_script = False
     contains("\n".join(notes.follow_advice()), "s/@CLAIM@/notes-db/")
     notes.check()
     notes.remove()

@@ -34,6 +34,7 @@ let
         systemd.tmpfiles.rules = [ "D /var/lib/up/spool 0700 up up" ];
         fediversity.podRoles = {
           roles.up.replicas = 1;
+          facts.up.runsOnce = false;
           units.up = [ "up" ];
           mainUnits = [ "keep" ];
         };

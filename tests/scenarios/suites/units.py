@@ -224,7 +224,7 @@ def test_scaling_keeps_the_peers_current_and_the_main_pod_running(node: Node) ->
 
     # Without the right to list pods, a replica misses a new one.
     old = node.pods("worker")[0]
-    node.kubectl("delete", "rolebinding", "probe-worker.peers")
+    node.kubectl("delete", "rolebinding", "probe-worker.peers", "probe-worker.handover")
     try:
         eventually(lambda: contains(old.logs("peers"), "403"))
         node.scale("worker", 3)

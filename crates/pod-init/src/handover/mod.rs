@@ -28,8 +28,8 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
-use pod_spec::handover::{ASSIGNMENT_VARIABLE, Assignment, Store, owner_of};
-use pod_spec::names::{POD_IP_VARIABLE, POD_NAME_VARIABLE};
+use pod_spec::handover::{ASSIGNMENT_VARIABLE, Assignment, Need, Store, owner_of};
+use pod_spec::names::{MAIN, POD_IP_VARIABLE, POD_NAME_VARIABLE};
 use pod_spec::{Document, Kind};
 use rustix::fs::Mode;
 
@@ -96,10 +96,15 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Kind::Native(pod) => owner_of(pod, path).unwrap_or_default(),
         _ => 0,
     };
+    let with_units = |mut need: Need| {
+        let is_own = document.pod == MAIN && need.store == args.node;
+        need.only_for = is_own.then(|| document.links.units.clone());
+        need
+    };
     let mover = |Assignment { stores, needs }| Mover {
         cluster: &cluster,
         disks: Vec::into_iter(stores).map(disk).collect(),
-        needs,
+        needs: Vec::into_iter(needs).map(with_units).collect(),
         renumber: &renumber,
         owner_of: &owner_of,
     };

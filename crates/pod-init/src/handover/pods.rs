@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use pod_spec::handover::{JOB_COMPONENT, Layout, UNITS_ANNOTATION, overlap, public_path};
+use pod_spec::handover::{JOB_COMPONENT, Layout, UNITS_ANNOTATION, includes, overlap, public_path};
 use pod_spec::names::{CLAIMS, MAIN};
 use serde::Deserialize;
 use serde_json::Value;
@@ -111,7 +111,7 @@ impl Pod {
     /// belongs to a role that rolls: that one would wait for the pods that wait for it.
     pub fn may_run(&self, unit: &str, layout: &Layout) -> bool {
         match self.metadata.annotation(UNITS_ANNOTATION) {
-            Some(units) => units.split(' ').any(|it| it == unit),
+            Some(units) => includes(units, unit),
             None => {
                 self.component() == MAIN
                     || self.is_left_over(layout)
@@ -119,6 +119,12 @@ impl Pod {
                     || self.spec.containers.iter().any(|it| it.name == unit)
             }
         }
+    }
+
+    /// Whether both are replicas of one version of a Deployment, and this one is meant to stay.
+    pub fn is_twin_of(&self, other: &Self) -> bool {
+        let (own, theirs) = (&self.metadata, &other.metadata);
+        own.deletion_timestamp.is_none() && own.owner_references == theirs.owner_references
     }
 
     fn is_left_over(&self, layout: &Layout) -> bool {

@@ -59,7 +59,13 @@ impl Units<'_> {
         let reason = |unit: &String| {
             let mut earlier = pods.iter().filter(is_earlier);
             let other = earlier.find(|it| it.may_run(unit, &layout))?;
-            let other = other.how_it_ends(&self.cluster.kubectl(), node, &layout);
+            let other = match own.is_some_and(|own| other.is_twin_of(own)) {
+                true => format!(
+                    "the replica {}. To scale this role, raise its `replicas` in the configuration",
+                    other.name()
+                ),
+                false => other.how_it_ends(&self.cluster.kubectl(), node, &layout),
+            };
             Some((
                 unit.clone(),
                 format!("must not run twice, and waits for {other}"),

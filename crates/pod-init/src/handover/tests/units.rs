@@ -50,6 +50,8 @@ fn a_unit_waits_only_for_an_earlier_pod_that_runs_it() {
 
     assert!(held_beside(pod("later", "worker", 50, Some("worker")), true).is_empty());
     assert!(held_beside(pod("old", "api", 10, Some("api worker2")), true).is_empty());
+    let unsplit = held_beside(pod("old", "api", 10, Some("!web *")), true);
+    assert_eq!(Vec::from_iter(unsplit.keys()), ["worker"]);
     let mut ended = pod("old", "worker", 10, Some("worker"));
     ended["status"]["phase"] = "Failed".into();
     assert!(held_beside(ended, true).is_empty());
@@ -62,6 +64,9 @@ fn replicas_wait_for_each_other_only_if_they_run_once() {
         [true, false].map(|once| held_beside(twin(), once).len()),
         [2, 0]
     );
+    let mut replica = twin();
+    replica["metadata"]["ownerReferences"][0]["name"] = "new-set".into();
+    assert!(held_beside(replica, true)["web"].contains("raise its `replicas`"));
 }
 
 #[test]
