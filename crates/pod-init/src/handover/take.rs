@@ -62,7 +62,11 @@ pub fn step(mover: &Mover, duty: Duty) -> Result<Step> {
         let entry = view.ledger.entry(&need.store);
         entry.set(&need.path, State::Holds, &need.except);
     }
-    let is_whole = |disk: &&Disk| view.ledger.stores[&disk.store.name()].holds_all();
+    // This container may be giving a directory away at the same time, and has then raised the fence.
+    let is_whole = |disk: &&Disk| {
+        let mut parts = mover.needs.iter().filter_map(|it| it.part_of(&disk.store));
+        view.ledger.stores[&disk.store.name()].holds_all() && parts.next().is_none()
+    };
     let whole: Vec<_> = own.iter().map(|it| it.1).filter(is_whole).collect();
     if !mover.cluster.save(view)? {
         return Ok(Step::Again);
