@@ -25,6 +25,8 @@ const CLAIM: &str = "\u{1}";
 const OWNER: u32 = u32::MAX;
 /// How long a Job that has finished stays, for its log.
 const KEEP_SECONDS: i32 = 300;
+/// With Kubernetes's pauses between them, these outlast an earlier pod that takes an hour to stop.
+const TRIES: i32 = 20;
 
 /// Only a main pod with a claim can miss data, since a node with a volume has one.
 pub fn template(pods: &[Pod]) -> Option<String> {
@@ -67,7 +69,7 @@ pub fn template(pods: &[Pod]) -> Option<String> {
 fn spec(main: &Pod, task: &str, store: &Store) -> PodSpec {
     let pull_secrets = main.node.k8s.image_pull_secrets.iter().cloned();
     let mut spec = PodSpec {
-        restart_policy: Some("OnFailure".into()),
+        restart_policy: Some("Never".into()),
         service_account_name: Some(main.object_name()),
         automount_service_account_token: Some(false),
         enable_service_links: Some(false),
@@ -99,6 +101,7 @@ fn job(main: &Pod, task: &str, spec: PodSpec) -> Object {
             ..node_metadata(main.node, String::new())
         },
         spec: Some(JobSpec {
+            backoff_limit: Some(TRIES),
             ttl_seconds_after_finished: Some(KEEP_SECONDS),
             template: PodTemplateSpec {
                 metadata: Some(ObjectMeta {

@@ -96,10 +96,13 @@ in
     roles = lib.mapAttrs (_: _: { }) units;
     mainUnits = lib.subtractLists (lib.concatLists (lib.attrValues units)) (lib.attrNames services);
   };
+  # Release 117f154 has none of the other options.
   fediversity.k8s = {
     inherit namespace;
-    runtime = if kind == "systemd" then "systemd" else "native";
-    podSecurity = if kind == "restricted" then "restricted" else "baseline";
-    volumes = layouts.${layout}.volumes or { };
+  }
+  // lib.optionalAttrs (layout != "one") { inherit (layouts.${layout}) volumes; }
+  // lib.optionalAttrs (kind != "systemd") {
+    runtime = "native";
+    podSecurity = kind;
   };
 }

@@ -14,7 +14,7 @@ LAYOUTS = ["one", "worker", "web", "db", "apart"]
 #: The directory of each unit.
 UNITS = {"web": "/var/lib/notes", "worker": "/var/lib/notes", "db": "/var/lib/db"}
 #: What a waiting pod tells the operator to run, short of giving up data.
-COMMAND = re.compile(r"(?:no longer have\. Run|Without apply\.sh, run): (kubectl .*)")
+COMMAND = re.compile(r"(?:no longer have\. Run|pod helps\. Run|Without apply\.sh, run): (kubectl .*)")
 
 
 class Notes:

@@ -51,6 +51,18 @@ impl Disk {
         Ok(found)
     }
 
+    /// The kubelet gives a local volume to `fsGroup` only if no other pod has it mounted. So the
+    /// first pod without root may find it closed, and the next one open.
+    pub fn ensure_open(&self) -> Result<()> {
+        let may_write = || rustix::fs::access(&self.root, rustix::fs::Access::WRITE_OK).is_ok();
+        ensure!(
+            tree::own_uid() == 0 || self.store.is_whole_claim() || may_write(),
+            "the kubelet has not opened the claim {} to this pod",
+            self.store.claim
+        );
+        Ok(())
+    }
+
     fn stamp_file(&self) -> PathBuf {
         let name = self.store.name().replace('/', "%2F");
         self.root.join(format!(".pod-roles.stamp-{name}"))

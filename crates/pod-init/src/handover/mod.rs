@@ -109,6 +109,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
         owner_of: &owner_of,
     };
     let claim = args.claim.as_str();
+    // A Job fails at a closed claim, since its next pod mounts the claim anew.
+    let ensure_open = |it: Assignment| {
+        it.stores
+            .into_iter()
+            .try_for_each(|it| disk(it).ensure_open())
+    };
     match args.task {
         Task::Data => {
             let (mover, mut giver) = (mover(assignment()?), giver()?);
@@ -121,10 +127,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
         Task::Units => hold_units(&cluster, &document, args.runs_once, assignment()?),
         Task::Give => {
+            ensure_open(cluster.to_give(claim)?)?;
             let mut giver = giver()?;
             until_done(|| giver.step(&mover(cluster.to_give(claim)?)));
         }
-        Task::Take => until_done(|| take::step(&mover(cluster.to_take()?), Duty::FromClaim(claim))),
+        Task::Take => {
+            ensure_open(cluster.to_take()?)?;
+            until_done(|| take::step(&mover(cluster.to_take()?), Duty::FromClaim(claim)));
+        }
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -105,6 +105,13 @@ impl Mover<'_> {
     /// Runs `work` while no other pod is on the claim, with a view from after the others have left.
     pub fn alone(&self, disk: &Disk, work: impl FnOnce(View) -> Result<Step>) -> Result<Step> {
         let claim = &disk.store.claim;
+        if let Err(error) = disk.ensure_open() {
+            let Cluster { node, .. } = self.cluster;
+            return Ok(Step::Wait(format!(
+                "{error}. If the storage honours `fsGroup`, a new pod helps. Run: {} rollout restart deployment --selector app.kubernetes.io/name={node}",
+                self.cluster.kubectl()
+            )));
+        }
         let lock = disk.try_lock();
         match lock.with_context(|| format!("cannot lock the claim {claim}"))? {
             Some(_lock) => work(self.view()?),

@@ -35,7 +35,7 @@ pub fn prepare(pod: &SystemdPod) -> Result<()> {
         .volumes
         .iter()
         .try_for_each(storage::ensure_open)?;
-    if pod.files.state {
+    if pod.files.state && has_further_claims(pod) {
         renumber::to_stable(&pod.ids)?;
     }
     for volume in &pod.files.volumes {
@@ -43,6 +43,11 @@ pub fn prepare(pod: &SystemdPod) -> Result<()> {
         maker::make_directory(&volume.top(), Access::new(0, 0, UNCLAIMED))?;
     }
     Ok(())
+}
+
+/// Only the main claim records the numbers of its users, so all others need the stable ones.
+fn has_further_claims(pod: &SystemdPod) -> bool {
+    pod.files.volumes.iter().any(|it| !it.on_main_claim)
 }
 
 pub fn before_activation(document: &Document, pod: &SystemdPod) -> Result<()> {
@@ -54,7 +59,7 @@ pub fn before_activation(document: &Document, pod: &SystemdPod) -> Result<()> {
     if was_native || has_bridges && files.state {
         renumber::to_stable(&pod.ids)?;
     }
-    if was_native || has_bridges || !files.volumes.is_empty() {
+    if was_native || has_bridges || has_further_claims(pod) {
         adopt_stable_ids(pod)?;
     }
     // The activation script needs the identity of sops-nix or agenix, and the hashes of passwords.
