@@ -5,27 +5,29 @@
   # "restricted", "baseline" or "systemd".
   kind,
 }:
-{ lib, ... }:
+{ busybox, lib, ... }:
 let
   user = name: {
     isSystemUser = true;
     group = name;
   };
+  # A file, since the test image of release 117f154 has no `script`.
+  program = builtins.toFile "notes.sh" ''
+    PATH=$1
+    run=$(cat /proc/sys/kernel/random/uuid) left=-1 last=$3
+    trap 'left=$last' TERM
+    while [ "$left" != 0 ]; do
+      echo "$run" >> "$STATE_DIRECTORY/runs-of-$2" || exit
+      sleep 0.5
+      [ "$left" -lt 0 ] || left=$((left - 1))
+    done
+  '';
   unit = name: lastLines: settings: {
     wantedBy = [ "multi-user.target" ];
     serviceConfig = settings // {
+      ExecStart = "${busybox}/bin/sh ${program} ${busybox}/bin ${name} ${toString lastLines}";
       KillMode = "mixed";
     };
-    script = ''
-      read -r run < /proc/sys/kernel/random/uuid
-      left=-1
-      trap 'left=${toString lastLines}' TERM
-      while [ "$left" != 0 ]; do
-        echo "$run" >> "$STATE_DIRECTORY/runs-of-${name}"
-        sleep 0.5 || true
-        [ "$left" -lt 0 ] || left=$((left - 1))
-      done
-    '';
   };
   ofNotes = {
     User = "notes";

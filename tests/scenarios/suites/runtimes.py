@@ -68,10 +68,18 @@ class Move:
 
     def give_up(self) -> None:
         """Returns when the kubelet would no longer start a container of the main pod again."""
-        name = self.systemd.pod("main").name
+        pod = self.systemd.pod("main")
         self.systemd.scale("main", 0)
-        events = ("events", f"--for=pod/{name}")
-        eventually(lambda: contains(self.systemd.kubectl(*events), "Killing"))
+
+        def is_stopping() -> None:
+            # The kubelet drops the later events of a pod with many containers.
+            if task := pod.now().status("handover").get("containerID"):
+                running = run("ctr", "tasks", "list", "--quiet").split()
+                assert task.removeprefix("containerd://") not in running
+            else:
+                contains(pod.kubectl("events", f"--for=pod/{pod.name}"), "Killing")
+
+        eventually(is_stopping)
 
 
 def setup(place: Place) -> list[Move]:
