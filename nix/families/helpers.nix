@@ -7,8 +7,9 @@ rec {
     name: definitions:
     let
       enable = options.services.${name}.enable or { };
+      isShown = lib.isString enable.visible or true || enable.visible or true;
     in
-    lib.mkIf (enable.visible or true != false && enable.value or false) definitions;
+    lib.mkIf (isShown && enable.value or false) definitions;
 
   # The definitions for a table that has a value for each name below `services`.
   forEnabled =

@@ -196,8 +196,8 @@ fn what_a_native_pod_cannot_do_is_an_error_at_its_definition() {
     let findings = report["findings"].as_array().unwrap().iter();
     let errors: BTreeSet<_> = findings
         .filter(|finding| finding["severity"] == "error")
-        // A pod that boots systemd would lose these files too.
-        .filter(|finding| finding["code"] != "state-off-volume")
+        // A pod that boots systemd would lack these files too.
+        .filter(|it| it["code"] != "state-off-volume" && it["code"] != "missing-file")
         .map(|finding| {
             let field = |name: &str| finding[name].as_str().unwrap();
             assert_has(field("help"), "pods.main.runtime = \"systemd\"");

@@ -299,6 +299,7 @@ fn a_written_role_cannot_repeat_the_scheduler_unless_the_fact_is_overruled() {
 fn a_database_has_its_claim_to_itself() {
     let directory = node_of("postgresql-with-dumps", "");
     split(&directory, "postgresql=1").exits(0);
+    assert!(!read(&directory, "pods.nix").contains("/var/backup"));
     assert_role(
         &directory,
         "postgresql",

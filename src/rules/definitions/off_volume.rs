@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use pod_spec::names::STATE;
 
 use super::paste;
-use crate::analysis::{Access, Member, Preparation, Split, ancestors, is_below, normal_path};
+use crate::analysis::{
+    Access, DataKind, Member, Preparation, Split, ancestors, is_below, normal_path,
+};
 use crate::finding::{Code, Finding, Remedy, Site};
 use crate::node::{Acknowledgement, MAIN, System};
 
@@ -93,6 +95,26 @@ fn directories<'a>(
         .map(|(path, _)| path)
         .chain(footprint.creates.iter().map(String::as_str));
     let declared = system.written.get(member.name).into_iter().flatten();
+    // A data server and its steps only lend their user to a job, such as a dump, that names a
+    // directory itself.
+    let is_server = || {
+        let mut relatives = split
+            .placed()
+            .filter(|it| it.application() == member.application());
+        relatives.any(|it| {
+            split
+                .own_data(it)
+                .is_some_and(|it| it.kind == DataKind::Server)
+        })
+    };
+    let is_of_job = |path: &str| {
+        let mut jobs = split.members.iter().filter(|it| it.name != member.name);
+        jobs.any(|it| {
+            let mut paths = it.footprint.used_paths().map(|(path, _)| path);
+            paths.any(|it| is_below(it, path)) || it.footprint.fills(path)
+        })
+    };
+    let declared = declared.filter(|path| !(is_of_job(path) && is_server()));
     // `state-in-role` has those in `/var/lib`, but for the targets of links, which it does not see.
     let paths = named
         .filter(|path| !is_below(path, STATE))

@@ -66,5 +66,12 @@ in
   ];
   inherit (stock) tags;
   changedTags = changed.tags;
-  claims = lib.mapAttrs (_: claims) { inherit stock rolesOnly stateless withVolume; };
+  claims = lib.mapAttrs (_: claims) {
+    inherit
+      stock
+      rolesOnly
+      stateless
+      withVolume
+      ;
+  };
 }

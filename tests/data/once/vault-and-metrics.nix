@@ -2,7 +2,9 @@
 {
   networking.hostName = "home";
   system.stateVersion = "26.05";
-  services.vaultwarden.enable = true;
-  services.prometheus.enable = true;
-  services.caddy.enable = true;
+  services = {
+    vaultwarden.enable = true;
+    prometheus.enable = true;
+    caddy.enable = true;
+  };
 }

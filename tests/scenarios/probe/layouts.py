@@ -14,7 +14,9 @@ LAYOUTS = ["one", "worker", "web", "db", "apart"]
 #: The directory of each unit.
 UNITS = {"web": "/var/lib/notes", "worker": "/var/lib/notes", "db": "/var/lib/db"}
 #: What a waiting pod tells the operator to run, short of giving up data.
-COMMAND = re.compile(r"(?:no longer have\. Run|pod helps\. Run|Without apply\.sh, run): (kubectl .*)")
+COMMAND = re.compile(
+    r"(?:no longer have\. Run|pod helps\. Run|Without apply\.sh, run): (kubectl .*)"
+)
 
 
 class Notes:
@@ -54,10 +56,16 @@ class Notes:
 
     def said(self) -> Iterator[str]:
         """The logs of the containers that hold up the current pods."""
-        for pod in (pod for role in self.node.pod_names for pod in self.node.pods(role)):
+        for pod in (
+            pod for role in self.node.pod_names for pod in self.node.pods(role)
+        ):
             for name in (container["name"] for container in pod.containers):
                 is_waiting = "running" in pod.status(name).get("state", {})
-                if is_waiting and not pod.is_ready and name.startswith(("data", "handover")):
+                if (
+                    is_waiting
+                    and not pod.is_ready
+                    and name.startswith(("data", "handover"))
+                ):
                     with suppress(Unavailable):
                         yield pod.logs(name)
 
@@ -80,7 +88,9 @@ class Notes:
     def sh(self, unit: str, script: str) -> str:
         """Runs a script in a unit's directory, as the pod of the unit has it."""
         roles = self.node.plan["roles"].items()
-        role = next((it for it, plan in roles if f"notes-{unit}" in plan["units"]), "main")
+        role = next(
+            (it for it, plan in roles if f"notes-{unit}" in plan["units"]), "main"
+        )
         pod, name = self.node.pod(role), f"notes-{unit}"
         container = name if pod.status(name) else "node"
         return pod.sh(f"cd {UNITS[unit]}; {script}", container)
@@ -102,4 +112,12 @@ class Notes:
         self.files.add(file)
 
     def remove(self) -> None:
-        run("kubectl", "--namespace", self.namespace, "delete", "deployments,jobs", "--all", "--wait=false")
+        run(
+            "kubectl",
+            "--namespace",
+            self.namespace,
+            "delete",
+            "deployments,jobs",
+            "--all",
+            "--wait=false",
+        )

@@ -28,13 +28,18 @@ def test_each_unit_sees_all_its_data_after_each_apply(notes: Notes) -> None:
     for _ in range(14):
         layout, with_script = chance.choice(LAYOUTS), chance.random() < 0.6
         is_cut_short, seconds = chance.random() < 0.3, chance.uniform(2, 15)
-        print(f"seed {SEED}: {layout}, {kind}, {with_script=}, {is_cut_short=}", flush=True)
+        print(
+            f"seed {SEED}: {layout}, {kind}, {with_script=}, {is_cut_short=}",
+            flush=True,
+        )
         notes.apply(notes.output(layout, kind), with_script)
         if is_cut_short:
             time.sleep(seconds)
             for pod in notes.all_pods():
                 with suppress(Unavailable):
-                    pod.kubectl("delete", "pod", pod.name, "--grace-period=1", "--wait=false")
+                    pod.kubectl(
+                        "delete", "pod", pod.name, "--grace-period=1", "--wait=false"
+                    )
         else:
             notes.follow_advice()
             notes.check()
