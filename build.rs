@@ -40,7 +40,7 @@ fn expand(root: &Path, line: &str) -> io::Result<Vec<String>> {
     }
     let children = children(&directory)?.into_iter();
     Ok(children
-        .filter(|child| directory.join(child).is_dir())
+        .filter(|child| directory.join(child).is_dir() && child != "target")
         .map(|child| format!("{parent}/{child}/{rest}"))
         .collect())
 }
@@ -49,7 +49,9 @@ fn add(table: &mut String, name: &str, path: &Path) -> io::Result<()> {
     if path.is_file() {
         return writeln!(table, "({name:?}, include_bytes!({path:?})),").map_err(io::Error::other);
     }
-    for child in children(path)? {
+    // `nix/package/select-files.nix` leaves out the same tests.
+    let is_test = |child: &String| child == "tests" || child == "tests.rs";
+    for child in children(path)?.into_iter().filter(|it| !is_test(it)) {
         add(table, &format!("{name}/{child}"), &path.join(&child))?;
     }
     Ok(())

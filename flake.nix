@@ -32,7 +32,7 @@
 
       packages = forSystems (pkgs: rec {
         default = pod-roles;
-        pod-roles = pkgs.callPackage ./nix/package.nix { };
+        pod-roles = pkgs.callPackage ./nix/package { };
         pod-init = pod-roles.override { crate = "pod-init"; };
         nix-plugin = pod-roles.override { crate = "pod-roles-nix-plugin"; };
       });

@@ -4,6 +4,7 @@
   key = "pod-roles/k8s-pod";
   imports = [
     ./pod-roles.nix
+    ./k8s/companion.nix
     ./k8s/container.nix
     ./k8s/files.nix
     ./k8s/gates.nix
@@ -12,8 +13,6 @@
     ./k8s/native-images.nix
     ./k8s/node-image.nix
     ./k8s/outputs.nix
-    ./k8s/service-images.nix
-    ./k8s/service-units.nix
   ];
   fediversity.podRoles.method = "k8s";
 }

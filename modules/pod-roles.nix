@@ -4,21 +4,12 @@
   options,
   lib,
   pkgs,
+  podRolesModel,
   ...
 }:
 let
-  description = import ../nix/describe.nix {
-    inherit
-      config
-      options
-      lib
-      pkgs
-      ;
-  };
-
-  stockFindings = import ../nix/rules (
-    import ../nix/facts.nix { inherit config lib; } // { inherit (description) facts; }
-  );
+  description = import ../nix/describe podRolesModel;
+  stockFindings = import ../nix/rules (podRolesModel.request // { inherit (description) facts; });
   # With the evaluator plugin, the tool's own rules run: those above, and those on definitions.
   findings =
     if builtins ? podRolesCheck then
@@ -34,13 +25,13 @@ let
 
   failed = lib.filter (entry: !entry.assertion) config.assertions;
   refusals = lib.catAttrs "refusal" failed;
-  filesDefining = import ../nix/files-defining.nix { inherit options lib; };
 in
 {
   # A node that imports another copy of this module still gets it once.
   key = "pod-roles/pod-roles";
   imports = [
     ../nix/families
+    ./options/facts.nix
     ./options/k8s.nix
     ./options/metrics.nix
     ./options/network.nix
@@ -57,7 +48,14 @@ in
   };
 
   config = {
-    fediversity.podRoles.systemdServices = import ../nix/services.nix { inherit config options lib; };
+    _module.args.podRolesModel = import ../nix/model {
+      inherit
+        config
+        options
+        lib
+        pkgs
+        ;
+    };
 
     assertions = map (finding: {
       assertion = false;
@@ -68,18 +66,22 @@ in
 
     system.build.podRoles = {
       description = description // {
-        inherit refusals;
-        warnings = lib.subtractLists (map text (withSeverity "warning")) config.warnings;
-        files = lib.unique (description.files ++ lib.concatMap (it: filesDefining it.option) refusals);
-        # The tool finds the entries of the rules above itself, with their positions.
-        assertions = lib.catAttrs "message" (lib.filter (it: !(it ? podRoles || it ? refusal)) failed);
+        evaluation = description.evaluation // {
+          inherit refusals;
+          warnings = lib.subtractLists (map text (withSeverity "warning")) config.warnings;
+          files = lib.unique (
+            description.evaluation.files
+            ++ lib.concatMap (it: podRolesModel.origins.filesDefining it.option) refusals
+          );
+          # The tool finds the entries of the rules above itself, with their positions.
+          assertions = lib.catAttrs "message" (lib.filter (it: !(it ? podRoles || it ? refusal)) failed);
+        };
       };
-      lasting = import ../nix/files/lasting.nix { inherit config options lib; };
       isSound = failed == [ ];
 
       # The toplevel comes first, so that `nix flake check --no-build` meets the assertions.
       check = lib.seq config.system.build.toplevel.drvPath (
-        import ../nix/render.nix {
+        import ../nix/describe/render.nix {
           what = "check";
           inherit description;
           builder = "${config.fediversity.k8s.package}/bin/pod-roles";

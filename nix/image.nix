@@ -22,7 +22,7 @@
   absent ? [ ],
 }:
 let
-  storePathsIn = import ./store-paths-in.nix;
+  storePathsIn = import ./image/store-paths-in.nix;
   settings = { inherit contents config; };
   parts = map storePathsIn shared;
 

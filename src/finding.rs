@@ -6,7 +6,7 @@ use clap::ValueEnum;
 pub use nix_source::Span;
 use serde::{Deserialize, Serialize};
 
-use crate::node::Bridge;
+use crate::node::{Bridge, List};
 
 /// The stable name of a kind of finding. Each has a page in `docs/findings/`.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize, ValueEnum)]
@@ -82,7 +82,7 @@ pub enum Severity {
     Note,
 }
 
-/// A place in the node, as a rule can name it without reading any file.
+/// A position in the node, as a rule can name it without reading any file.
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub enum Site {
     /// The definition of an option, or of an attribute below one.
@@ -104,6 +104,13 @@ impl Site {
     pub fn item(path: &[&str], text: &str) -> Self {
         let path = path.iter().map(|&name| name.to_owned()).collect();
         Self::Item(path, text.to_owned())
+    }
+}
+
+impl List<'_> {
+    /// Where this list names `unit`.
+    pub fn site(self, unit: &str) -> Site {
+        Site::item(&self.option(), unit)
     }
 }
 
@@ -151,6 +158,8 @@ pub struct Finding {
     pub cause: Option<Cause>,
     /// What mends it with no judgement of a person.
     pub remedies: Vec<Remedy>,
+    /// The options on whose whole values it rests. A node that was not evaluated may have more in them.
+    pub premises: Vec<Vec<String>>,
 }
 
 impl Finding {
@@ -170,6 +179,7 @@ impl Finding {
             labels: Vec::new(),
             cause: None,
             remedies: Vec::new(),
+            premises: Vec::new(),
         }
     }
 

@@ -3,13 +3,16 @@
 mod advice;
 mod analysis;
 mod cli;
+mod diff;
 mod finding;
 mod generate;
 mod image;
 mod lock;
 mod manifests;
+mod no_eval;
 mod node;
 mod plan;
+mod platform;
 mod read;
 mod report;
 mod rules;
@@ -17,11 +20,11 @@ mod signals;
 
 pub use cli::main;
 
-/// Checks the JSON of `nix/describe.nix`, and gives the JSON of `pod-roles check`. This is the
+/// Checks the JSON of `nix/describe`, and gives the JSON of `pod-roles check`. This is the
 /// entry of the evaluator plugin.
 #[doc(hidden)]
 pub fn check_description(description: &str) -> anyhow::Result<String> {
-    let mut node = node::Node::from_description(description)?;
+    let mut node = node::EvaluatedNode::read(description)?;
     read::named_files::add_named_files(&mut node);
     Ok(cli::report_of(&node).json())
 }

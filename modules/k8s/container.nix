@@ -1,9 +1,14 @@
 # Makes NixOS boot in an unprivileged container. What a machine's configuration may well set, and
 # would break the pod, is forced.
-{ config, lib, ... }:
+{
+  config,
+  lib,
+  podRolesModel,
+  ...
+}:
 let
   inherit (lib) mkDefault mkForce;
-  names = import ../../nix/names.nix;
+  inherit (podRolesModel) names;
   refuse = import ../../nix/refuse.nix;
 in
 {

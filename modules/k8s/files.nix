@@ -1,45 +1,16 @@
-# Makes SSH host keys last, and refuses the secrets that a pod could not place.
+# Refuses the secrets that a pod could not write.
 {
   config,
   lib,
-  pkgs,
+  podRolesModel,
   ...
 }:
 let
   inherit (config.fediversity) k8s;
-  inherit (config.services) openssh;
-  inherit (config.system.build.podRoles) pods;
+  inherit (podRolesModel) pods encrypted;
   inherit (lib.strings) escapeNixString;
-  names = import ../../nix/names.nix;
   refuse = import ../../nix/refuse.nix;
 
-  # /etc is new in each container, so the keys go to the main volume. A role has none.
-  hostKeys = "${names.STATE}/ssh-host-keys";
-  isProvided =
-    path:
-    k8s.secretFiles ? ${path}
-    || lib.any (directory: lib.hasPrefix "${directory}/" path) (
-      [
-        names.STATE
-        "/run"
-        builtins.storeDir
-      ]
-      ++ lib.catAttrs "path" (lib.attrValues k8s.volumes)
-    )
-    || config.environment.etc ? ${lib.removePrefix "/etc/" path};
-  generatedKeys = lib.filter (path: !isProvided path) (map (key: toString key.path) openssh.hostKeys);
-  links =
-    lib.genAttrs
-      (lib.concatMap (path: [
-        path
-        "${path}.pub"
-      ]) generatedKeys)
-      (path: {
-        L.argument = "${hostKeys}/${baseNameOf path}";
-      });
-
-  tools = import ../../nix/files/encrypted.nix { inherit config lib pkgs; };
-  hasNativePod = lib.any (pod: pod.kind == "native") (lib.attrValues pods);
   optionOf = path: field: [
     "fediversity"
     "k8s"
@@ -87,9 +58,8 @@ let
         content.output.keys or [ ]
         ++ lib.concatMap keysOf (lib.attrValues content.template.placeholders or { });
       missing = lib.subtractLists file.pods (lib.attrNames (lib.filterAttrs (_: decrypts) pods));
-      isIdentity = lib.any (tool: lib.elem path tool.identities) tools;
     in
-    refuse (file.pods != null && isIdentity && missing != [ ]) {
+    refuse (file.pods != null && lib.elem path encrypted.identities && missing != [ ]) {
       code = "invalid-value";
       subject = path;
       message = "the pod `${lib.head missing}` decrypts secrets with the identity ${path}, and is not among its pods";
@@ -105,39 +75,16 @@ let
       message = "the mode of the secret ${secret.path} is `${secret.mode}`, and a native pod reads only octal modes";
       help = "write it as a number, such as \"0440\"";
     };
-
-  onlyRsaIdentity =
-    let
-      given = lib.filter (path: k8s.secretFiles ? ${toString path});
-      inherit (config) sops;
-    in
-    refuse
-      (
-        config.sops.secrets or { } != { }
-        && given sops.gnupg.sshKeyPaths != [ ]
-        && given ([ sops.age.keyFile ] ++ sops.age.sshKeyPaths) == [ ]
-      )
-      {
-        code = "unsupported-setting";
-        subject = "sops.gnupg.sshKeyPaths";
-        message = "a native pod cannot decrypt with an RSA key that sops-nix turns into a key of GnuPG";
-        help = "encrypt to an age key and set `sops.age.keyFile`, or boot systemd with `fediversity.k8s.runtime = \"systemd\";`";
-        option = [
-          "sops"
-          "gnupg"
-          "sshKeyPaths"
-        ];
-      };
+  decryptsNatively = lib.any (pod: pod.kind == "native" && !pod.isSelfContained) (
+    lib.attrValues pods
+  );
 in
 {
-  systemd.tmpfiles.settings.pod-ssh-host-keys = lib.mkIf (
-    openssh.generateHostKeys or openssh.enable && generatedKeys != [ ]
-  ) (links // { ${hostKeys}.d.mode = "0755"; });
-
   assertions =
     lib.concatLists (lib.mapAttrsToList unknownAccounts k8s.secretFiles)
     ++ lib.mapAttrsToList withheldIdentity k8s.secretFiles
-    ++ lib.optionals hasNativePod (
-      [ onlyRsaIdentity ] ++ map symbolicMode (lib.concatMap (tool: tool.secrets) tools)
+    ++ lib.optionals decryptsNatively (
+      lib.concatMap (tool: tool.nativeRefusals) (lib.attrValues encrypted.tools)
+      ++ map symbolicMode encrypted.secrets
     );
 }

@@ -3,11 +3,11 @@
   config,
   lib,
   pkgs,
+  podRolesModel,
   ...
 }:
 let
-  names = import ../../nix/names.nix;
-  placement = import ../../nix/placement.nix (import ../../nix/facts.nix { inherit config lib; });
+  inherit (podRolesModel) names placement syntax;
   hasRequest = config.fediversity.podRoles.roles != { };
   hasGates = hasRequest || config.fediversity.podRoles.machineUnits != [ ];
   # With no role, the main pod is the only one, so only the units of the machine need a gate.
@@ -41,17 +41,11 @@ let
 
   # The service that a timer, a path or a socket starts; null if it starts a unit of another kind.
   started =
-    setting: default:
+    kind: name: trigger:
     let
-      unit = lib.last (lib.toList setting);
+      unit = syntax.triggered name trigger."${kind}Config";
     in
-    if setting == null then
-      default
-    else if lib.hasSuffix ".service" unit then
-      lib.removeSuffix ".service" unit
-    else
-      null;
-  accepts = import ../../nix/socket-accepts.nix { inherit lib; };
+    if lib.hasSuffix ".service" unit then lib.removeSuffix ".service" unit else null;
 
   # Drop-ins reach what the options cannot: triggers that a package ships, services given as plain
   # text, and a `unitConfig` that another module forces. systemd ignores the drop-in of no unit.
@@ -90,14 +84,9 @@ in
 {
   options.systemd = {
     services = gated (name: _: name);
-    timers = gated (name: timer: started (timer.timerConfig.Unit or null) name);
-    paths = gated (name: path: started (path.pathConfig.Unit or null) name);
-    sockets = gated (
-      name: socket:
-      started (socket.socketConfig.Service or null) (
-        if accepts socket.socketConfig then "${lib.head (lib.splitString "@" name)}@" else name
-      )
-    );
+    timers = gated (started "timer");
+    paths = gated (started "path");
+    sockets = gated (started "socket");
   };
 
   config.systemd.packages = lib.mkIf hasGates [ dropIns ];

@@ -1,9 +1,14 @@
 # Opens the firewall of the pods that boot systemd to the node's waits and bridges. Bridges get their
 # whole range, since the ports in use follow from the units, and the firewall is one of those.
-{ config, lib, ... }:
+{
+  config,
+  lib,
+  podRolesModel,
+  ...
+}:
 let
   inherit (config.fediversity) k8s podRoles;
-  names = import ../../nix/names.nix;
+  inherit (podRolesModel) names;
 in
 {
   networking.firewall.allowedTCPPortRanges = lib.optional (podRoles.roles != { }) {

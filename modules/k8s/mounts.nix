@@ -1,45 +1,29 @@
 # Keeps the file systems of the machine out of the pods, where they would fail `local-fs.target`.
 # The rule `state-off-volume` reports the data that a unit expects on one of them.
-{ config, lib, ... }:
+{
+  config,
+  lib,
+  podRolesModel,
+  ...
+}:
 let
-  names = import ../../nix/names.nix;
+  inherit (podRolesModel) names mounts;
+  inherit (podRolesModel.text) isBelow isIn;
   refuse = import ../../nix/refuse.nix;
 
-  fileSystems = lib.mapAttrsToList (name: entry: {
-    what = toString entry.device;
-    where = entry.mountPoint;
-    type = entry.fsType;
-    inherit (entry) options;
-    option = [
-      "fileSystems"
-      name
-    ];
-  }) config.fileSystems;
-  mountUnits = map (unit: {
-    inherit (unit) what where type;
-    options = lib.splitString "," unit.options;
-    option = [
-      "systemd"
-      "mounts"
-    ];
-  }) config.systemd.mounts;
-
-  isBelow = directory: path: lib.hasPrefix "${lib.removeSuffix "/" directory}/" "${path}/";
   volumes = lib.catAttrs "path" (lib.attrValues config.fediversity.k8s.volumes);
   lasting = [
     names.STATE
     builtins.storeDir
   ]
   ++ volumes;
-  lasts = path: lib.any (directory: isBelow directory path) lasting;
+  lasts = isIn lasting;
   hidesLasting = mount: lib.any (isBelow mount.where) lasting;
-  isBind = mount: lib.elem "bind" mount.options || lib.elem "rbind" mount.options;
 
   # A pod can make these two kinds of mounts from what it has.
-  isInMemory = mount: mount.type == "tmpfs" || mount.type == "ramfs";
-  worksInPod = mount: !hidesLasting mount && (isInMemory mount || isBind mount && lasts mount.what);
-  ofPod = lib.filter worksInPod fileSystems;
-  ofMachine = lib.filter (mount: !worksInPod mount) fileSystems;
+  worksInPod = mount: !hidesLasting mount && (mount.isInMemory || mount.isBind && lasts mount.what);
+  ofPod = lib.filter worksInPod mounts.fileSystems;
+  ofMachine = lib.filter (mount: !worksInPod mount) mounts.fileSystems;
 
   field = lib.replaceStrings [ " " "\t" "\n" "\\" ] [ "\\040" "\\011" "\\012" "\\134" ];
   line =
@@ -55,7 +39,7 @@ let
   # On a machine, such a mount keeps state on another disk. In a pod, its source is not a volume.
   bindsStateAway =
     mount:
-    isBind mount
+    mount.isBind
     && (isBelow names.STATE mount.where || mount.where == "/var")
     && !lasts mount.what
     && !lib.elem mount.where volumes;
@@ -73,5 +57,5 @@ in
   environment.etc.fstab.text = lib.mkForce (lib.concatLines (map line ofPod));
   # The support of a file system brings its own units, such as the import of a pool.
   boot.supportedFilesystems = lib.genAttrs (lib.catAttrs "type" ofMachine) (_: lib.mkForce false);
-  assertions = map refusal (lib.filter bindsStateAway (fileSystems ++ mountUnits));
+  assertions = map refusal (lib.filter bindsStateAway mounts.all);
 }

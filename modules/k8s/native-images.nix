@@ -2,27 +2,24 @@
 {
   config,
   lib,
-  pkgs,
+  podRolesModel,
   ...
 }:
 let
-  inherit (config.fediversity) k8s;
-  names = import ../../nix/names.nix;
+  inherit (podRolesModel) names;
   refuse = import ../../nix/refuse.nix;
-  pods = lib.filterAttrs (_: pod: pod.kind == "native") config.system.build.podRoles.pods;
+  pods = lib.filterAttrs (_: pod: pod.kind == "native") podRolesModel.pods;
 
   image =
     name: pod:
-    import ../../nix/pod-image.nix { inherit config pkgs; } {
+    import ../../nix/image/pod.nix podRolesModel {
       name = pod.objectName;
+      pods = [ pod ];
+      bodyOf = _: pod.native.document;
+      inherit (pod.native) contents;
       absent = pod.native.etcLeftOut;
-      contents = pod.native.contents ++ [
-        (import ../../nix/document.nix {
-          inherit config pod;
-          agents = lib.filterAttrs (unit: _: lib.elem unit pod.units) k8s.agentUnits;
-          body = pod.native.document;
-        })
-      ];
+      # The node's image holds the service too, and gets the same layers for it.
+      shared = lib.optional pod.isSelfContained config.system.services.${pod.service}.process.argv;
       imageConfig.Env = [
         "${names.POD_VARIABLE}=${name}"
         # For `kubectl exec`.
@@ -42,13 +39,17 @@ let
       problem = lib.head sharers;
       waysOut = map (
         pod: "`fediversity.k8s.pods.${lib.strings.escapeNixIdentifier pod}.runtime = \"systemd\";`"
-      ) (lib.unique (lib.catAttrs "pod" sharers));
+      ) (lib.filter (pod: pods.${pod}.service == null) (lib.unique (lib.catAttrs "pod" sharers)));
     in
     refuse true {
       code = "unsupported-setting";
       inherit message;
       inherit (problem) subject option;
-      help = "${problem.remedy}, or boot systemd with ${lib.concatStringsSep " and " waysOut}";
+      help =
+        problem.remedy
+        + lib.optionalString (
+          waysOut != [ ]
+        ) ", or boot systemd with ${lib.concatStringsSep " and " waysOut}";
     };
 in
 {

@@ -2,28 +2,14 @@
 {
   config,
   lib,
-  pkgs,
+  podRolesModel,
   ...
 }:
 let
   inherit (config.fediversity) k8s;
   inherit (config.system.build) toplevel;
-  inherit (config.system.build.podRoles) pods;
-  names = import ../../nix/names.nix;
-  ofKind = kind: lib.filter (pod: pod.kind == kind) (lib.attrValues pods);
-
-  document =
-    pod:
-    import ../../nix/document.nix {
-      inherit config pod;
-      agents = k8s.agentUnits;
-      body =
-        k8s.nodeBoot
-        // import ../../nix/files/booted.nix { inherit config lib; } pod
-        // {
-          inherit (pod) units;
-        };
-    };
+  inherit (podRolesModel) names;
+  podsWhere = test: lib.filter test (lib.attrValues podRolesModel.pods);
 
   internal =
     type: description:
@@ -45,10 +31,13 @@ in
       journalctl = "${config.systemd.package}/bin/journalctl";
     };
 
-    nodeImage = import ../../nix/pod-image.nix { inherit config pkgs; } {
+    nodeImage = import ../../nix/image/pod.nix podRolesModel {
       name = config.networking.hostName;
-      shared = map (pod: config.system.services.${pod.service}.process.argv or [ ]) (ofKind "service");
-      contents = map document (ofKind "systemd");
+      pods = podsWhere (pod: pod.kind == "systemd");
+      bodyOf = pod: k8s.nodeBoot // podRolesModel.bootedOf pod // { inherit (pod) units; };
+      shared = map (pod: config.system.services.${pod.service}.process.argv or [ ]) (
+        podsWhere (pod: pod.isSelfContained)
+      );
       imageConfig = {
         Entrypoint = [
           names.POD_INIT

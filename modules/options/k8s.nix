@@ -12,7 +12,7 @@ let
     packages: name: description:
     lib.mkOption {
       type = types.package;
-      default = packages.callPackage ../../nix/package.nix { crate = name; };
+      default = packages.callPackage ../../nix/package { crate = name; };
       defaultText = lib.literalMD "`${name}`, built from the source of these modules";
       inherit description;
     };

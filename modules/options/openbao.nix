@@ -8,7 +8,7 @@ in
     type = types.lazyAttrsOf types.raw;
     default = { };
     internal = true;
-    description = "The agents that run as units, by the unit's name. See `nix/agent.nix`.";
+    description = "The agents that run as units, by the unit's name. See `nix/image/agent.nix`.";
   };
   options.fediversity.k8s.openbao = {
     address = mkOption {

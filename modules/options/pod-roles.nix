@@ -31,34 +31,6 @@ let
     };
   };
 
-  facts.options = {
-    runsOnce = mkOption {
-      type = types.nullOr (types.either types.nonEmptyStr (types.enum [ false ]));
-      default = null;
-      example = "it schedules jobs";
-      description = "Why only one copy of the unit may run, or `false` if several are fine. `null` means that it is not known.";
-    };
-    ports = mkOption {
-      type = types.listOf (types.ints.between 1 65535);
-      default = [ ];
-      example = [ 8096 ];
-      description = "The TCP ports at which the unit listens, though nothing in its definition says so.";
-    };
-    uses = unitNames [ "postgresql" ] "The names of `systemd.services` of which the unit is a client.";
-  };
-
-  ownData.options = {
-    directories = mkOption {
-      type = types.listOf types.str;
-      description = "The directories of its data, beside its `StateDirectory=`.";
-    };
-    isServer = mkOption {
-      type = types.bool;
-      default = false;
-      description = "Whether all of its files are that data, which others reach only through the unit.";
-    };
-  };
-
   acknowledgement.options = {
     code = text "state-in-role" "The code of the finding.";
     unit = text "mastodon-sidekiq-all" "The subject of the finding.";
@@ -101,18 +73,6 @@ in
       example.lldap.environment.LLDAP_VERBOSE = "true";
       description = "Additions to the images of modular services, by their name in `system.services`.";
     };
-    facts = mkOption {
-      type = types.attrsOf (types.submodule facts);
-      default = { };
-      example.my-app.runsOnce = "it schedules jobs";
-      description = "What the definition of a unit cannot tell, by its name in `systemd.services`. pod-roles sets defaults for the NixOS modules that it knows.";
-    };
-    ownData = mkOption {
-      type = types.attrsOf (types.submodule ownData);
-      default = { };
-      internal = true;
-      description = "The units that run once because they keep a database in files. The families set it beside `facts`.";
-    };
     acknowledged = mkOption {
       type = types.listOf (types.submodule acknowledgement);
       default = [ ];
@@ -124,11 +84,6 @@ in
         }
       ];
       description = "Findings that you have read and accept. An entry that matches no finding is reported.";
-    };
-    systemdServices = mkOption {
-      type = types.raw;
-      internal = true;
-      description = "The services that a list can name, as `nix/services.nix` gives them.";
     };
     method = mkOption {
       type = types.enum [

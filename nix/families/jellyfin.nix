@@ -1,8 +1,14 @@
-# Jellyfin. Its port stands in a file that it writes itself. `sqlite.nix` has its database.
-{ options, lib, ... }:
-let
-  inherit (import ./helpers.nix { inherit options lib; }) ifEnabled;
-in
-{
-  fediversity.podRoles.facts = ifEnabled "jellyfin" { jellyfin.ports = lib.mkDefault [ 8096 ]; };
-}
+# Its port stands in a file that it writes itself.
+import ./family.nix "jellyfin" (
+  {
+    cfg,
+    lib,
+    sqlite,
+    ...
+  }:
+  {
+    jellyfin = sqlite [ cfg.dataDir ] // {
+      ports = lib.mkDefault [ 8096 ];
+    };
+  }
+)

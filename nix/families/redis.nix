@@ -1,28 +1,55 @@
 # Redis and Valkey, with one unit for each entry of `services.redis.servers`.
 {
   config,
-  options,
   lib,
+  podRolesModel,
   ...
 }:
 let
-  inherit (import ./helpers.nix { inherit options lib; }) once;
+  inherit (import ./helpers.nix lib) dataServer;
+  inherit (podRolesModel) syntax;
+  inherit (podRolesModel.text) plain;
   servers = lib.filterAttrs (_: server: server.enable) config.services.redis.servers or { };
-  unitOf = name: if name == "" then "redis" else "redis-${name}";
-  forServers =
-    define:
-    lib.mkIf (servers != { }) (
-      lib.mapAttrs' (name: server: lib.nameValuePair (unitOf name) (define server)) servers
+
+  # A server's first command is root's only to read the files with its passwords.
+  withoutRoot =
+    server: text:
+    let
+      files = lib.remove null [
+        server.requirePassFile
+        server.masterAuthFile or null
+        server.sentinelAuthPassFile or null
+      ];
+      canRead =
+        file:
+        lib.hasPrefix "${builtins.storeDir}/" "${file}"
+        || config.fediversity.k8s.secretFiles.${plain "${file}"}.owner or null == server.user;
+      ownCommands = lib.filter (lib.hasSuffix "-prep-conf") (
+        (syntax.settingsOf text).ExecStartPre or [ ]
+      );
+    in
+    {
+      text =
+        if lib.all canRead files then
+          lib.replaceStrings ownCommands (map (lib.removePrefix "+") ownCommands) text
+        else
+          text;
+    };
+
+  factsOf =
+    name: server:
+    lib.nameValuePair (if name == "" then "redis" else "redis-${name}") (
+      dataServer [ server.settings.dir ]
+      // {
+        configuration = [
+          server.settings
+          (lib.optionalAttrs (server.save == [ ] && !server.appendOnly) { persistence = "none"; })
+        ];
+        addressOptions.redis.servers.${name} = { inherit (server) bind; };
+        inNativePod = withoutRoot server;
+      }
     );
 in
 {
-  fediversity.podRoles = {
-    facts = forServers (
-      _: once "it is a server that others share, and each copy would have its own data"
-    );
-    ownData = forServers (server: {
-      isServer = true;
-      directories = [ server.settings.dir ];
-    });
-  };
+  fediversity.podRoles.facts = lib.mkIf (servers != { }) (lib.mapAttrs' factsOf servers);
 }

@@ -1,4 +1,4 @@
-# The rules that stock Nix enforces, with builtins alone. `node` is the result of `../facts.nix`;
+# The rules that stock Nix enforces, with builtins alone. `node` is the result of `../model/request.nix`;
 # the result is a list of `{ code, subject, message }`.
 #
 # `src/rules` has the same rules. `tests/data/rules` and a differential test hold the two together.
@@ -6,9 +6,9 @@ node:
 let
   context = {
     inherit node;
-    placement = import ../placement.nix node;
+    placement = import ../model/placement.nix node;
     # Whether `main`, or a role with no service, runs each unit as a container.
-    isNative = pod: import ../runtime-of.nix node.k8s pod == "native";
+    isNative = pod: import ../model/runtime-of.nix node.k8s pod == "native";
     each = attrs: rule: builtins.concatMap (name: rule name attrs.${name}) (builtins.attrNames attrs);
     refuse =
       broken: code: subject: message:

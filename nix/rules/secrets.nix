@@ -25,9 +25,7 @@ let
       !isFileName name
     ) "is not named like a file. Use 1 to 255 bytes with no `/` and no control character"
     ++ invalid (secret.path == "") "has an empty path. Give its path in the API of OpenBao"
-    ++
-      invalid (match ".*[*]/*|(.*/)?[+](/.*)?" secret.path != null)
-        "has a path that would be a pattern in its policy. A path cannot end in `*`, or have `+` as a part"
+    ++ invalid (import ./is-policy-pattern.nix secret.path) "has a path that would be a pattern in its policy. A path cannot end in `*`, or have `+` as a part"
     ++ invalid (builtins.any (key: match "[^=]+" key == null) (
       builtins.attrNames secret.parameters
     )) "has a parameter with an empty name, or one with `=`. Rename it"

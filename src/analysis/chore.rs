@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::Member;
+use super::programs::PROGRAMS;
 use crate::node::units::Units;
 
 /// Why a unit should run in one pod only.
@@ -47,8 +48,9 @@ pub fn once_only<'a>(units: &Units, member: &Member<'a>) -> Option<Chore<'a>> {
         .flatten()
         .filter_map(|word| word.rsplit('/').next())
         .collect();
-    let is_acme_client = |word: &&str| ["lego", "certbot", "dehydrated", "acme.sh"].contains(word);
-    if unit.name.starts_with("acme-order-") || words.iter().any(is_acme_client) {
+    let is_client = |word: &&str| PROGRAMS.certificate_clients.contains(word);
+    let is_order = |prefix: &&str| unit.name.starts_with(prefix);
+    if PROGRAMS.certificate_units.iter().any(is_order) || words.iter().any(is_client) {
         Some(Chore::Certificate)
     } else if units
         .triggers_of(unit)
@@ -72,7 +74,7 @@ fn migrates(word: &str) -> bool {
     let parts: Vec<_> = word.split(['-', '_', ':', '.', '@']).collect();
     let has = |known: &[&str]| parts.iter().any(|part| known.contains(part));
     let is_phrase = word.contains([' ', '=']);
-    (has(&["migrate", "migration", "migrations", "alembic"])
+    ((has(&["migrate", "migration", "migrations"]) || has(&PROGRAMS.migrators))
         && !has(&["no", "skip", "disable"])
         && !is_phrase)
         || ["db:prepare", "db:schema:load", "db:setup"].contains(&word)

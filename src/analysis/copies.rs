@@ -1,6 +1,7 @@
 //! Whether several copies of a unit can run at once.
 
 use super::{DataKind, Member, Server, Split, once_only};
+use crate::node::units::Relation;
 use crate::node::RunsOnce;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -55,7 +56,7 @@ impl Split<'_> {
         } else if let Some(reason) = member.facts.why_once() {
             Some(reason.into())
         } else if let Some(server) = Server::of(member.unit) {
-            let holds = if server.stores_data { "data" } else { "queue" };
+            let holds = if server.stores_data() { "data" } else { "queue" };
             Some(format!(
                 "it is a server that others share, and each copy would have its own {holds}"
             ))
@@ -72,22 +73,14 @@ impl Split<'_> {
     }
 }
 
-/// The master of a pool is root, and its workers have the user of its configuration.
+/// The user as whom it does its work.
 pub fn user_of(member: &Member) -> Option<String> {
-    let mut settings = member.unit.configuration.iter();
-    let of_pool = settings.find(|(key, _)| is_pool(member) && key == "user");
-    of_pool
-        .map(|(_, user)| user.clone())
-        .or(member.unit.value("User"))
-}
-
-pub fn is_pool(member: &Member) -> bool {
-    member.name.starts_with("phpfpm-")
+    member.facts.user.clone().or(member.unit.value("User"))
 }
 
 /// Whether a unit of the application depends on a data server that fits, or names one.
 pub fn has_server(split: &Split, member: &Member, fits: fn(&Server) -> bool) -> bool {
-    let fits = |server: &Server| server.stores_data && fits(server);
+    let fits = |server: &Server| server.stores_data() && fits(server);
     let servers: Vec<_> = split
         .members
         .iter()
@@ -96,19 +89,19 @@ pub fn has_server(split: &Split, member: &Member, fits: fn(&Server) -> bool) -> 
     let is_client = |client: &Member| {
         let needed = split
             .units
-            .dependencies_of(client.unit, &["Requires", "Wants", "After"]);
+            .dependencies_of(client.unit, &[Relation::Requires, Relation::Wants, Relation::After]);
         let is_needed = |server: &&Member| needed.iter().any(|it| it.name == server.unit.name);
         servers
             .iter()
             .any(|server| is_needed(server) || calls(client, server))
             || Server::all().any(|it| fits(it) && client.footprint.reaches_remotely(it))
     };
-    // A pool names its server only in the files of its application.
+    // Such a unit names its server only in the files of its application.
     let mut relatives = split
         .members
         .iter()
         .filter(|it| it.application() == member.application());
-    (is_pool(member) && !servers.is_empty()) || relatives.any(is_client)
+    (member.facts.runs_applications && !servers.is_empty()) || relatives.any(is_client)
 }
 
 /// Whether `client` names a port or a path that `server` provides.

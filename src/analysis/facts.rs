@@ -1,6 +1,6 @@
 //! Adds `facts.<unit>.ports` and `uses` to the footprints, as if the units' definitions told them.
 
-use super::{Access, Endpoint, Listener, Member, Resource, Server, UnitPart, Use};
+use super::{PathUse, Endpoint, Listener, Member, Resource, Server, UnitPart, Use};
 use crate::node::{Node, pod_roles};
 
 pub fn add_to_footprints(node: &Node, members: &mut [Member]) {
@@ -28,7 +28,7 @@ pub fn add_to_footprints(node: &Node, members: &mut [Member]) {
                 Endpoint::Port(port) => Resource::Port(port),
             },
             source: source(client.name, "uses"),
-            access: Access::Unknown,
+            access: PathUse::Unknown,
         };
         let endpoints = unseen.flat_map(|server| likely_endpoints(node, client, server));
         let uses: Vec<_> = endpoints.map(used).collect();

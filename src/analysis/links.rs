@@ -4,18 +4,18 @@ use std::collections::BTreeSet;
 
 use super::split::{Member, Split};
 use super::{Endpoint, Resource, Server, UnitPart, Use};
-use crate::node::units::PULLS;
+use crate::node::units::Relation;
 use crate::node::{MAIN, Port, Runtime, Volume};
 
 pub const TMP: &str = "/tmp";
 
 /// The dependencies that fail, or lose their meaning, where the other unit does not run.
-pub const BINDINGS: [&str; 3] = ["BindsTo", "Requisite", "JoinsNamespaceOf"];
+pub const BINDINGS: [Relation; 3] = [Relation::BindsTo, Relation::Requisite, Relation::JoinsNamespaceOf];
 
 #[derive(Clone, Debug)]
 pub enum Via<'a> {
     /// One of [`BINDINGS`].
-    Binding(&'static str),
+    Binding(Relation),
     /// A path or a loopback port. `provided` is the port, or the directory that holds the path.
     Local { used: &'a Use, provided: Resource },
     /// The unit is ordered after a server that nothing shows to be reachable from another pod.
@@ -68,9 +68,6 @@ impl Split<'_> {
         if !self.prepares_pods(from) {
             links.extend(self.network_links(from));
         }
-        if from.is_bare_process() {
-            return links;
-        }
         let mut add_new = |to: &'a Member, via| {
             if matches!(via, Via::Binding(_)) || !links.iter().any(|link| link.leads_to(to)) {
                 links.push(Link::new(from, to, via));
@@ -78,14 +75,14 @@ impl Split<'_> {
         };
         for key in BINDINGS {
             for to in self.elsewhere(from, &[key]) {
-                if key != "JoinsNamespaceOf" || !self.share_tmp(from, to) {
+                if key != Relation::JoinsNamespaceOf || !self.share_tmp(from, to) {
                     add_new(to, Via::Binding(key));
                 }
             }
         }
-        for to in self.elsewhere(from, &["Requires", "Wants", "After"]) {
+        for to in self.elsewhere(from, &[Relation::Requires, Relation::Wants, Relation::After]) {
             let is_unreachable = |server: &&Server| {
-                server.stores_data
+                server.stores_data()
                     && !to.footprint.is_open()
                     && !from.footprint.reaches_remotely(server)
             };
@@ -96,7 +93,7 @@ impl Split<'_> {
                 add_new(to, bridge.map_or(Via::Unseen(server), Via::Bridge));
             }
         }
-        for to in self.elsewhere(from, &["Requires"]) {
+        for to in self.elsewhere(from, &[Relation::Requires]) {
             add_new(to, Via::Requirement);
         }
         links
@@ -118,7 +115,7 @@ impl Split<'_> {
     }
 
     /// The dependencies of `from` that some pod of `from` does not run.
-    fn elsewhere<'a>(&'a self, from: &Member, keys: &[&str]) -> Vec<&'a Member<'a>> {
+    fn elsewhere<'a>(&'a self, from: &Member, keys: &[Relation]) -> Vec<&'a Member<'a>> {
         let units = self.units.dependencies_of(from.unit, keys);
         let mut members: Vec<_> = units.iter().filter_map(|unit| self.member(unit)).collect();
         members.retain(|to| !from.pods.is_subset(&to.pods));
@@ -128,9 +125,6 @@ impl Split<'_> {
     }
 
     fn local_link<'a>(&'a self, from: &'a Member, used: &'a Use) -> Option<Link<'a>> {
-        if from.is_bare_process() && used.source != UnitPart::Command {
-            return None;
-        }
         let Some((provided, providers)) = self.providers.likely(&used.resource) else {
             let Resource::Port(port) = used.resource else {
                 return None;
@@ -148,7 +142,7 @@ impl Split<'_> {
         if from.pods.is_subset(&providers.pods) {
             return None;
         }
-        let keys = [&PULLS[..], &["After"]].concat();
+        let keys = [&Relation::PULLS[..], &[Relation::After]].concat();
         let mut needed = self.elsewhere(from, &keys).into_iter();
         let needed = needed.find(|to| to.footprint.provides.contains(&provided));
         let mut candidates = providers.members.iter().map(|&at| &self.members[at]);

@@ -4,8 +4,10 @@
 
 use std::path::Path;
 
+use super::programs::PROGRAMS;
 use super::{Member, shell};
-use crate::node::units::{Name, Unit};
+use crate::node::units::Relation;
+use crate::node::units::{Name, NodeUnit};
 use crate::node::{Node, System};
 
 /// The devices that every container has, and graphics cards, without which a program is only slower.
@@ -22,74 +24,6 @@ const CAPABILITIES: [(&str, &str); 5] = [
     ("CAP_SYS_RAWIO", "sends commands to hardware"),
     ("CAP_SYS_BOOT", "restarts the machine"),
     ("CAP_BPF", "loads programs into the kernel"),
-];
-
-/// Packages whose programs work on a part of the machine.
-const TOOLS: [(&str, &[&str]); 5] = [
-    (
-        "disks",
-        &[
-            "smartmontools",
-            "hdparm",
-            "sdparm",
-            "hd-idle",
-            "hddtemp",
-            "nvme-cli",
-            "mdadm",
-            "cryptsetup",
-            "multipath-tools",
-            "open-iscsi",
-        ],
-    ),
-    (
-        "file systems",
-        &[
-            "zfs",
-            "zfs-user",
-            "btrfs-progs",
-            "bcachefs-tools",
-            "nfs-utils",
-            "mergerfs",
-        ],
-    ),
-    (
-        "hardware",
-        &[
-            "lm-sensors",
-            "ipmitool",
-            "freeipmi",
-            "apcupsd",
-            "nut",
-            "irqbalance",
-            "cpupower",
-            "powertop",
-        ],
-    ),
-    (
-        "network interfaces",
-        &[
-            "ethtool",
-            "iw",
-            "wireguard-tools",
-            "ppp",
-            "hostapd",
-            "wpa_supplicant",
-        ],
-    ),
-    (
-        "kernel",
-        &[
-            "docker",
-            "moby",
-            "podman",
-            "containerd",
-            "libvirt",
-            "lxc",
-            "incus",
-            "k3s",
-            "audit",
-        ],
-    ),
 ];
 
 /// The folders of NixOS's modules that are about the machine.
@@ -109,14 +43,14 @@ pub fn machine_need(node: &Node, member: &Member) -> Option<String> {
         .or_else(|| device(member))
         .or_else(|| capability(unit))
         .or_else(|| tool(member))
-        .or_else(|| module(node, node.system.as_ref()?, member))
+        .or_else(|| module(node, node.system()?, member))
 }
 
-fn declines_containers(unit: &Unit) -> Option<String> {
+fn declines_containers(unit: &NodeUnit) -> Option<String> {
     ["ConditionVirtualization", "AssertVirtualization"]
         .into_iter()
         .find_map(|key| {
-            let mut values = unit.common(key).into_iter();
+            let mut values = unit.values(key).into_iter();
             let value = values
                 .find(|value| ["!container", "no", "false", "vm"].contains(&value.as_str()))?;
             Some(format!("it has `{key}={value}`"))
@@ -125,8 +59,8 @@ fn declines_containers(unit: &Unit) -> Option<String> {
 
 fn device(member: &Member) -> Option<String> {
     let unit = member.unit;
-    let awaited = unit.dependencies(&["Requires", "BindsTo", "Wants", "After"]);
-    if let Some(device) = awaited.iter().find(|name| Name::new(name).kind == "device") {
+    let awaits = [Relation::Requires, Relation::BindsTo, Relation::Wants, Relation::After];
+    if let Some(device) = unit.related(&awaits).find(|name| Name::new(name).kind == "device") {
         return Some(format!("it waits for `{device}`"));
     }
     let allowed = unit.list("DeviceAllow");
@@ -144,7 +78,7 @@ fn device(member: &Member) -> Option<String> {
     Some(format!("it uses the device {device}"))
 }
 
-fn capability(unit: &Unit) -> Option<String> {
+fn capability(unit: &NodeUnit) -> Option<String> {
     let lines = [
         unit.values("AmbientCapabilities"),
         unit.values("CapabilityBoundingSet"),
@@ -174,7 +108,7 @@ fn tool(member: &Member) -> Option<String> {
     let is_script = member.unit.is_oneshot() && !member.unit.scripts.is_empty();
     let on_path = member.unit.packages_on_path.iter().filter(|_| is_script);
     run.chain(on_path.map(String::as_str)).find_map(|package| {
-        let (part, _) = TOOLS.iter().find(|(_, tools)| tools.contains(&package))?;
+        let (part, _) = PROGRAMS.machine_tools.iter().find(|(_, tools)| tools.contains(&package))?;
         Some(format!(
             "it runs {package}, which works on the machine's {part}"
         ))

@@ -10,6 +10,7 @@ mod links;
 mod machine;
 mod own_data;
 pub mod pods;
+mod programs;
 mod providers;
 pub mod shell;
 mod split;
@@ -18,8 +19,8 @@ pub mod stores;
 
 pub use bridges::Endpoint;
 pub use chore::{Chore, once_only};
-pub use copies::{Copies, has_server, is_pool, user_of};
-pub use footprint::{Access, Footprint, Listener, Resource, Server, UnitPart, Use};
+pub use copies::{Copies, has_server, user_of};
+pub use footprint::{PathUse, Footprint, Listener, Resource, Server, UnitPart, Use};
 pub use footprint::{ancestors, created_by, is_below, normal_path};
 pub use links::{BINDINGS, Link, TMP, Via};
 pub use machine::machine_need;

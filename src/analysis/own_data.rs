@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use pod_spec::names::STATE;
 
-use super::{Access, Member, Resource, Server, Split, has_server, is_below, normal_path};
+use super::{PathUse, Member, Resource, Server, Split, has_server, is_below, normal_path};
 use crate::node::RunsOnce;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,7 +22,7 @@ pub struct OwnData {
     /// Each is the directory that a volume for the data would cover, such as `/var/lib/postgresql`.
     pub directories: BTreeSet<String>,
     /// Where exactly the data is, as far as that is known.
-    pub places: BTreeSet<String>,
+    pub exact_paths: BTreeSet<String>,
 }
 
 impl Split<'_> {
@@ -39,7 +39,7 @@ impl Split<'_> {
         let kind = match (&facts.own_data, Server::of(member.unit)) {
             (Some(stated), _) if stated.is_server => DataKind::Server,
             (Some(_), _) => DataKind::Sqlite,
-            (None, Some(server)) if server.stores_data => DataKind::Server,
+            (None, Some(server)) if server.stores_data() => DataKind::Server,
             (None, _) if footprint.uses_sqlite => DataKind::Sqlite,
             (None, _) if facts.runs_once == Some(RunsOnce::No) => return None,
             (None, _) if stored_paths(member).next().is_none() && filled.is_empty() => return None,
@@ -48,27 +48,27 @@ impl Split<'_> {
         };
 
         let stated = facts.own_data.iter().flat_map(|it| &it.directories);
-        let mut places: BTreeSet<_> = stated.filter_map(|it| normal_path(it)).collect();
-        if kind == DataKind::Sqlite && places.is_empty() {
+        let mut exact_paths: BTreeSet<_> = stated.filter_map(|it| normal_path(it)).collect();
+        if kind == DataKind::Sqlite && exact_paths.is_empty() {
             let paths = footprint.used_paths().map(|(path, _)| path);
             let files = paths.filter(|it| {
                 [".db", ".sqlite", ".sqlite3"]
                     .iter()
                     .any(|end| it.ends_with(end))
             });
-            places.extend(files.filter_map(|it| normal_path(it.rsplit_once('/')?.0)));
+            exact_paths.extend(files.filter_map(|it| normal_path(it.rsplit_once('/')?.0)));
         }
-        if places.is_empty() {
-            places = filled;
+        if exact_paths.is_empty() {
+            exact_paths = filled;
         }
-        if places.is_empty() {
-            places.extend(stored_paths(member).map(application_directory));
+        if exact_paths.is_empty() {
+            exact_paths.extend(stored_paths(member).map(application_directory));
         }
-        let directories = places.iter().map(|it| application_directory(it)).collect();
+        let directories = exact_paths.iter().map(|it| application_directory(it)).collect();
         Some(OwnData {
             kind,
             directories,
-            places,
+            exact_paths,
         })
     }
 }
@@ -77,17 +77,17 @@ impl Split<'_> {
 fn stored_paths<'a>(member: &'a Member) -> impl Iterator<Item = &'a str> {
     let paths = member.footprint.used_paths();
     let stored =
-        paths.filter(|(path, used)| used.access == Access::Stores && is_below(path, STATE));
+        paths.filter(|(path, used)| used.access == PathUse::Stores && is_below(path, STATE));
     stored.map(|(path, _)| path)
 }
 
 impl OwnData {
     /// Whether a volume at `path`, which lies in one of the directories or above it, has the data.
     pub fn is_on_volume_at(&self, path: &str) -> bool {
-        let is_on = |place: &String| {
-            is_below(place, path) || (self.kind == DataKind::Server && is_below(path, place))
+        let is_on = |exact: &String| {
+            is_below(exact, path) || (self.kind == DataKind::Server && is_below(path, exact))
         };
-        self.places.iter().any(is_on)
+        self.exact_paths.iter().any(is_on)
     }
 }
 

@@ -8,7 +8,7 @@ use pod_spec::{Files, Links, NativePod};
 
 use super::Split;
 use super::stores::Stores;
-use crate::node::{MAIN, Node, Placements, PodSettings, Port, RoleRequest, SecretRequest};
+use crate::node::{MAIN, Node, Placements, PodContents, PodSettings, Port, RoleRequest, SecretRequest};
 
 /// The main pod, or the replicas of one role: one Deployment.
 #[derive(Clone)]
@@ -24,9 +24,9 @@ pub struct Pod<'a> {
     pub image_of: &'a str,
     pub tag: &'a str,
     /// Its volumes and secret files.
-    pub files: Files,
+    pub files: &'a Files,
     /// Its bridges, and what it waits for in other pods.
-    pub links: Links,
+    pub links: &'a Links,
     shared: Rc<Shared>,
 }
 
@@ -44,60 +44,33 @@ pub enum PodKind<'a> {
     Systemd,
     /// Each of its units is a container.
     Native(&'a NativePod),
-    /// It runs the process of the modular service of this name.
-    Service(&'a str),
 }
 
 impl<'a> Pod<'a> {
     /// The main pod first, and then the roles by name.
     pub fn all(node: &'a Node) -> Vec<Self> {
-        let main = RoleRequest {
-            ports: node.k8s.served.main_ports(),
-            ..RoleRequest::default()
-        };
-        // Evaluation leaves out a native main pod that would have nothing to run.
-        let has_main = node.pods.is_empty() || node.pods.contains_key(MAIN);
-        let main = has_main.then(|| Self::new(node, MAIN, main, None));
-        let roles = node.roles.iter();
-        let roles =
-            roles.map(|(name, it)| Self::new(node, name, it.clone(), it.service.as_deref()));
         let shared = Rc::default();
-        let sharing = |pod| Self {
-            shared: Rc::clone(&shared),
-            ..pod
+        let pod = |(name, contents): (&'a String, &'a PodContents)| {
+            let served = || RoleRequest {
+                ports: node.k8s.served.main_ports(),
+                ..RoleRequest::default()
+            };
+            Self {
+                node,
+                name,
+                kind: contents.native.as_ref().map_or(PodKind::Systemd, PodKind::Native),
+                request: node.roles.get(name).cloned().unwrap_or_else(served),
+                settings: node.k8s.pods.get(name).cloned().unwrap_or_default(),
+                image_of: &contents.image_of,
+                tag: node.tags.get(&contents.image_of).map_or("", String::as_str),
+                files: &contents.files,
+                links: &contents.links,
+                shared: Rc::clone(&shared),
+            }
         };
-        main.into_iter().chain(roles).map(sharing).collect()
-    }
-
-    fn new(node: &'a Node, name: &'a str, request: RoleRequest, service: Option<&'a str>) -> Self {
-        // The source text alone tells of no native pod, and then the defaults below hold.
-        let evaluated = node.pods.get(name);
-        let kind = match (service, evaluated.and_then(|pod| pod.native.as_ref())) {
-            (_, Some(native)) => PodKind::Native(native),
-            (Some(service), None) => PodKind::Service(service),
-            (None, None) => PodKind::Systemd,
-        };
-        let image_of = match (evaluated, kind) {
-            (Some(pod), _) => &pod.image_of,
-            (None, PodKind::Systemd) => MAIN,
-            (None, _) => name,
-        };
-        let only_state = || Files {
-            state: name == MAIN,
-            ..Files::default()
-        };
-        Self {
-            node,
-            name,
-            kind,
-            request,
-            settings: node.k8s.pods.get(name).cloned().unwrap_or_default(),
-            image_of,
-            tag: node.tags.get(image_of).map_or("", String::as_str),
-            links: evaluated.map(|pod| pod.links.clone()).unwrap_or_default(),
-            files: evaluated.map_or_else(only_state, |pod| pod.files.clone()),
-            shared: Rc::default(),
-        }
+        let mut pods: Vec<_> = node.pods.iter().map(pod).collect();
+        pods.sort_by_key(|it| !it.is_main());
+        pods
     }
 
     /// The main pod stands for the machine: it has its host name.

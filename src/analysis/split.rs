@@ -8,19 +8,18 @@ use super::providers::ProviderIndex;
 use super::storage::PathKind;
 use super::{Footprint, Resource};
 use crate::finding::{Finding, Site};
-use crate::node::units::{Name, Unit, Units};
+use crate::node::units::{Name, NodeUnit, Units};
 use crate::node::{Facts, List, MAIN, Node, Placement, Placements, Port};
 
 pub struct Member<'a> {
     /// The name in `systemd.services`.
     pub name: &'a str,
-    pub unit: &'a Unit,
+    pub unit: &'a NodeUnit,
     pub placement: Placement<'a>,
     /// `main` and roles.
     pub pods: Rc<BTreeSet<&'a str>>,
     pub footprint: Footprint,
     pub facts: &'a Facts,
-    is_bare_process: bool,
 }
 
 pub struct Split<'a> {
@@ -59,7 +58,7 @@ impl<'a> Split<'a> {
     }
 
     /// The member that is `unit`, or that `unit` starts and shares its gate with.
-    pub fn member(&self, unit: &Unit) -> Option<&Member<'a>> {
+    pub fn member(&self, unit: &NodeUnit) -> Option<&Member<'a>> {
         let started = unit.triggers().and_then(|name| self.units.get(&name));
         let name = &started.unwrap_or(unit).name;
         let found = self.members.binary_search_by_key(&name, |it| &it.unit.name);
@@ -94,28 +93,25 @@ fn members<'a>(node: &'a Node, units: &'a Units) -> Vec<Member<'a>> {
         .iter()
         .filter_map(|unit| Name::new(&unit.name).template())
         .collect();
-    let member = |unit: &'a Unit| {
+    let member = |unit: &'a NodeUnit| {
         let name = unit
             .service_name()
             .filter(|_| !templates.contains(&unit.name))?;
         let aliases = units
             .aliases_of(unit)
             .filter_map(|alias| alias.strip_suffix(".service"));
-        let mut places = [name]
+        let mut placed = [name]
             .into_iter()
             .chain(aliases)
             .map(|name| placements.of(name));
-        let placement = places.find(|place| *place != Placement::Unclassified);
+        let placement = placed.find(|it| *it != Placement::Unclassified);
         let placement = placement.unwrap_or(Placement::Unclassified);
         let pods = match placement.pod() {
             Some(pod) => Rc::new(BTreeSet::from([pod])),
             None if placement == Placement::Listed(List::Machine) => Rc::default(),
             None => Rc::clone(&everywhere),
         };
-        let is_bare_process =
-            matches!(placement, Placement::Service(role) if node.runs_bare_process(role));
         Some(Member {
-            is_bare_process,
             name,
             unit,
             placement,
@@ -151,11 +147,6 @@ impl<'a> Member<'a> {
         self.placement == Placement::Listed(List::Shared)
     }
 
-    /// Whether its pod runs the process and not the unit, so that only its command line applies.
-    pub fn is_bare_process(&self) -> bool {
-        self.is_bare_process
-    }
-
     /// The first word of its name, which the units of one application share.
     pub fn application(&self) -> &'a str {
         self.name.split('-').next().unwrap_or(self.name)
@@ -167,7 +158,7 @@ impl<'a> Member<'a> {
     }
 
     /// "in the main pod", "in the role `web`" or "in every pod".
-    pub fn place(&self) -> String {
+    pub fn in_pods(&self) -> String {
         match self.pods.first() {
             None => "in no pod".into(),
             Some(pod) if self.pods.len() == 1 => in_pod(pod),

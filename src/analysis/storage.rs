@@ -42,7 +42,7 @@ impl Split<'_> {
     /// Where `path` leads. The count ends a circle of links.
     pub fn behind_links(&self, path: &str) -> String {
         let follow = |path: &String| {
-            let links = &self.node.system.as_ref()?.links;
+            let links = &self.node.system()?.links;
             let (link, target) = ancestors(path).find_map(|it| links.get_key_value(it))?;
             let path = format!("{target}{}", &path[link.len()..]);
             Some(normal_path(&path).unwrap_or(path))
@@ -80,10 +80,8 @@ impl Split<'_> {
     /// Whether `pod` gets a secret at `path` or, for a directory, in it.
     pub fn has_secret(&self, path: &str, pod: &str) -> bool {
         let is_at = |file: &String| is_below(&normal_path(file).unwrap_or_default(), path);
-        let is_from_cluster = match self.node.pods.get(pod) {
-            Some(evaluated) => evaluated.secret_files.iter().any(is_at),
-            None => self.node.k8s.secret_files.keys().any(is_at),
-        };
+        let contents = self.node.pods.get(pod);
+        let is_from_cluster = contents.is_some_and(|it| it.secret_files.iter().any(is_at));
         let role = self.node.roles.get(pod);
         let mut from_openbao = role.iter().flat_map(|role| role.secrets.keys());
         is_from_cluster
@@ -115,7 +113,7 @@ fn path_kinds(split: &Split) -> BTreeMap<String, PathKind> {
         let working = working.and_then(|it| normal_path(it.trim_start_matches('-')));
         kinds.extend(state.chain(working).map(|it| directory(&it)));
     }
-    if let Some(system) = &split.node.system {
+    if let Some(system) = split.node.system() {
         let preparation = Preparation::of(system);
         kinds.extend(preparation.files.iter().map(file));
         let written = system.written.values().flatten();
@@ -131,7 +129,7 @@ fn path_kinds(split: &Split) -> BTreeMap<String, PathKind> {
     kinds
 }
 
-/// A name with an ending is taken for a file's. `nix/files/lasting.nix` has the same rule.
+/// A name with an ending is taken for a file's. `nix/model/lasting.nix` has the same rule.
 fn by_ending(path: &str) -> PathKind {
     let name = path.rsplit('/').next().unwrap_or(path);
     match name.rsplit_once('.') {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use pod_spec::handover::{Layout, Need, Store, overlap, owner_of, public_path};
 use pod_spec::names::STATE;
-use pod_spec::native::{self, Places};
+use pod_spec::native::{self, PathRules};
 
 use super::pods::{Pod, PodKind};
 
@@ -37,8 +37,8 @@ pub fn of_volumes(pods: &[Pod]) -> BTreeMap<String, Store> {
             if let PodKind::Native(native) = pod.kind {
                 // If no directory has an owner, the user who makes the top is the one to ask.
                 let maker = || {
-                    let places = Places::of(native, &native::Layout::of(native));
-                    places.directory(&volume.path).map(|it| it.maker)
+                    let path_rules = PathRules::of(native, &native::Layout::of(native));
+                    path_rules.directory(&volume.path).map(|it| it.maker)
                 };
                 let earlier = Some(store.owner).filter(|&it| it != 0);
                 let owner = owner_of(native, &path).or(earlier).or_else(maker);

@@ -10,10 +10,9 @@ use super::input::{NodeArgs, Reading};
 use super::{Status, print, print_to_stderr};
 use crate::advice::classify::{self, Proposals};
 use crate::finding::{Code, Site};
-use crate::node::{List, Node, pod_roles};
+use crate::node::{List, Node};
 use crate::read::eval::Target;
 use crate::read::source::{Addition, SharedFiles, definition};
-use crate::rules;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,7 +29,7 @@ pub fn run(args: Args) -> Result<Status> {
         .findings
         .iter()
         .any(|it| it.code == Code::ListReadsUnits);
-    if reads_units || !lists_are_known(&reading.node) {
+    if reads_units || reading.text.as_ref().is_some_and(|it| !it.knows_lists()) {
         print("Nothing can be proposed until the roles and the lists can be read.\n")?;
         return Ok(reading.check(false));
     }
@@ -47,7 +46,7 @@ pub fn run(args: Args) -> Result<Status> {
 
     // What `check` will find when the names are in their lists.
     classify::apply(&mut reading.node, &proposals);
-    reading.findings = rules::check(&reading.node);
+    reading.check_again();
 
     let mut text = table(&proposals);
     if args.write {
@@ -94,28 +93,13 @@ pub fn run(args: Args) -> Result<Status> {
     })
 }
 
-/// Without evaluation, a unit may have its class in a list that is computed.
-fn lists_are_known(node: &Node) -> bool {
-    let lists = List::OPTIONS.map(|list| pod_roles(&[list]));
-    let services = node
-        .roles
-        .keys()
-        .map(|role| pod_roles(&["roles", role, "service"]));
-    node.gaps.covering(&pod_roles(&["roles"])).is_none()
-        && node.unread_list().is_none()
-        && lists
-            .into_iter()
-            .chain(services)
-            .all(|option| node.gaps.touching(&option).is_none())
-}
-
 fn additions<'a>(node: &'a Node, proposals: &Proposals<'a>) -> Vec<Addition<'a>> {
     let mut by_list = BTreeMap::<_, Vec<_>>::new();
     for (&unit, proposal) in proposals {
         by_list.entry(proposal.list).or_default().push(unit);
     }
     let merges = |list: List| {
-        let ranked = node.ranked_lists.as_ref()?;
+        let ranked = &node.evaluation.as_ref()?.ranked_lists;
         let is_ranked = |name: &String| *name == list.to_string() || name == list.option()[2];
         Some(!ranked.iter().any(is_ranked))
     };

@@ -11,7 +11,7 @@ use super::input::NodeArgs;
 use super::{Status, print};
 use crate::generate::{as_written, plan_files};
 use crate::plan::Plan;
-use crate::plan::diff::{Diff, Snapshot};
+use crate::diff::{Diff, Snapshot};
 
 #[derive(clap::Args)]
 pub struct Args {

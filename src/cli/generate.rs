@@ -8,13 +8,12 @@ use anyhow::Result;
 
 use super::input::{NodeArgs, Reading};
 use super::{Status, diff, print, print_to_stderr};
-use crate::analysis::pods::{Pod, PodKind};
+use crate::analysis::pods::Pod;
 use crate::finding::{Finding, Severity};
 use crate::generate::{self, NodeSource, Output};
 use crate::plan::Plan;
-use crate::plan::diff::{Danger, DangerKind, Diff, Snapshot};
+use crate::diff::{Danger, DangerKind, Diff, Snapshot};
 use crate::read::eval::Target;
-use crate::rules;
 
 /// The tag of an image whose derivation nobody has evaluated.
 const UNKNOWN_TAG: &str = "unbuilt";
@@ -55,7 +54,7 @@ pub(super) fn planned(
     let mut reading = node.read_with_images()?;
     let is_harmless = |it: &Finding| matches!(it.severity, Severity::Warning | Severity::Note);
     if reading.findings.iter().all(is_harmless) {
-        reading.findings.extend(rules::unplanned(&reading.node));
+        reading.findings.extend(reading.text.iter().flat_map(|it| it.unplanned()));
     }
     if has_tag {
         reading.node.tags.clear();
@@ -125,8 +124,8 @@ fn dangers(directory: &Path, files: &generate::Files) -> Result<Vec<Danger>> {
 fn pods(plan: &Plan) -> String {
     let names = |units: BTreeSet<&str>| units.into_iter().collect::<Vec<_>>().join(", ");
     let is_split = plan.node.is_split();
-    let runs = |pod: &Pod| match pod.kind {
-        PodKind::Service(service) => format!("the service {service}"),
+    let runs = |pod: &Pod| match &pod.request.service {
+        Some(service) => format!("the service {service}"),
         _ if !is_split => "every unit that no role runs".into(),
         _ if pod.listed_units().is_empty() => "no units of its own".into(),
         _ => names(pod.listed_units()),

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::places::InSources;
+use super::locations::InModuleFiles;
 use super::{Status, print_to_stderr};
 use crate::finding::Finding;
-use crate::node::{Method, Node, SystemdService};
+use crate::node::{Method, Node};
 use crate::read::eval::{Failure, Images, Nix, Question, Target};
 use crate::read::named_files::add_named_files;
-use crate::read::source::Sources;
+use crate::read::source::{ModuleFiles, TextNode};
 use crate::read::unit_directory::read_directory;
 use crate::report::Report;
 use crate::rules;
@@ -39,10 +39,12 @@ pub struct NodeArgs {
 pub struct Reading {
     pub target: Target,
     pub node: Node,
-    pub sources: Sources,
+    pub sources: ModuleFiles,
     pub findings: Vec<Finding>,
     /// Empty unless asked for, and the node was evaluated and is sound.
     pub images: Images,
+    /// The node again, with what its text leaves open, if it was not evaluated.
+    pub text: Option<TextNode>,
 }
 
 impl NodeArgs {
@@ -86,25 +88,29 @@ impl NodeArgs {
         let target = Target::parse(&self.node)?;
         let method = self.method.unwrap_or_default();
         let mut sources = match &target {
-            Target::File(module) => Sources::load(module)?,
-            Target::Flake { .. } => Sources::empty(),
+            Target::File(module) => ModuleFiles::load(module)?,
+            Target::Flake { .. } => ModuleFiles::empty(),
         };
 
-        let (mut node, images) = if let Some(outcome) = self.evaluate(&target, question)? {
-            match outcome {
-                Ok(evaluated) => evaluated,
-                Err(error) => return explain_failure(error, target, sources),
+        let built_units = || self.units.as_deref().map(read_directory).transpose();
+        let (node, images, text) = match self.evaluate(&target, question)? {
+            Some(Err(error)) => return explain_failure(error, target, sources),
+            Some(Ok((mut node, images))) => {
+                add_named_files(&mut node);
+                node.built_units = built_units()?;
+                (node, images, None)
             }
-        } else {
-            ensure!(
-                question.replacement.is_none(),
-                "a split rests on the units' definitions, so it needs Nix and cannot work with `--no-eval`"
-            );
-            let node = Node {
-                from_source: true,
-                ..sources.node(method)?
-            };
-            (node, Images::new())
+            None => {
+                ensure!(
+                    question.replacement.is_none(),
+                    "a split rests on the units' definitions, so it needs Nix and cannot work with `--no-eval`"
+                );
+                let mut text = sources.node(method)?;
+                if let Some(built) = built_units()? {
+                    text.add_built_units(built);
+                }
+                (text.node.clone(), Images::new(), Some(text))
+            }
         };
         if self.method.is_some_and(|method| method != node.method) {
             bail!(
@@ -113,19 +119,15 @@ impl NodeArgs {
             );
         }
 
-        add_named_files(&mut node);
-        node.built_units = self.units.as_deref().map(read_directory).transpose()?;
-        if node.from_source {
-            take_built_services(&mut node);
-        }
-
-        let findings = findings_of(&node, &mut sources);
+        let mut findings = lists_that_read_units(&node, &mut sources);
+        findings.extend(text.as_ref().map_or_else(|| rules::check(&node), TextNode::check));
         Ok(Reading {
             target,
             node,
             sources,
             findings,
             images,
+            text,
         })
     }
 
@@ -159,7 +161,7 @@ impl NodeArgs {
 }
 
 /// A list that reads the units is a mistake in the node, where Nix only sees infinite recursion.
-fn explain_failure(error: anyhow::Error, target: Target, mut sources: Sources) -> Result<Reading> {
+fn explain_failure(error: anyhow::Error, target: Target, mut sources: ModuleFiles) -> Result<Reading> {
     if let Some(failure) = error.downcast_ref::<Failure>()
         && failure.trace.contains("infinite recursion")
     {
@@ -173,46 +175,40 @@ fn explain_failure(error: anyhow::Error, target: Target, mut sources: Sources) -
                 sources,
                 findings,
                 images,
+                text: None,
             });
         }
     }
     Err(error).context("cannot evaluate the node")
 }
 
-/// Built unit files tell which units exist, where the source text cannot.
-fn take_built_services(node: &mut Node) {
-    let Some(built) = &node.built_units else {
-        return;
-    };
-    for (name, enable) in built.services() {
-        let unit = SystemdService {
-            enable,
-            ..Default::default()
-        };
-        node.systemd_services.entry(name).or_insert(unit);
-    }
-    node.gaps.remove(&["systemd", "services"]);
-    node.from_source = false;
-}
-
-fn findings_of(node: &Node, sources: &mut Sources) -> Vec<Finding> {
-    sources.include(&node.files);
-    let mut findings = sources.lists_that_read_units();
-    findings.extend(rules::check(node));
-    findings
+fn lists_that_read_units(node: &Node, sources: &mut ModuleFiles) -> Vec<Finding> {
+    sources.include(node.evaluation.as_ref().map_or(&[], |it| &it.files));
+    sources.lists_that_read_units()
 }
 
 /// Checks a node that Nix described by itself, with no NODE on a command line.
 pub fn report_of(node: &Node) -> Report {
-    let mut sources = Sources::empty();
-    let findings = findings_of(node, &mut sources);
-    Report::new(&findings, &mut InSources(node, &mut sources), false)
+    let mut sources = ModuleFiles::empty();
+    let findings = [lists_that_read_units(node, &mut sources), rules::check(node)].concat();
+    Report::new(&findings, &mut InModuleFiles(node, &mut sources), false)
 }
 
 impl Reading {
+    /// Runs the rules again, after a change to `node`.
+    pub fn check_again(&mut self) {
+        self.findings = match &mut self.text {
+            Some(text) => {
+                text.node = self.node.clone();
+                text.check()
+            }
+            None => rules::check(&self.node),
+        };
+    }
+
     pub fn report(&mut self, deny_warnings: bool) -> Report {
-        let places = &mut InSources(&self.node, &mut self.sources);
-        Report::new(&self.findings, places, deny_warnings)
+        let locations = &mut InModuleFiles(&self.node, &mut self.sources);
+        Report::new(&self.findings, locations, deny_warnings)
     }
 
     /// Shows the findings on standard error, for a command whose job comes after the check.

@@ -9,7 +9,7 @@ mod generate;
 mod image;
 mod input;
 mod manual;
-mod places;
+mod locations;
 mod render;
 mod split;
 

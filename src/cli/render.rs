@@ -1,4 +1,4 @@
-//! `pod-roles render`, the builder of the derivations of `nix/render.nix`.
+//! `pod-roles render`, the builder of the derivations of `nix/describe/render.nix`.
 
 use std::fs;
 use std::path::PathBuf;
@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{Status, print_to_stderr, report_of};
 use crate::manifests;
-use crate::node::Node;
+use crate::node::EvaluatedNode;
 use crate::plan::Plan;
 use crate::read::named_files::add_named_files;
 use crate::read::unit_directory::read_directory;
@@ -16,7 +16,7 @@ use crate::report::Verdict;
 #[derive(clap::Args)]
 pub struct Args {
     what: What,
-    /// The JSON of `nix/describe.nix`
+    /// The JSON of `nix/describe`
     description: PathBuf,
     #[arg(long)]
     output: PathBuf,
@@ -34,7 +34,7 @@ enum What {
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    let mut node = Node::from_description(&fs::read_to_string(&args.description)?)?;
+    let mut node = EvaluatedNode::read(&fs::read_to_string(&args.description)?)?;
     add_named_files(&mut node);
     node.built_units = args.units.as_deref().map(read_directory).transpose()?;
     let report = report_of(&node);

@@ -38,7 +38,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Status> {
     let output = args.output.as_deref().map(Output::open).transpose()?;
     let mut reading = args.node.read_with(split::KEY, split::FIRST_TRIAL)?;
-    if reading.node.definitions.is_none() {
+    if reading.node.evaluation.is_none() {
         return Ok(reading.check(false));
     }
     if args.scale.is_empty() {

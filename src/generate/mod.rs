@@ -17,7 +17,7 @@ pub use record::as_written;
 use crate::analysis::pods::Pod;
 use crate::manifests;
 use crate::plan::Plan;
-use crate::plan::inventory::{self, Inventory};
+use crate::diff::inventory::{self, Inventory};
 
 /// Contents by path below the output.
 pub type Files = BTreeMap<String, Vec<u8>>;

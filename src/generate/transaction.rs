@@ -173,5 +173,4 @@ impl Action {
 }
 
 #[cfg(test)]
-#[path = "../../tests/internal/generate/transaction.rs"]
 mod tests;

@@ -15,8 +15,6 @@ struct Attributes {
     closure: Vec<PathInfo>,
     shared: Vec<Vec<String>>,
     settings: ImageSettings,
-    /// The modules of an earlier release do not give these.
-    #[serde(default)]
     absent: Vec<String>,
     architecture: String,
     compression: Compression,

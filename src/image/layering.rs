@@ -155,5 +155,4 @@ fn package_name(info: &PathInfo) -> &str {
 }
 
 #[cfg(test)]
-#[path = "../../tests/internal/image/layering.rs"]
 mod tests;

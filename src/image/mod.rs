@@ -14,7 +14,6 @@ mod layering;
 mod layout;
 mod native;
 mod oci;
-mod platform;
 mod push;
 mod stream;
 mod tarball;
@@ -28,7 +27,7 @@ pub use closure::Closure;
 pub use derivation::build as build_derivation;
 use layer::Layer;
 pub use layout::write as write_layout;
-pub use platform::Platform;
+pub use crate::platform::Platform;
 pub use push::{ExistingTag, push};
 pub use stream::write as write_stream;
 

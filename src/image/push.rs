@@ -6,8 +6,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-/// `nix/push.nix` runs the same script.
-const SCRIPT: &str = include_str!("../../nix/push-image.sh");
+/// `nix/image/push.nix` runs the same script.
+const SCRIPT: &str = include_str!("../../nix/image/push-image.sh");
 /// The status of a shell that does not find a program.
 const NOT_FOUND: i32 = 127;
 

@@ -11,10 +11,10 @@ use crate::analysis::pods::Pod;
 /// The agent was measured at 87 MiB.
 const MEMORY: &str = "128Mi";
 
-/// Adds the agent if the pod has secrets, and gives the mount by which a container reads them.
-pub fn attach(pod: &Pod, spec: &mut PodSpec) -> Option<VolumeMount> {
+/// Adds the agent if the pod has secrets. The keeper of the secret files reads what it writes.
+pub fn attach(pod: &Pod, spec: &mut PodSpec) {
     if pod.secrets().is_empty() {
-        return None;
+        return;
     }
     let (identity, identity_mount) = identity(pod);
     let volumes = spec.volumes.get_or_insert_default();
@@ -32,7 +32,6 @@ pub fn attach(pod: &Pod, spec: &mut PodSpec) -> Option<VolumeMount> {
         mount("secrets", SECRETS),
     ]);
     sidecar::add(spec, agent);
-    Some(read_only("secrets", SECRETS))
 }
 
 /// The token with which an agent logs in.

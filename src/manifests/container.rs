@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::{
     VolumeMount, VolumeProjection,
 };
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
-use pod_spec::names::{POD_INIT, SERVICE_ID, TOKEN};
+use pod_spec::names::{POD_INIT, SIDECAR_ID, TOKEN};
 
 use crate::analysis::pods::Pod;
 
@@ -36,8 +36,8 @@ pub fn restricted(name: &str, pod: &Pod, arguments: &[impl AsRef<str>]) -> Conta
                 drop: Some(vec!["ALL".into()]),
             }),
             run_as_non_root: Some(true),
-            run_as_user: Some(SERVICE_ID.into()),
-            run_as_group: Some(SERVICE_ID.into()),
+            run_as_user: Some(SIDECAR_ID.into()),
+            run_as_group: Some(SIDECAR_ID.into()),
             seccomp_profile: Some(default_seccomp()),
             ..Default::default()
         }),

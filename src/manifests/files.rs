@@ -14,9 +14,8 @@ use crate::analysis::pods::{Pod, PodKind};
 
 pub fn attach(pod: &Pod, spec: &mut PodSpec) {
     let mounts = match pod.kind {
-        PodKind::Systemd => Mounts::systemd(pod.name, &pod.files),
+        PodKind::Systemd => Mounts::systemd(pod.name, pod.files),
         PodKind::Native(native) => Mounts::native(pod.name, native, &Layout::of(native)),
-        PodKind::Service(_) => return,
     };
     let volumes = spec.volumes.take().unwrap_or_default();
     let mut mounter = Mounter {

@@ -35,7 +35,6 @@ pub fn attach(pod: &Pod, spec: &mut PodSpec) {
     match pod.kind {
         PodKind::Native(_) => add_sidecars(pod, spec),
         PodKind::Systemd => equip_node(pod, spec),
-        PodKind::Service(_) => {}
     }
 }
 

@@ -18,7 +18,6 @@ mod peers;
 mod resources;
 mod restarts;
 mod scheduling;
-mod service_pod;
 mod sidecar;
 mod storage;
 mod systemd_pod;
@@ -115,5 +114,4 @@ fn objects_of(pod: &Pod) -> Vec<Object> {
 }
 
 #[cfg(test)]
-#[path = "../../tests/internal/manifests/mod.rs"]
 mod tests;

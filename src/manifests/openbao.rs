@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::apply::quoted;
-use crate::analysis::pods::{Pod, PodKind};
+use crate::analysis::pods::Pod;
 use crate::node::Node;
 use crate::plan::Plan;
 
@@ -81,7 +81,7 @@ pub fn files(plan: &Plan) -> BTreeMap<String, String> {
     let of_node = plan
         .pods
         .iter()
-        .filter(|pod| !matches!(pod.kind, PodKind::Service(_)));
+        .filter(|pod| pod.request.service.is_none());
     let of_node: Vec<_> = of_node.map(Pod::object_name).collect();
     let mut identities = vec![(plan.node.name.clone(), of_node, Policy::of_node(plan.node))];
     identities.retain(|(_, accounts, _)| !accounts.is_empty());
@@ -102,7 +102,7 @@ cd -- "$(dirname -- "$0")"
 "#,
     );
     for (name, accounts, mut policy) in identities {
-        // `nix/agent.nix` logs in under this name.
+        // `nix/image/agent.nix` logs in under this name.
         let name = format!("{namespace}.{name}");
         for (path, capability) in HOUSEKEEPING {
             policy.allow(path, capability);

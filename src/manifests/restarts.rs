@@ -1,22 +1,15 @@
 //! The sidecar by which the replicas of a role take turns to restart when a secret changes.
 
 use k8s_openapi::api::coordination::v1::Lease;
-use k8s_openapi::api::core::v1::{PodSpec, VolumeMount};
+use k8s_openapi::api::core::v1::PodSpec;
 use k8s_openapi::api::rbac::v1::PolicyRule;
 use pod_spec::names::TURN;
-use pod_spec::takes_turns;
+use pod_spec::{Mount, takes_turns};
 
 use super::container::{mount, restricted};
 use super::object::{Object, metadata, object};
 use super::sidecar;
 use crate::analysis::pods::Pod;
-
-/// The volume in which the sidecar passes the turn to the pod's other containers.
-pub const TURN_VOLUME: &str = "supervisor";
-
-pub fn turn_mount() -> VolumeMount {
-    mount(TURN_VOLUME, TURN)
-}
 
 /// The time that the cluster gets to learn that a pod joined or left its Service.
 pub fn drain_seconds(pod: &Pod) -> i64 {
@@ -28,14 +21,13 @@ pub fn attach(pod: &Pod, spec: &mut PodSpec) {
     let settle = format!("--settle-seconds={}", drain_seconds(pod));
     let arguments = ["restarts", &format!("--lease={lease}"), &settle];
     let mut restarts = restricted("restarts", pod, &arguments);
-    restarts.volume_mounts = Some(vec![turn_mount()]);
+    restarts.volume_mounts = Some(vec![mount(Mount::TURN, TURN)]);
     sidecar::add_with_api(pod, spec, restarts);
 }
 
 /// The Lease by which the replicas take turns, if a secret can restart them.
 fn lease_name(pod: &Pod) -> Option<String> {
-    let restarts = pod.secrets().values().any(|secret| secret.restart);
-    let restarts = restarts || takes_turns(pod.name, &pod.files);
+    let restarts = takes_turns(pod.name, pod.files);
     restarts.then(|| format!("{}-restart", pod.object_name()))
 }
 

@@ -16,7 +16,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use super::container::escape_references;
 use super::object::{Labels, Object, matching, metadata, non_empty, object, selector};
 use super::{
-    files, handover, links, native_pod, peers, resources, scheduling, service_pod, systemd_pod,
+    files, handover, links, native_pod, peers, resources, scheduling, systemd_pod,
 };
 use crate::analysis::pods::{Pod, PodKind};
 use crate::node::Port;
@@ -101,7 +101,6 @@ fn pod_spec(pod: &Pod) -> PodSpec {
     let mut spec = match pod.kind {
         PodKind::Systemd => systemd_pod::spec(pod),
         PodKind::Native(native) => native_pod::spec(pod, native),
-        PodKind::Service(_) => service_pod::spec(pod),
     };
     files::attach(pod, &mut spec);
     links::attach(pod, &mut spec);

@@ -1,10 +1,12 @@
 //! What the definition of a unit cannot tell: `fediversity.podRoles.facts`.
 
-use serde::Deserialize;
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
 
 use super::{Node, template_of};
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Facts {
     pub runs_once: Option<RunsOnce>,
@@ -12,10 +14,16 @@ pub struct Facts {
     pub uses: Vec<String>,
     /// Whether `runs_once` comes from `nix/families`, and not from a module of the node.
     pub is_from_family: bool,
+    // `modules/options/facts.nix` explains the rest.
     pub own_data: Option<StatedData>,
+    pub user: Option<String>,
+    pub serves_web: bool,
+    pub runs_applications: bool,
+    pub session_directory: Option<String>,
+    pub host_keys: Vec<String>,
 }
 
-#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(from = "serde_json::Value")]
 pub enum RunsOnce {
     Because(String),
@@ -31,8 +39,7 @@ impl From<serde_json::Value> for RunsOnce {
     }
 }
 
-/// An entry of `fediversity.podRoles.ownData`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct StatedData {
     pub directories: Vec<String>,
@@ -57,13 +64,7 @@ impl Facts {
 impl Node {
     /// An instance with no facts of its own has those of its template.
     pub fn facts_of(&self, unit: &str) -> &Facts {
-        static NONE: Facts = Facts {
-            runs_once: None,
-            ports: Vec::new(),
-            uses: Vec::new(),
-            is_from_family: false,
-            own_data: None,
-        };
+        static NONE: LazyLock<Facts> = LazyLock::new(Facts::default);
         let of_template = || self.facts.get(template_of(unit)?);
         self.facts.get(unit).or_else(of_template).unwrap_or(&NONE)
     }

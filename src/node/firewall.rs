@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Port, Protocol};
 
 /// The interface through which a pod receives every connection.
 const POD_INTERFACE: &str = "eth0";
 
-#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Firewall {
     pub enable: bool,
@@ -30,7 +30,7 @@ impl Default for Firewall {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default)]
 pub struct OpenPorts {
     #[serde(rename = "allowedTCPPorts")]
@@ -43,7 +43,7 @@ pub struct OpenPorts {
     pub udp_ranges: Vec<PortRange>,
 }
 
-#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct PortRange {
     pub from: u16,
     pub to: u16,

@@ -5,7 +5,6 @@ use std::fmt;
 use std::sync::LazyLock;
 
 use super::{MAIN, Node};
-use crate::finding::Site;
 
 /// One of the lists that give units a class.
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
@@ -29,11 +28,6 @@ impl<'a> List<'a> {
             Self::Machine => pod_roles(&["machineUnits"]),
         }
     }
-
-    /// Where this list names `unit`.
-    pub fn site(self, unit: &str) -> Site {
-        Site::item(&self.option(), unit)
-    }
 }
 
 impl fmt::Display for List<'_> {
@@ -45,6 +39,11 @@ impl fmt::Display for List<'_> {
 /// The path of an option below `fediversity.podRoles`.
 pub fn pod_roles<'a>(below: &[&'a str]) -> Vec<&'a str> {
     [&["fediversity", "podRoles"], below].concat()
+}
+
+/// The path of an option below `fediversity.k8s`.
+pub fn k8s<'a>(below: &[&'a str]) -> Vec<&'a str> {
+    [&["fediversity", "k8s"], below].concat()
 }
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -100,7 +99,7 @@ impl<'a> Placements<'a> {
         }
     }
 
-    /// The place of a name of `systemd.services`. An instance follows its template.
+    /// The placement of a name of `systemd.services`. An instance follows its template.
     pub fn of(&self, unit: &str) -> Placement<'a> {
         let named = |name: &str| match self.service_roles.get(name) {
             Some(roles) => Some(Placement::Service(roles[0])),
@@ -133,12 +132,6 @@ impl Node {
     /// Whether some role runs the node's image, so that a unit with no gate runs in several pods.
     pub fn is_split(&self) -> bool {
         self.roles.values().any(|role| role.service.is_none())
-    }
-
-    /// Whether the pod runs the process of a modular service, where a native pod runs its units.
-    pub fn runs_bare_process(&self, pod: &str) -> bool {
-        let has_service = self.roles.get(pod).is_some_and(|it| it.service.is_some());
-        has_service && self.k8s.runtime_of(pod) != super::Runtime::Native
     }
 }
 

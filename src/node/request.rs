@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 /// One entry of `fediversity.podRoles.roles`.
-#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(default)]
 pub struct RoleRequest {
     pub replicas: u32,
@@ -87,7 +87,7 @@ pub enum PortRef {
 }
 
 /// One entry of `roles.<role>.secrets`. It can hold combinations that the rules refuse.
-#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default)]
 pub struct SecretRequest {
     pub path: String,
@@ -106,16 +106,15 @@ pub enum Encoding {
 }
 
 /// One entry of `fediversity.podRoles.services`.
-#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default)]
 pub struct ServiceImage {
     pub companion: Option<String>,
-    /// Only the source reader gives these. An evaluated node checks them itself.
     pub environment: BTreeMap<String, String>,
 }
 
 /// One entry of `fediversity.podRoles.acknowledged`.
-#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Acknowledgement {
     pub code: String,
     pub unit: String,

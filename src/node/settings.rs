@@ -1,7 +1,7 @@
-//! The settings of the method, `fediversity.k8s`, as `nix/settings.nix` gives them.
+//! The settings of the method, `fediversity.k8s`, as `nix/describe/settings.nix` gives them.
 //!
-//! A field that no type here knows is refused, so an option cannot be dropped in silence. The
-//! defaults repeat those of `modules/options`: they serve `--no-eval`, and older descriptions.
+//! The defaults repeat those of `modules/options`. They serve `--no-eval`, and the `plan.json` of a
+//! release that lacked an option.
 
 use std::collections::BTreeMap;
 

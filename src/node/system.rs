@@ -1,4 +1,4 @@
-//! What a node has besides its units, as `nix/describe-system.nix` gives it.
+//! What a node has besides its units, as `nix/describe/system.nix` gives it.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -7,8 +7,8 @@ use serde::Deserialize;
 
 use super::Port;
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct System {
     /// The paths that `environment.etc` makes.
     pub etc: Vec<String>,
@@ -22,7 +22,6 @@ pub struct System {
     pub links: BTreeMap<String, String>,
     pub mounts: Vec<MachineMount>,
     pub decryptions: Vec<Decryption>,
-    pub ssh_host_keys: Vec<HostKey>,
     pub ungated: Vec<Ungated>,
 
     /// The directory of NixOS's own modules.
@@ -35,29 +34,37 @@ pub struct System {
 
 /// An entry of `fileSystems` or `systemd.mounts`.
 #[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct MachineMount {
     pub path: String,
     /// The type of the file system.
     pub kind: String,
 }
 
-/// The secrets of sops-nix or of agenix.
+/// The secrets of a tool that decrypts them, as its family states them.
 #[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Decryption {
     pub tool: String,
     pub files: Vec<String>,
-    /// The private keys. One of them must be able to decrypt.
+    /// The private keys, of which one must decrypt. The likeliest comes first.
     pub identities: Vec<String>,
+    /// The first name of the tool's options.
+    pub option: String,
+    pub new_identity: NewIdentity,
 }
 
+/// The path to propose for a key if the node names none, and the line of Nix that names it.
 #[derive(Clone, Debug, Deserialize)]
-pub struct HostKey {
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct NewIdentity {
     pub path: String,
+    pub line: String,
 }
 
 /// Work that NixOS starts outside `systemd.services`.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Ungated {
     pub kind: UngatedKind,
     pub option: Vec<String>,
@@ -81,6 +88,7 @@ pub enum UngatedKind {
 }
 
 #[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct MachineSetting {
     pub file: PathBuf,
     pub option: String,

@@ -1,7 +1,5 @@
 //! What runs where. The manifests and `plan.json` are made from it.
 
-pub mod diff;
-pub mod inventory;
 pub mod stored;
 
 use crate::analysis::pods::Pod;

@@ -7,7 +7,7 @@ use std::fs;
 use nix_derivation::{Derivation, StorePath};
 use serde_json::Value;
 
-use crate::node::Node;
+use crate::node::{Evaluation, Node};
 use crate::node::units::NamedFile;
 
 /// A unit names a script, which names a configuration file, which includes another.
@@ -16,7 +16,7 @@ const DEPTH: usize = 3;
 /// Fills in the files of each evaluated unit. A derivation that is not in the store, as in the
 /// sandbox of a build, is skipped, and the units are marked as incomplete.
 pub fn add_named_files(node: &mut Node) {
-    let Some(definitions) = &mut node.definitions else {
+    let Some(Evaluation { definitions, .. }) = &mut node.evaluation else {
         return;
     };
     let mut store = BTreeMap::new();

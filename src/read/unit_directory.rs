@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::node::units::{Name, PULLS, Unit, UnitOrigin, Units};
+use crate::node::units::{Name, Relation, NodeUnit, UnitOrigin, Units};
 
 /// The directories of links, with the dependency that each link states.
-const LINKS: [(&str, &str); 3] = [
-    ("wants", "Wants"),
-    ("requires", "Requires"),
-    ("upholds", "Upholds"),
+const LINKS: [(&str, Relation); 3] = [
+    ("wants", Relation::Wants),
+    ("requires", Relation::Requires),
+    ("upholds", Relation::Upholds),
 ];
 const MAX_FILE_BYTES: u64 = 4 << 20;
 /// Templates can name ever longer instances of each other.
@@ -87,7 +87,7 @@ impl UnitDirectory {
                 continue;
             }
             let unit = self.unit(&real)?;
-            let started = unit.dependencies(&PULLS).into_iter().chain(unit.triggers());
+            let started = unit.related(&Relation::PULLS).map(String::from).chain(unit.triggers());
             queue.extend(started.filter(|name| self.template_file(name).is_some()));
             units.insert(real, unit);
             let count = units.len();
@@ -128,8 +128,8 @@ impl UnitDirectory {
         self.file(&template)
     }
 
-    fn unit(&self, name: &str) -> Result<Unit> {
-        let mut unit = Unit::new(name, UnitOrigin::Missing);
+    fn unit(&self, name: &str) -> Result<NodeUnit> {
+        let mut unit = NodeUnit::new(name, UnitOrigin::Missing);
         if let Some(file) = self.file(name).or_else(|| self.template_file(name)) {
             let text = read(&file)?;
             unit.origin = self.origin(&file);
@@ -141,11 +141,11 @@ impl UnitDirectory {
                 unit.apply(&read(&file)?);
             }
         }
-        for (suffix, key) in LINKS {
+        for (suffix, relation) in LINKS {
             for (entry, link) in self.beside(name, suffix)? {
                 let is_masked = link.metadata().is_ok_and(|target| target.len() == 0);
                 if link.is_symlink() && !is_masked {
-                    unit.depend(key, &entry);
+                    unit.unit.relate(relation, &entry);
                 }
             }
         }
@@ -229,3 +229,6 @@ fn read(file: &Path) -> Result<String> {
     };
     text().with_context(|| file.display().to_string())
 }
+
+#[cfg(test)]
+mod tests;

@@ -14,7 +14,7 @@ use crate::finding::{Cause, Code, Finding, Severity, Site, Span};
 use text::Text;
 
 /// What a report needs to know of the node's source files.
-pub trait Places {
+pub trait Locations {
     fn locate(&mut self, site: &Site) -> Option<Span>;
     /// The file of a site that cannot be located. It is worth naming even so.
     fn file_of(&self, site: &Site) -> Option<PathBuf>;
@@ -67,7 +67,7 @@ struct Mark {
 
 impl Report {
     /// With `deny_warnings`, a warning fails the check; it keeps its severity.
-    pub fn new(findings: &[Finding], places: &mut impl Places, deny_warnings: bool) -> Self {
+    pub fn new(findings: &[Finding], locations: &mut impl Locations, deny_warnings: bool) -> Self {
         let has = |severity| findings.iter().any(|finding| finding.severity == severity);
         let verdict = if has(Severity::Error) || (deny_warnings && has(Severity::Warning)) {
             Verdict::Fail
@@ -79,7 +79,7 @@ impl Report {
         let mut texts = HashMap::new();
         let located = findings
             .iter()
-            .map(|finding| locate(finding.clone(), places, &mut texts));
+            .map(|finding| locate(finding.clone(), locations, &mut texts));
         let mut findings: Vec<_> = located.collect();
         findings.sort_by(|a, b| {
             (a.severity, a.code, &a.subject).cmp(&(b.severity, b.code, &b.subject))
@@ -103,22 +103,22 @@ impl Report {
 
 fn locate(
     finding: Finding,
-    places: &mut impl Places,
+    locations: &mut impl Locations,
     texts: &mut HashMap<PathBuf, Text>,
 ) -> Located {
     let unread = finding
         .labels
         .iter()
-        .find_map(|label| places.file_of(&label.site));
+        .find_map(|label| locations.file_of(&label.site));
     let marks: Vec<_> = finding
         .labels
         .into_iter()
         .filter_map(|label| {
-            let Span { file, bytes } = places.locate(&label.site)?;
+            let Span { file, bytes } = locations.locate(&label.site)?;
             if !texts.contains_key(&file) {
                 texts.insert(
                     file.clone(),
-                    Text::new(places.name(&file), places.text(&file)?),
+                    Text::new(locations.name(&file), locations.text(&file)?),
                 );
             }
             Some(Mark {
@@ -140,7 +140,7 @@ fn locate(
         help: finding.help,
         file: match first {
             Some(mark) => Some(texts[&mark.file].name.clone()),
-            None => unread.map(|file| places.name(&file)),
+            None => unread.map(|file| locations.name(&file)),
         },
         line,
         column,

@@ -2,25 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::{Check, doubt, suggest, undecided};
+use super::{Check, suggest};
 use crate::finding::{Code, Finding, Site};
-use crate::node::{Gap, List, is_platform_unit, pod_roles, template_of};
+use crate::node::{List, pod_roles, template_of};
 
 /// A search for the nearest name reads every unit, so only this many findings get one.
 const SUGGESTIONS: usize = 200;
 
 pub(super) fn check(check: &mut Check) {
     let node = check.node;
-    for list in List::OPTIONS
-        .into_iter()
-        .chain(["readinessExempt", "facts"])
-    {
-        let option = pod_roles(&[list]);
-        if let Some(gap) = node.gaps.touching(&option) {
-            let subject = option.join(".");
-            check.report(undecided(Code::UnknownUnit, &subject, &option, gap));
-        }
-    }
     for (unit, lists) in &check.placements.lists {
         let first = lists.first().expect("a listed unit has a list");
         exists(check, unit, first.site(unit));
@@ -47,22 +37,15 @@ fn exists(check: &mut Check, unit: &str, site: Site) {
     if node.systemd_services.contains_key(unit) {
         return;
     }
-    let gap = node.gaps.covering(&["systemd", "services", unit]);
-    let platform_gap = Gap {
-        reason: "NixOS itself has a unit of this name on some nodes".into(),
-        at: None,
-    };
-    let gap = gap.or((node.from_source && is_platform_unit(unit)).then_some(&platform_gap));
-
     let message = format!("the node has no unit `{unit}`");
     let finding = Finding::error(Code::UnknownUnit, unit, message)
         .label(site, "not a name of `systemd.services`");
     let otherwise = "use a name of `systemd.services`, without `.service`";
-    check.report(match gap {
-        Some(gap) => doubt(finding, gap),
-        None if check.findings.len() >= SUGGESTIONS => finding.help(otherwise),
-        None => finding.help(suggest(unit, node.systemd_services.keys(), otherwise)),
-    });
+    let help = match check.findings.len() {
+        SUGGESTIONS.. => otherwise.into(),
+        _ => suggest(unit, node.systemd_services.keys(), otherwise),
+    };
+    check.report_given(&[&["systemd", "services", unit]], finding.help(help));
 }
 
 fn stands_once(check: &mut Check, unit: &str, lists: &BTreeSet<List>) {

@@ -23,20 +23,17 @@ pub(super) fn check(check: &mut Check) {
         k8s(&["served", "sources", "namespaces"]),
     );
     let option_of_registry = k8s(&["registry"]);
-    for option in [&HOST_NAME[..], &namespace, &sources, &option_of_registry] {
-        check.require(Code::InvalidName, &option.join("."), option);
-    }
 
     let name = &node.name;
     if name.is_empty() {
         let message = "the host name is empty, and the objects and images are named after it";
         let help = "a pod gets no name from DHCP or a cloud, so give the node one; `mkForce` also overrides a module that empties it:\n\nnetworking.hostName = lib.mkForce \"myapp\";";
         let finding = invalid(name, message.into(), &HOST_NAME, help);
-        check.report_if_known(&[&HOST_NAME], finding);
+        check.report_given(&[&HOST_NAME], finding);
     } else if !is_label(name) || name.starts_with(|c: char| c.is_ascii_digit()) {
         let message = format!("the host name `{name}` cannot name Kubernetes objects");
         let help = format!("{LABEL_RULE}, and start with a letter");
-        check.report_if_known(&[&HOST_NAME], invalid(name, message, &HOST_NAME, &help));
+        check.report_given(&[&HOST_NAME], invalid(name, message, &HOST_NAME, &help));
     }
     let admitted = node
         .k8s
@@ -72,7 +69,7 @@ pub(super) fn check(check: &mut Check) {
             let message = format!("`resources.{name}` names no pod");
             let help = suggest(name, node.roles.keys().chain([&MAIN.to_owned()]), "");
             let finding = invalid(name, message, &k8s(&["resources", name]), &help);
-            check.report_if_known(&[&pod_roles(&["roles", name])], finding);
+            check.report_given(&[&pod_roles(&["roles", name])], finding);
         }
     }
 }
@@ -100,7 +97,7 @@ fn role_name(check: &mut Check, name: &str, role: &RoleRequest) {
     } else if longest.len() > 63 {
         let message = format!("the name of the object `{longest}` has more than 63 characters");
         let finding = invalid(name, message, &option, "shorten the role or the host name");
-        check.report_if_known(&[&HOST_NAME], finding);
+        check.report_given(&[&HOST_NAME], finding);
     }
 
     let Some(metrics) = &role.metrics else {
@@ -125,7 +122,7 @@ fn role_name(check: &mut Check, name: &str, role: &RoleRequest) {
     {
         let message = format!("the port `metrics` of the role `{name}` is not its metrics port");
         let option = pod_roles(&["roles", name, "ports", "metrics"]);
-        check.report_if_known(
+        check.report_given(
             &[&option],
             invalid("metrics", message, &option, "rename that port"),
         );
@@ -149,7 +146,7 @@ fn port_names(check: &mut Check, ports: &BTreeMap<String, Port>, parent: &[&str]
         if !seen.insert(port) {
             let message =
                 format!("the port `{name}` repeats the number and the protocol of another");
-            check.report_if_known(
+            check.report_given(
                 &[parent],
                 invalid(name, message, &option, "keep one of them"),
             );

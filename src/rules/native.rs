@@ -1,9 +1,9 @@
 //! The units of a native pod keep their meaning without systemd, at the pod's level of security.
 //!
-//! What the node asks of the machine besides its units is refused in `nix/native`.
+//! What the node asks of the machine besides its units is refused in `nix/model/native`.
 
 use pod_spec::NativePod;
-use pod_spec::native::{Container, Layout, Level, Places, Problem};
+use pod_spec::native::{Container, Layout, Level, PathRules, Problem};
 use systemd_unit::Name;
 
 use crate::finding::{Code, Finding, Site};
@@ -13,23 +13,34 @@ pub fn check(node: &Node) -> Vec<Finding> {
     let pods = node.pods.iter();
     let native = pods.filter_map(|(name, pod)| Some((name, pod.native.as_ref()?)));
     native
-        .flat_map(|(name, pod)| check_pod(name, pod))
+        .flat_map(|(name, pod)| {
+ let role = node.roles.get(name);
+ check_pod(name, role.is_some_and(|it| it.service.is_some()), pod) })
         .collect()
 }
 
 /// The builder of the pod's image calls this too, once it has read the units that packages ship.
-pub fn check_pod(name: &str, pod: &NativePod) -> Vec<Finding> {
+pub fn check_pod(name: &str, runs_service: bool, pod: &NativePod) -> Vec<Finding> {
+    let or_boot = match runs_service {
+        true => String::new(),
+        false => format!(", or boot systemd with `{}`", runtime_line(name, "systemd")),
+    };
+    let mut allow_root = "`fediversity.k8s.podSecurity = \"baseline\";`".to_owned();
+    if runs_service {
+        allow_root += &format!(" and `{}`", runtime_line(name, "native"));
+    }
     let layout = Layout::of(pod);
-    let places = Places::of(pod, &layout);
-    let problems = layout.problems.iter().chain(&places.problems);
-    let mut findings: Vec<_> = problems.map(|it| unsupported(name, &layout, it)).collect();
+    let path_rules = PathRules::of(pod, &layout);
+    let problems = layout.problems.iter().chain(&path_rules.problems);
+    let mut findings: Vec<_> = problems.map(|it| unsupported(name, &layout, it).help(format!("change the setting{or_boot}"))).collect();
     if pod.level == Level::Restricted {
         let containers = layout.containers.iter();
-        findings.extend(containers.filter_map(|it| needs_root(name, pod, it)));
+        let help = format!("give the unit a user that can do its work, or allow root with {allow_root}{or_boot}");
+        findings.extend(containers.filter_map(|it| Some(needs_root(pod, it)?.help(&help))));
     }
     // A main pod with no unit still hands the directories of its claim to the roles.
     if layout.containers.is_empty() && findings.is_empty() && !pod.files.state {
-        findings.push(nothing_to_run(name));
+        findings.push(nothing_to_run(name).help(format!("enable a service{or_boot}")));
     }
     findings
 }
@@ -48,40 +59,33 @@ fn unsupported(pod: &str, layout: &Layout, problem: &Problem) -> Finding {
         .about(setting)
         .label(Site::Setting(service.into(), setting.clone()), "set here")
         .label(Site::Unit(service.into()), "the unit")
-        .help(format!("change the setting, or {}", boot_systemd(pod)))
 }
 
-fn needs_root(name: &str, pod: &NativePod, container: &Container) -> Option<Finding> {
+fn needs_root(pod: &NativePod, container: &Container) -> Option<Finding> {
     let reason = container.needs_root.as_ref()?;
     let service = Name::new(&container.unit).stem;
     let mut message = format!("`{service}` needs root, which \"restricted\" forbids: {reason}");
     if pod.shipped.contains_key(&container.unit) {
         message += " (the part of the unit that a package ships is not read before the build)";
     }
-    let help = format!(
-        "give the unit a user that can do its work, or allow root with \
-         `fediversity.k8s.podSecurity = \"baseline\";`, or {}",
-        boot_systemd(name)
-    );
     let finding = Finding::error(Code::NeedsRoot, service, message)
         .label(Site::Unit(service.into()), "defined here")
         .label(
             Site::option(&["fediversity", "k8s", "podSecurity"]),
             "the level is set here",
         );
-    Some(finding.help(help))
+    Some(finding)
 }
 
 fn nothing_to_run(pod: &str) -> Finding {
     let message = format!("the native pod `{pod}` has no unit with a command, so no container");
     Finding::error(Code::UnsupportedSetting, pod, message)
         .label(Site::option(&["fediversity", "k8s", "runtime"]), "")
-        .help(format!("enable a service, or {}", boot_systemd(pod)))
 }
 
-fn boot_systemd(pod: &str) -> String {
+fn runtime_line(pod: &str, runtime: &str) -> String {
     // Nix takes a name that starts with a digit only in quotes.
     let is_plain = pod.starts_with(|first: char| first.is_ascii_alphabetic());
     let quote = if is_plain { "" } else { "\"" };
-    format!("boot systemd with `fediversity.k8s.pods.{quote}{pod}{quote}.runtime = \"systemd\";`")
+    format!("fediversity.k8s.pods.{quote}{pod}{quote}.runtime = \"{runtime}\";")
 }

@@ -36,6 +36,6 @@ pub(super) fn check(check: &mut Check) {
         );
         let message = format!("`{unit}` runs in {pods}, but must run once: {reason}");
         let finding = Finding::error(Code::RunsTwice, unit, message);
-        check.report_if_known(&[&option], finding.help(help).label(site, "must run once"));
+        check.report_given(&[&option], finding.help(help).label(site, "must run once"));
     }
 }

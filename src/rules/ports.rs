@@ -10,7 +10,6 @@ pub(super) fn check(check: &mut Check) {
     for (name, role) in &check.node.roles {
         reachable(check, name, role);
     }
-    check.require(Code::ClosedPort, MAIN, &SERVED);
     for (name, &port) in &check.node.k8s.served.main_ports() {
         is_open(check, MAIN, port, &[&SERVED[..], &[name]].concat());
     }
@@ -19,9 +18,6 @@ pub(super) fn check(check: &mut Check) {
 fn reachable(check: &mut Check, name: &str, role: &RoleRequest) {
     let [ports, metrics, peers] =
         ["ports", "metrics", "peers"].map(|part| pod_roles(&["roles", name, part]));
-    for option in [&ports, &metrics, &peers] {
-        check.require(Code::ClosedPort, name, option);
-    }
 
     let peers_port = role.peers.as_ref().map(|peers| &peers.port);
     if let Some(PortRef::Name(port)) = peers_port
@@ -32,7 +28,7 @@ fn reachable(check: &mut Check, name: &str, role: &RoleRequest) {
         let finding = Finding::error(Code::ClosedPort, name, message)
             .label(Site::option(&peers), "")
             .help(format!("use a name of `roles.{name}.ports`, or a number"));
-        check.report_if_known(&[&ports], finding);
+        check.report_given(&[&ports], finding);
     }
 
     if role.service.is_some() {
@@ -66,5 +62,5 @@ fn is_open(check: &mut Check, pod: &str, port: Port, option: &[&str]) {
             "add {number} to `networking.firewall.allowed{protocol}Ports`"
         ));
     let service = pod_roles(&["roles", pod, "service"]);
-    check.report_if_known(&[&["networking", "firewall"], option, &service], finding);
+    check.report_given(&[&["networking", "firewall"], option, &service], finding);
 }

@@ -1,20 +1,11 @@
 //! Requests, lists and modular services agree.
 
-use super::{Check, doubt, suggest, undecided};
+use super::{Check, suggest};
 use crate::finding::{Code, Finding, Site};
 use crate::node::{List, RoleRequest, pod_roles};
 
 pub(super) fn check(check: &mut Check) {
     let node = check.node;
-    for (code, name) in [
-        (Code::RoleWithoutUnits, "roles"),
-        (Code::UnknownService, "services"),
-    ] {
-        let option = pod_roles(&[name]);
-        if let Some(gap) = node.gaps.covering(&option) {
-            check.report(undecided(code, &option.join("."), &option, gap));
-        }
-    }
     for (name, units) in &node.units {
         if !units.is_empty() && !node.roles.contains_key(name) {
             let message = format!("the role `{name}` has units, and no request");
@@ -26,24 +17,14 @@ pub(super) fn check(check: &mut Check) {
                 .help(format!(
                     "set `roles.{name}`, or move the units to another list"
                 ));
-            check.report_if_known(&[&pod_roles(&["roles", name])], finding);
+            check.report_given(&[&pod_roles(&["roles", name])], finding);
         }
     }
     for (name, role) in &node.roles {
-        check.require(
-            Code::UnknownService,
-            name,
-            &pod_roles(&["roles", name, "service"]),
-        );
         match &role.service {
             None => has_units(check, name),
             Some(service) => runs_only_service(check, name, service),
         }
-        check.require(
-            Code::InvalidCompanion,
-            name,
-            &pod_roles(&["roles", name, "companion"]),
-        );
         if role.companion {
             companion(check, name, role);
         }
@@ -76,7 +57,7 @@ fn has_units(check: &mut Check, name: &str) {
                 "its pods would do nothing",
             )
             .help(format!("set `units.{name}` or `roles.{name}.service`"));
-        check.report_if_known(&[&list.option(), &service], finding);
+        check.report_given(&[&list.option(), &service], finding);
     } else if units.iter().all(is_disabled) {
         let message = format!("every unit of the role `{name}` is disabled");
         let finding = Finding::error(Code::RoleWithoutUnits, name, message)
@@ -90,7 +71,7 @@ fn has_units(check: &mut Check, name: &str) {
         let switches = switches.map(|unit| vec!["systemd", "services", unit, "enable"]);
         let options: Vec<_> = switches.chain([list.option(), service]).collect();
         let options: Vec<_> = options.iter().map(Vec::as_slice).collect();
-        check.report_if_known(&options, finding);
+        check.report_given(&options, finding);
     }
 }
 
@@ -112,9 +93,9 @@ fn runs_only_service(check: &mut Check, name: &str, service: &str) {
                     finding.label(List::Role(name).site(unit), "not a unit of the service")
                 },
             )
-            .label(site, "the image of a service has no systemd")
+            .label(site, "its pods run only this service")
             .help("move those units to another list");
-        check.report_if_known(&[&["system", "services", service]], finding);
+        check.report_given(&[&["system", "services", service]], finding);
     }
 }
 
@@ -124,10 +105,7 @@ fn unknown_service(check: &mut Check, subject: &str, service: &str, message: Str
     let finding = Finding::error(Code::UnknownService, subject, message)
         .label(site, "not a name of `system.services`")
         .help(suggest(service, node.modular_services.keys(), otherwise));
-    check.report(match node.gaps.covering(&["system", "services", service]) {
-        Some(gap) => doubt(finding, gap),
-        None => finding,
-    });
+    check.report_given(&[&["system", "services", service]], finding);
 }
 
 fn companion(check: &mut Check, name: &str, role: &RoleRequest) {
@@ -143,7 +121,7 @@ fn companion(check: &mut Check, name: &str, role: &RoleRequest) {
                 "set `{}`, or turn `companion` off",
                 option.join(".")
             ));
-        check.report_if_known(&[&pod_roles(option)], finding);
+        check.report_given(&[&pod_roles(option)], finding);
     };
     let Some(service) = &role.service else {
         return needs("service", &["roles", name, "service"]);

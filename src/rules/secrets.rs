@@ -6,8 +6,6 @@ use crate::node::{RoleRequest, Runtime, SecretRequest, pod_roles};
 
 pub(super) fn check(check: &mut Check) {
     for (role, request) in &check.node.roles {
-        let secrets = pod_roles(&["roles", role, "secrets"]);
-        check.require(Code::InvalidSecret, role, &secrets);
         if !request.secrets.is_empty() {
             has_sidecar(check, role, request);
             has_server(check, role);
@@ -19,7 +17,7 @@ pub(super) fn check(check: &mut Check) {
                 let finding = Finding::error(Code::InvalidSecret, name, message)
                     .label(Site::option(&option), "")
                     .help(help);
-                check.report_if_known(&[&option], finding);
+                check.report_given(&[&option], finding);
             }
         }
     }
@@ -40,7 +38,7 @@ fn has_sidecar(check: &mut Check, role: &str, request: &RoleRequest) {
             "only a native pod or that of a service has the sidecar that fetches these",
         )
         .help(help);
-    check.report_if_known(&[&pod_roles(&["roles", role, "service"])], finding);
+    check.report_given(&[&pod_roles(&["roles", role, "service"])], finding);
 }
 
 fn has_server(check: &mut Check, role: &str) {
@@ -49,7 +47,7 @@ fn has_server(check: &mut Check, role: &str) {
         let finding = Finding::error(Code::InvalidSecret, role, message)
             .label(Site::option(&pod_roles(&["roles", role, "secrets"])), "")
             .help("set `fediversity.k8s.openbao.address`");
-        check.report_if_known(&[&["fediversity", "k8s", "openbao", "address"]], finding);
+        check.report_given(&[&["fediversity", "k8s", "openbao", "address"]], finding);
     }
 }
 

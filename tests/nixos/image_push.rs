@@ -1,4 +1,4 @@
-//! The script of `nix/push.nix`, against a real registry.
+//! The script of `nix/image/push.nix`, against a real registry.
 
 use crate::support::common;
 use crate::support::images::registry::Registry;
@@ -15,7 +15,7 @@ fn the_script_pushes_every_image_and_stops_at_a_failure() {
     let address = &registry.address;
     // The script is evaluated and not built, and its skopeo is this machine's.
     let script = common::nix_eval(&format!(
-        r#"(import ./nix/push.nix {{
+        r#"(import ./nix/image/push.nix {{
           pkgs = import <nixpkgs> {{ }} // {{
             runtimeShell = "/bin/sh";
             skopeo = {{ type = "derivation"; outPath = "/usr"; meta.mainProgram = "skopeo"; }};

@@ -8,7 +8,7 @@ use crate::support::images::shell;
 /// Edits to a copy of the project, as lines of bash. Together they change no tag.
 const ELSEWHERE: &str = r#"
     for file in docs/findings/unknown-unit.md src/rules/mod.rs src/cli/mod.rs src/image/mod.rs; do echo >>$file; done
-    echo '# A comment.' | tee -a nix/rules/default.nix >>crates/pod-init/Cargo.toml
+    echo '# A comment.' | tee -a nix/rules/default.nix >>runtime/pod-init/Cargo.toml
     sed -i -E 's/(^|, )version = "(=?)0\.1\.0"/\1version = "\29.0.0"/' Cargo.toml Cargo.lock crates/*/Cargo.toml
     sed -i 's/^\[dependencies\]$/&\nserde1 = { package = "serde", version = "0.9" }/' Cargo.toml
     sed -i 's/^ "serde",$/ "serde VERSION",/; s/VERSION/'"$(sed -n '/^name = "serde"$/{n;s/.*"\(.*\)"/\1/p}' Cargo.lock)"/ Cargo.lock
@@ -18,8 +18,8 @@ const ELSEWHERE: &str = r#"
 
 /// Each of these changes `pod-init`.
 const IN_POD_INIT: [&str; 3] = [
-    "echo >>crates/pod-init/src/main.rs",
-    "echo >>crates/systemd-unit/src/lib.rs",
+    "echo >>runtime/pod-init/src/main.rs",
+    "echo >>runtime/systemd-unit/src/lib.rs",
     r#"sed -i '/^name = "ring"$/{n;s/".*"/"99.0.0"/}' Cargo.lock"#,
 ];
 
@@ -42,7 +42,7 @@ fn only_an_edit_to_what_runs_in_a_pod_changes_a_tag() {
             system.services.api.process.argv = [ "/bin/api" ];
             fediversity.podRoles.roles.api.service = "api";
           }}; }}).config.system.build.podRoles;
-          podInit = copy: pkgs.callPackage (./. + "/${{copy}}/nix/package.nix") {{ crate = "pod-init"; }};
+          podInit = copy: pkgs.callPackage (./. + "/${{copy}}/nix/package") {{ crate = "pod-init"; }};
           image = copy: import ./0/nix/image.nix {{ name = "a"; system = "a"; builder = "/a"; roots = [ (podInit copy) ]; }};
         in {{
           nodes = map (node: {{ inherit (node) tags; image = node.images.main.drvPath; }}) (map outputs [ "0" "1" ]);

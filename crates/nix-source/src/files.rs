@@ -69,12 +69,16 @@ impl Files {
         );
         let text = String::from_utf8(fs::read(path).map_err(unreadable)?).map_err(|error| {
             let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-            let place = place(path, &String::from_utf8_lossy(valid));
-            anyhow!("{place}: the file is not UTF-8; save it in that encoding")
+            let position = position(path, &String::from_utf8_lossy(valid));
+            anyhow!("{position}: the file is not UTF-8; save it in that encoding")
         })?;
         let directory = path.parent().unwrap_or(path);
         let (exprs, root) = parse(&text, directory, self.parsed.len()).map_err(|mistake| {
-            anyhow!("{}: {}", place(path, &text[..mistake.at]), mistake.message)
+            anyhow!(
+                "{}: {}",
+                position(path, &text[..mistake.at]),
+                mistake.message
+            )
         })?;
         Ok(File {
             path: path.into(),
@@ -130,13 +134,13 @@ impl Files {
     }
 
     /// `file:line:column`.
-    pub(crate) fn place(&self, id: Id) -> String {
+    pub(crate) fn position(&self, id: Id) -> String {
         let file = self.file(id);
-        place(&file.path, &file.text[..self.span(id).bytes.start])
+        position(&file.path, &file.text[..self.span(id).bytes.start])
     }
 
     pub(crate) fn error(&self, id: Id, message: impl Display) -> Error {
-        anyhow!("{}: {message}", self.place(id))
+        anyhow!("{}: {message}", self.position(id))
     }
 
     /// Gives the next search the whole allowance of steps.
@@ -160,7 +164,7 @@ impl Files {
     }
 }
 
-fn place(path: &Path, before: &str) -> String {
+fn position(path: &Path, before: &str) -> String {
     let line = before.matches('\n').count() + 1;
     let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
     format!("{}:{line}:{column}", shown(path))

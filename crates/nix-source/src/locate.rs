@@ -8,10 +8,10 @@ use crate::flow::{Flow, Inflow};
 
 /// An option as some files define it. What lies below it is found when it is first asked for.
 #[derive(Default)]
-struct Place {
+struct Attribute {
     key: Option<Id>,
     values: Vec<Inflow>,
-    below: Option<BTreeMap<String, Place>>,
+    below: Option<BTreeMap<String, Attribute>>,
     strings: Option<Strings>,
 }
 
@@ -27,7 +27,7 @@ struct Strings {
 pub struct Locator {
     flow: Flow,
     /// The configuration of each set of files that was searched, by their roots.
-    configurations: HashMap<Option<Id>, Place>,
+    configurations: HashMap<Option<Id>, Attribute>,
     /// The outermost expressions of the files that define the node's options.
     roots: Vec<Id>,
     /// The attribute by which a module inside another expression is recognised.
@@ -36,9 +36,9 @@ pub struct Locator {
     winners: HashMap<Vec<String>, Vec<Id>>,
 }
 
-/// The deepest place on the way to an option that the text defines.
+/// The deepest attribute on the way to an option that the text defines.
 struct Found<'a> {
-    place: &'a mut Place,
+    attribute: &'a mut Attribute,
     flow: &'a mut Flow,
     exact: bool,
 }
@@ -60,7 +60,7 @@ impl Locator {
     /// Searches the file with this root, or else all that define options.
     fn find(&mut self, files: &Files, root: Option<Id>, path: &[impl AsRef<str>]) -> Found<'_> {
         let flow = &mut self.flow;
-        let mut place = self.configurations.entry(root).or_insert_with(|| {
+        let mut attribute = self.configurations.entry(root).or_insert_with(|| {
             let roots = if root.is_some() {
                 root.as_slice()
             } else {
@@ -69,46 +69,52 @@ impl Locator {
             let values = roots
                 .iter()
                 .flat_map(|&root| flow.configurations(files, root, self.marker));
-            Place {
+            Attribute {
                 values: values.collect(),
-                ..Place::default()
+                ..Attribute::default()
             }
         });
         let mut exact = true;
         for name in path {
-            exact = place.below(files, flow).contains_key(name.as_ref());
+            exact = attribute.below(files, flow).contains_key(name.as_ref());
             if !exact {
                 break;
             }
-            place = place
+            attribute = attribute
                 .below(files, flow)
                 .get_mut(name.as_ref())
                 .expect("it was just seen");
         }
-        Found { place, flow, exact }
+        Found {
+            attribute,
+            flow,
+            exact,
+        }
     }
 
     /// The name of the option at `path`, or of the nearest group above it that the text shows.
     pub fn option(&mut self, files: &Files, path: &[String]) -> Option<Id> {
-        self.find(files, None, path).place.key
+        self.find(files, None, path).attribute.key
     }
 
     /// The string `text` in the value of an option, or else the name of the option.
     pub fn item(&mut self, files: &Files, path: &[String], text: &str) -> Option<Id> {
         let winners = self.winners.remove(path).unwrap_or_default();
-        let Found { place, flow, .. } = self.find(files, None, path);
+        let Found {
+            attribute, flow, ..
+        } = self.find(files, None, path);
         let first = winners
             .iter()
             .flat_map(|&list| flow.of(files, list, None).to_vec());
-        place.values.splice(..0, first);
-        place.string(files, flow, text).or(place.key)
+        attribute.values.splice(..0, first);
+        attribute.string(files, flow, text).or(attribute.key)
     }
 
     /// The definition of this very option in one of the files with these roots.
     pub fn exactly(&mut self, files: &Files, roots: &[Id], path: &[&str]) -> Option<Id> {
         roots.iter().find_map(|&root| {
             let found = self.find(files, Some(root), path);
-            found.place.key.filter(|_| found.exact)
+            found.attribute.key.filter(|_| found.exact)
         })
     }
 
@@ -117,26 +123,33 @@ impl Locator {
         let mut candidates = Vec::new();
         for &root in roots {
             for group in ["systemd", "system"] {
-                let Found { place, flow, exact } =
-                    self.find(files, Some(root), &[group, "services"]);
+                let Found {
+                    attribute,
+                    flow,
+                    exact,
+                } = self.find(files, Some(root), &[group, "services"]);
                 if !exact {
                     continue;
                 }
-                if let Some(unit) = place.below(files, flow).get(name) {
+                if let Some(unit) = attribute.below(files, flow).get(name) {
                     return unit.key;
                 }
-                candidates.push((0, place.string(files, flow, name)));
-                candidates.push((1, place.key));
+                candidates.push((0, attribute.string(files, flow, name)));
+                candidates.push((1, attribute.key));
             }
             // A unit can also be given as text, or only be named by a target that starts it.
             let file = format!("{name}.service");
             let text = self.find(files, Some(root), &["systemd", "units", &file]);
-            candidates.push((0, text.place.key.filter(|_| text.exact)));
-            let Found { place, flow, exact } = self.find(files, Some(root), &["systemd"]);
+            candidates.push((0, text.attribute.key.filter(|_| text.exact)));
+            let Found {
+                attribute,
+                flow,
+                exact,
+            } = self.find(files, Some(root), &["systemd"]);
             if exact {
-                let mention = place.below(files, flow).get_mut("targets");
+                let mention = attribute.below(files, flow).get_mut("targets");
                 candidates.push((0, mention.and_then(|it| it.string(files, flow, &file))));
-                candidates.push((2, place.key));
+                candidates.push((2, attribute.key));
             }
             candidates.push((3, Some(root)));
         }
@@ -145,22 +158,22 @@ impl Locator {
     }
 }
 
-impl Place {
-    fn below(&mut self, files: &Files, flow: &mut Flow) -> &mut BTreeMap<String, Place> {
+impl Attribute {
+    fn below(&mut self, files: &Files, flow: &mut Flow) -> &mut BTreeMap<String, Attribute> {
         self.below.get_or_insert_with(|| {
             let attributes = flow.attributes(files, &self.values).into_iter();
-            let places = attributes.map(|(name, (key, values))| {
+            let children = attributes.map(|(name, (key, values))| {
                 let key = Some(key);
                 (
                     name,
-                    Place {
+                    Attribute {
                         key,
                         values,
-                        ..Place::default()
+                        ..Attribute::default()
                     },
                 )
             });
-            places.collect()
+            children.collect()
         })
     }
 

@@ -79,7 +79,7 @@ in
         "`fediversity.lldap.publishRoles` uses the token of `fediversity.openbaoAgent.ldap`, which has no secret and does not run"
         "let that agent write `fediversity.lldap.readerBindPasswordFile`"
       )
-      (requires (!import ../../../nix/is-policy-pattern.nix cfg.path)
+      (requires (!import ../../../nix/rules/is-policy-pattern.nix cfg.path)
         "`fediversity.lldap.publishRoles.path` would be a pattern in the node's policy"
         "name one entry: a path cannot end in `*`, or have `+` as a part"
       )

@@ -9,7 +9,7 @@
 let
   inherit (lib) mkOption types;
   inherit (config.fediversity) k8s;
-  names = import ../../../nix/names.nix;
+  names = import ../../../nix/model/names.nix;
   inPods = config.fediversity.podRoles.method == "k8s";
   agents = lib.filterAttrs (_: agent: inPods && agent.secrets != { }) config.fediversity.openbaoAgent;
   forAgents = define: lib.mkMerge (lib.mapAttrsToList define agents);
@@ -168,7 +168,7 @@ in
     fediversity = {
       k8s.agentUnits = forAgents (
         name: agent: {
-          ${unitOf name} = import ../../../nix/agent.nix {
+          ${unitOf name} = import ../../../nix/image/agent.nix {
             inherit k8s;
             inherit (agent) secrets;
             account = config.networking.hostName;

@@ -47,7 +47,7 @@ let
         "set one of the two; `encoding` and `variable` go with a field, `parameters` with a template"
       )
       (invalid (secret.path == "") "has an empty path" "give its path in the API of OpenBao")
-      (invalid (import ../../../nix/is-policy-pattern.nix secret.path)
+      (invalid (import ../../../nix/rules/is-policy-pattern.nix secret.path)
         "has a path that would be a pattern in the node's policy"
         "name one entry: a path cannot end in `*`, or have `+` as a part"
       )

@@ -71,7 +71,7 @@ impl<'a> Bonds<'a> {
     }
 
     /// Proposes `list` if `unit` is still open, and takes along the units that this leaves no choice.
-    pub fn place(&mut self, unit: &str, list: List<'a>, reason: String) {
+    pub fn assign(&mut self, unit: &str, list: List<'a>, reason: String) {
         self.propose(unit, list, reason);
         self.settle();
     }

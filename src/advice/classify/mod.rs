@@ -9,7 +9,7 @@ use std::path::Path;
 use self::bonds::Bonds;
 pub use self::write::{create, diff, save};
 use crate::analysis::{Member, Resource, Server, Split, machine_need, once_only};
-use crate::node::units::{PULLS, Units};
+use crate::node::units::{Relation, Units};
 use crate::node::{List, Node, Placement, Placements, is_platform_unit, template_of};
 
 /// A search for the unit that a wrong name means reads every unit, so only this many get one.
@@ -79,7 +79,7 @@ impl<'a, 'u> Classifier<'a, 'u> {
                 && distance <= (bare.len() / 4).min(3)
             {
                 let reason = format!("`{name}` in this list seems to mean it; remove that name");
-                self.bonds.place(unit, list, reason);
+                self.bonds.assign(unit, list, reason);
             }
         }
     }
@@ -89,7 +89,7 @@ impl<'a, 'u> Classifier<'a, 'u> {
         for unit in self.bonds.open() {
             let member = self.members.get(unit);
             if let Some(reason) = member.and_then(|member| machine_need(self.node, member)) {
-                self.bonds.place(unit, List::Machine, reason);
+                self.bonds.assign(unit, List::Machine, reason);
             }
         }
     }
@@ -113,7 +113,7 @@ impl<'a, 'u> Classifier<'a, 'u> {
             .min_by_key(|unit| (!self.is_plain_daemon(unit), unit.len()));
             for unit in daemons.into_iter().chain(fallback) {
                 let reason = format!("it bears the name of the role `{role}`");
-                self.bonds.place(unit, List::Role(role), reason);
+                self.bonds.assign(unit, List::Role(role), reason);
             }
         }
     }
@@ -121,7 +121,7 @@ impl<'a, 'u> Classifier<'a, 'u> {
     fn is_plain_daemon(&self, unit: &str) -> bool {
         self.members.get(unit).is_none_or(|member| {
             !member.unit.is_oneshot()
-                && !Server::of(member.unit).is_some_and(|server| server.stores_data)
+                && !Server::of(member.unit).is_some_and(|server| server.stores_data())
                 && once_only(self.split.units, member).is_none()
         })
     }
@@ -137,20 +137,20 @@ impl<'a, 'u> Classifier<'a, 'u> {
             if !listed && !proposed.is_some_and(|it| matches!(it.list, List::Role(_))) {
                 continue;
             }
-            for step in self.needs(user, &PULLS) {
+            for step in self.needs(user, &Relation::PULLS) {
                 if let Some(path) = prepared_path(step, user).filter(|_| self.stands_alone(step)) {
                     let reason = format!(
                         "it prepares {path} for `{}`; see that it writes the same in every pod",
                         user.name
                     );
-                    self.bonds.place(step.name, List::Shared, reason);
+                    self.bonds.assign(step.name, List::Shared, reason);
                 }
             }
         }
     }
 
     /// The node's own services that `member` names under one of `keys`.
-    fn needs(&self, member: &Member, keys: &[&str]) -> Vec<&'u Member<'u>> {
+    fn needs(&self, member: &Member, keys: &[Relation]) -> Vec<&'u Member<'u>> {
         let units = self.split.units.dependencies_of(member.unit, keys);
         let members = units.iter().filter_map(|unit| self.split.member(unit));
         members
@@ -166,7 +166,7 @@ impl<'a, 'u> Classifier<'a, 'u> {
             && units.triggers_of(step.unit).next().is_none()
             && !self.bonds.is_bound(step.name)
             && self
-                .needs(step, &[&PULLS[..], &["After"]].concat())
+                .needs(step, &[&Relation::PULLS[..], &[Relation::After]].concat())
                 .is_empty()
     }
 

@@ -211,13 +211,11 @@ impl PodView {
             .into_iter()
             .map(entry(false))
             .chain(shared.into_iter().map(entry(true)));
-        let image = match pod.kind {
-            PodKind::Service(service) if role.companion => {
-                format!("service {service} and companion")
-            }
-            PodKind::Service(service) => format!("service {service}"),
-            PodKind::Native(_) => "native".into(),
-            PodKind::Systemd => "node image".into(),
+        let image = match (&role.service, pod.kind) {
+            (Some(service), _) if role.companion => format!("service {service} and companion"),
+            (Some(service), _) => format!("service {service}"),
+            (None, PodKind::Native(_)) => "native".into(),
+            (None, PodKind::Systemd) => "node image".into(),
         };
         let metrics = role
             .metrics
@@ -271,7 +269,7 @@ fn ports(ports: &BTreeMap<String, Port>) -> impl Iterator<Item = String> {
 
 fn describe(link: &Link) -> String {
     match &link.via {
-        Via::Binding(key) => format!("{key}="),
+        Via::Binding(key) => format!("{key:?}="),
         Via::Local { used, .. } => used.resource.to_string(),
         Via::Unseen(_) => "probably a local connection".into(),
         Via::Network {

@@ -9,8 +9,9 @@ use std::collections::BTreeSet;
 use pod_spec::names::STATE;
 
 use super::owners::Owners;
+use crate::node::units::Relation;
 use crate::analysis::{
-    DataKind, Member, Preparation, Server, Split, TMP, Via, is_below, is_pool, user_of,
+    DataKind, Member, Preparation, Server, Split, Via, is_below, user_of,
 };
 use crate::finding::Remedy;
 
@@ -47,15 +48,14 @@ pub fn needs(split: &Split, moved: &BTreeSet<&str>) -> Vec<(Remedy, String)> {
             }
         }
         needs.extend(directories(split, &owners, member));
-        if is_pool(member)
+        if let Some(directory) = &member.facts.session_directory
             && member.pods.iter().any(|pod| split.node.scales(pod))
-            && !moves_sessions(member)
         {
             let reason = format!(
-                "PHP keeps the sessions of `{}` in {TMP}, and a login must hold in each pod",
+                "`{}` keeps its sessions in {directory}, and a login must hold in each pod",
                 member.name
             );
-            needs.push((Remedy::volume(TMP, member.pods.iter().copied()), reason));
+            needs.push((Remedy::volume(directory, member.pods.iter().copied()), reason));
         }
     }
     needs
@@ -69,7 +69,7 @@ fn speaks_of(split: &Split, client: &Member, server: &Member) -> bool {
     let mut words = keys.flat_map(|key| key.split(['_', '.']));
     let needed = split
         .units
-        .dependencies_of(client.unit, &["Requires", "Wants"]);
+        .dependencies_of(client.unit, &[Relation::Requires, Relation::Wants]);
     client.application() != server.application()
         && (words.any(|word| word.eq_ignore_ascii_case(server.name))
             || needed.iter().any(|it| it.name == server.unit.name))
@@ -83,7 +83,7 @@ fn bridges(split: &Split, client: &Member, server: &Member) -> Vec<(Remedy, Stri
     let is_known = to_server.any(|it| matches!(it.via, Via::Bridge(_) | Via::Network { .. }));
     let is_elsewhere =
         Server::of(server.unit).is_some_and(|it| client.footprint.reaches_remotely(it));
-    if is_known || is_elsewhere || client.is_bare_process() {
+    if is_known || is_elsewhere {
         return Vec::new();
     }
     let reason = format!(
@@ -104,9 +104,7 @@ fn directories(split: &Split, owners: &Owners, member: &Member) -> Vec<(Remedy, 
         return Vec::new();
     };
     let preparation = split
-        .node
-        .system
-        .as_ref()
+        .node.system()
         .map(Preparation::of)
         .unwrap_or_default();
     let colleagues: Vec<_> = split
@@ -153,9 +151,4 @@ fn directories(split: &Split, owners: &Owners, member: &Member) -> Vec<(Remedy, 
         (Remedy::volume(directory, pods.iter().copied()), reason)
     };
     directories.iter().map(need).collect()
-}
-
-fn moves_sessions(pool: &Member) -> bool {
-    let mut settings = pool.unit.configuration.iter();
-    settings.any(|(key, value)| key.contains("session.save_") || value.contains("session.save_"))
 }

@@ -1,9 +1,10 @@
 //! What a unit does with a path, judged by the setting or the key under which the path stands.
 
 use super::mentions::{Mention, UnitPart};
+use crate::analysis::programs::PROGRAMS;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Access {
+pub enum PathUse {
     /// It reads this file, and fails without it.
     Needs,
     /// It reads the files of this directory, which something else must fill.
@@ -67,36 +68,36 @@ const DATA_WORDS: [&str; 27] = [
     "archive",
 ];
 
-pub fn of(mention: &Mention, path: &str) -> Access {
+pub fn of(mention: &Mention, path: &str) -> PathUse {
     let has = |words: &[&str]| mention.has_word(words);
     let ends_in = |words: &[&str]| mention.ends_in(words);
     match mention.source {
-        UnitPart::Setting("ReadWritePaths" | "BindPaths" | "RequiresMountsFor") => Access::Stores,
-        UnitPart::Setting(_) if mention.is_optional => Access::Unknown,
+        UnitPart::Setting("ReadWritePaths" | "BindPaths" | "RequiresMountsFor") => PathUse::Stores,
+        UnitPart::Setting(_) if mention.is_optional => PathUse::Unknown,
         UnitPart::Setting(
             "EnvironmentFile" | "LoadCredential" | "LoadCredentialEncrypted" | "AssertPathExists",
-        ) => Access::Needs,
+        ) => PathUse::Needs,
         UnitPart::Setting("BindReadOnlyPaths" | "ReadOnlyPaths") if is_secret(path) => {
-            Access::Needs
+            PathUse::Needs
         }
         UnitPart::Setting("BindReadOnlyPaths" | "ReadOnlyPaths" | "WorkingDirectory") => {
-            Access::Browses
+            PathUse::Browses
         }
-        UnitPart::Setting(_) => Access::Unknown,
-        _ if mention.value.contains("sqlite") => Access::Stores,
-        _ if is_secret(path) => Access::Needs,
-        _ if has(&PASSING_WORDS) => Access::Unknown,
-        _ if ends_in(&["root", "alias", "documentroot"]) && !has(&DATA_WORDS) => Access::Browses,
-        _ if has(&SECRET_WORDS) && !ends_in(&["dir", "directory", "home"]) => Access::Needs,
-        _ if has(&DATA_WORDS) => Access::Stores,
-        _ if ends_in(&["file", "filename"]) => Access::Needs,
-        _ => Access::Unknown,
+        UnitPart::Setting(_) => PathUse::Unknown,
+        _ if mention.value.contains("sqlite") => PathUse::Stores,
+        _ if is_secret(path) => PathUse::Needs,
+        _ if has(&PASSING_WORDS) => PathUse::Unknown,
+        _ if ends_in(&["root", "alias", "documentroot"]) && !has(&DATA_WORDS) => PathUse::Browses,
+        _ if has(&SECRET_WORDS) && !ends_in(&["dir", "directory", "home"]) => PathUse::Needs,
+        _ if has(&DATA_WORDS) => PathUse::Stores,
+        _ if ends_in(&["file", "filename"]) => PathUse::Needs,
+        _ => PathUse::Unknown,
     }
 }
 
 /// Whether the path lies where people and tools put secrets.
 pub fn is_secret(path: &str) -> bool {
     let mut directories = path.rsplit('/').skip(1);
-    directories.any(|name| ["secrets", "keys", "agenix"].contains(&name))
+    directories.any(|name| ["secrets", "keys"].contains(&name) || PROGRAMS.secret_directories.contains(&name))
         || path.starts_with("/etc/nixos/")
 }

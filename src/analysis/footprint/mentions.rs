@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use systemd_unit::DirectoryKind;
 use systemd_unit::syntax::literal_words;
 
-use super::paths::DIRECTORIES;
 use crate::analysis::shell;
-use crate::node::units::{Unit, read_lines};
+use crate::node::units::{NodeUnit, read_lines};
 
 /// The settings whose values name files that must exist, or addresses to listen at.
 const SETTINGS: [&str; 20] = [
@@ -103,7 +103,7 @@ impl Mention {
 }
 
 /// `lines` are the unit's [`command_lines`].
-pub fn of(unit: &Unit, triggers: &[&Unit], lines: &[(UnitPart, Vec<String>)]) -> Vec<Mention> {
+pub fn of(unit: &NodeUnit, triggers: &[&NodeUnit], lines: &[(UnitPart, Vec<String>)]) -> Vec<Mention> {
     let mut mentions = Vec::new();
     for (name, value) in unit.environment() {
         if !name.ends_with("PATH") || !value.contains(":/nix/store/") {
@@ -160,9 +160,9 @@ fn mention(group: usize, key: &str, value: &str, source: UnitPart) -> Mention {
     }
 }
 
-fn add_settings(unit: &Unit, mentions: &mut Vec<Mention>) {
+fn add_settings(unit: &NodeUnit, mentions: &mut Vec<Mention>) {
     for key in SETTINGS {
-        for value in unit.values(key).into_iter().chain(unit.common(key)) {
+        for value in unit.values(key) {
             // A negated condition needs nothing, and a bind mount needs its source only.
             let values = match key {
                 _ if value.trim_start_matches('|').starts_with('!') => Vec::new(),
@@ -206,7 +206,7 @@ fn add_arguments(group: usize, source: &UnitPart, command: &[String], mentions: 
 }
 
 /// The unit's commands, those that they give to a shell, and those of its scripts.
-pub fn command_lines(unit: &Unit) -> Vec<(UnitPart, Vec<String>)> {
+pub fn command_lines(unit: &NodeUnit) -> Vec<(UnitPart, Vec<String>)> {
     let variables = variables(unit);
     let mut lines = Vec::new();
     for mut command in unit.commands() {
@@ -225,11 +225,11 @@ pub fn command_lines(unit: &Unit) -> Vec<(UnitPart, Vec<String>)> {
 }
 
 /// The variables with which the unit's scripts start.
-fn variables(unit: &Unit) -> BTreeMap<String, String> {
+fn variables(unit: &NodeUnit) -> BTreeMap<String, String> {
     let mut variables = unit.environment();
-    for (key, root, variable) in DIRECTORIES {
-        if let [name] = unit.list(key).as_slice() {
-            variables.insert(variable.to_owned(), format!("{root}/{name}"));
+    for kind in DirectoryKind::ALL {
+        if let [name] = unit.list(&kind.key()).as_slice() {
+            variables.insert(kind.variable(), format!("{}/{name}", kind.root()));
         }
     }
     variables

@@ -9,13 +9,13 @@ mod servers;
 use std::collections::BTreeSet;
 use std::fmt;
 
-pub use access::Access;
+pub use access::PathUse;
 pub use mentions::UnitPart;
 pub use paths::{ancestors, created_by, is_below, normal_path};
 pub use ports::Listener;
 pub use servers::Server;
 
-use crate::node::units::{Unit, Units};
+use crate::node::units::{NodeUnit, Units};
 use mentions::Mention;
 
 #[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
@@ -57,7 +57,7 @@ impl fmt::Display for Resource {
 pub struct Use {
     pub resource: Resource,
     pub source: UnitPart,
-    pub access: Access,
+    pub access: PathUse,
 }
 
 /// A connection to an address that is not the loopback address.
@@ -102,7 +102,7 @@ pub struct Footprint {
 
 impl Footprint {
     /// What the unit's sockets listen at, and what its path units watch, counts as its own.
-    pub fn of(units: &Units, unit: &Unit) -> Self {
+    pub fn of(units: &Units, unit: &NodeUnit) -> Self {
         let triggers: Vec<_> = units.triggers_of(unit).collect();
         let lines = mentions::command_lines(unit);
         let mentions = mentions::of(unit, &triggers, &lines);

@@ -1,18 +1,12 @@
 //! The files and directories of a footprint.
 
+use systemd_unit::DirectoryKind;
+
 use super::mentions::{Mention, UnitPart};
 use super::{Footprint, Resource, Server, Use, access};
 use crate::analysis::shell;
-use crate::node::units::Unit;
+use crate::node::units::NodeUnit;
 
-/// The settings with which systemd makes a directory, where it makes it, and the variable in which
-/// it tells the unit.
-pub const DIRECTORIES: [(&str, &str, &str); 4] = [
-    ("RuntimeDirectory", "/run", "RUNTIME_DIRECTORY"),
-    ("StateDirectory", "/var/lib", "STATE_DIRECTORY"),
-    ("CacheDirectory", "/var/cache", "CACHE_DIRECTORY"),
-    ("LogsDirectory", "/var/log", "LOGS_DIRECTORY"),
-];
 /// Trees that no unit of a node provides.
 const EVERYWHERE: [&str; 8] = [
     "/nix",
@@ -25,20 +19,15 @@ const EVERYWHERE: [&str; 8] = [
     "/run/systemd",
 ];
 
-pub fn add(footprint: &mut Footprint, unit: &Unit, mentions: &[Mention]) {
+pub fn add(footprint: &mut Footprint, unit: &NodeUnit, mentions: &[Mention]) {
     let mut provided = Vec::new();
-    for (key, root, _) in DIRECTORIES {
-        for entry in unit.list(key) {
+    for kind in DirectoryKind::ALL {
+        for entry in unit.list(&kind.key()) {
             // `directory:link:flags`
-            let names = entry.split(':').take(2);
-            provided.extend(names.filter_map(|name| normal_path(&format!("{root}/{name}"))));
+            let paths = entry.split(':').take(2).map(|name| format!("{}/{name}", kind.root()));
+            provided.extend(paths.filter_map(|path| normal_path(&path)));
         }
     }
-    provided.extend(
-        unit.list("ConfigurationDirectory")
-            .iter()
-            .map(|name| format!("/etc/{name}")),
-    );
     for command in &footprint.commands {
         footprint.creates.extend(created_by(command));
         if creates_files(command) {

@@ -1,11 +1,14 @@
 //! The ports of a footprint. The key of an address tells whether the unit listens or connects.
 
+use std::sync::LazyLock;
+
+use crate::analysis::programs::PROGRAMS;
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use super::mentions::{Mention, UnitPart};
-use super::{Access, Footprint, Remote, Resource, Server, Use};
-use crate::node::units::Unit;
+use super::{PathUse, Footprint, Remote, Resource, Server, Use};
+use crate::node::units::NodeUnit;
 
 const HOST_WORDS: [&str; 8] = [
     "host",
@@ -19,10 +22,10 @@ const HOST_WORDS: [&str; 8] = [
 ];
 const PORT_WORDS: [&str; 2] = ["port", "p"];
 /// Words of a key that is about the unit itself, as in `HTTP_PORT`.
-const OWN_WORDS: [&str; 11] = [
-    "http", "https", "web", "app", "service", "grpc", "b", "granian", "gunicorn", "uvicorn",
-    "mysqld",
-];
+static OWN_WORDS: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    let general = ["http", "https", "web", "app", "service", "grpc", "b"];
+    [&general[..], &PROGRAMS.own_port_words].concat()
+});
 /// Words of a key whose address the unit tells others, or compares, and never calls.
 const PUBLIC_WORDS: [&str; 12] = [
     "base", "public", "root", "origin", "origins", "external", "site", "domain", "allowed",
@@ -115,7 +118,7 @@ struct Address<'a> {
     port: Option<u16>,
 }
 
-pub fn add(footprint: &mut Footprint, unit: &Unit, mentions: &[Mention]) {
+pub fn add(footprint: &mut Footprint, unit: &NodeUnit, mentions: &[Mention]) {
     let server = Server::of(unit);
     let mut names_own_port = false;
     let partners = partners(mentions);
@@ -164,7 +167,7 @@ pub fn add(footprint: &mut Footprint, unit: &Unit, mentions: &[Mention]) {
                 footprint.uses.push(Use {
                     resource: Resource::Port(port),
                     source: mention.source.clone(),
-                    access: Access::Unknown,
+                    access: PathUse::Unknown,
                 });
             }
         } else {
@@ -173,7 +176,7 @@ pub fn add(footprint: &mut Footprint, unit: &Unit, mentions: &[Mention]) {
             footprint.remotes.push(Remote { host, port, hints });
         }
     }
-    if let Some(server) = server.filter(|server| !names_own_port || !server.stores_data) {
+    if let Some(server) = server.filter(|server| !names_own_port || !server.stores_data()) {
         footprint.provides.insert(Resource::Port(server.port));
     }
     if let Some(server) = server {
@@ -286,7 +289,7 @@ fn stem(mention: &Mention) -> Vec<&str> {
 }
 
 /// Whether the key names nothing but the unit itself.
-fn is_own(mention: &Mention, unit: &Unit) -> bool {
+fn is_own(mention: &Mention, unit: &NodeUnit) -> bool {
     let is_own = |word: &&str| {
         OWN_WORDS.contains(word)
             || unit

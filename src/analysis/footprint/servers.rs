@@ -1,62 +1,45 @@
 //! The servers that applications share, whose ports seldom stand in their units.
 
-use crate::node::units::Unit;
+use std::sync::LazyLock;
 
-#[derive(Debug, PartialEq)]
+use serde::Deserialize;
+
+use crate::node::units::NodeUnit;
+
+/// An entry of `nix/families/servers.json`.
+#[derive(Debug, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Server {
     /// The name of its unit. A final `-` stands for any ending.
-    units: &'static [&'static str],
+    units: Vec<&'static str>,
     /// The schemes and the words of keys with which clients name it.
-    words: &'static [&'static str],
+    words: Vec<&'static str>,
     pub port: u16,
-    /// Whether a unit that is ordered after it surely connects to it.
-    pub stores_data: bool,
+    holds: Holds,
+    /// Where its module has it listen. `{port}` stands for the port that it serves.
+    socket: Option<&'static str>,
+    /// How many parts of its version name a format of its files.
+    major_parts: usize,
 }
 
-const fn server(
-    units: &'static [&'static str],
-    words: &'static [&'static str],
-    port: u16,
-) -> Server {
-    let stores_data = port != 25;
-    Server {
-        units,
-        words,
-        port,
-        stores_data,
-    }
+#[derive(Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Holds {
+    /// The records of an application.
+    Records,
+    /// Other data that its clients read back, such as a cache or an index.
+    Data,
+    /// Only what it passes on.
+    Queue,
 }
 
-const SERVERS: [Server; 16] = [
-    server(
-        &["postgresql"],
-        &["postgres", "postgresql", "pg", "pgsql"],
-        5432,
-    ),
-    server(&["mysql"], &["mysql", "mysql2", "mariadb"], 3306),
-    server(&["redis", "redis-"], &["redis", "rediss", "valkey"], 6379),
-    server(&["memcached"], &["memcached", "memcache"], 11211),
-    server(&["mongodb"], &["mongodb", "mongo"], 27017),
-    server(&["rabbitmq"], &["amqp", "rabbitmq"], 5672),
-    server(&["clickhouse"], &["clickhouse"], 8123),
-    server(
-        &["elasticsearch", "opensearch"],
-        &["elasticsearch", "opensearch", "es"],
-        9200,
-    ),
-    server(&["pgbouncer"], &["pgbouncer"], 6432),
-    server(&["influxdb", "influxdb2"], &["influxdb", "influx"], 8086),
-    server(&["couchdb"], &["couchdb"], 5984),
-    server(&["cassandra"], &["cassandra"], 9042),
-    server(&["cockroachdb"], &["cockroachdb"], 26257),
-    server(&["etcd"], &["etcd"], 2379),
-    server(&["meilisearch"], &["meilisearch", "meili"], 7700),
-    server(&["postfix"], &["smtp"], 25),
-];
+static SERVERS: LazyLock<Vec<Server>> = LazyLock::new(|| {
+    serde_json::from_str(include_str!("../../../nix/families/servers.json")).expect("servers.json has these fields")
+});
 
 impl Server {
     /// The server that this unit is.
-    pub fn of(unit: &Unit) -> Option<&'static Self> {
+    pub fn of(unit: &NodeUnit) -> Option<&'static Self> {
         let name = unit.service_name().filter(|_| !unit.is_oneshot())?;
         let keeps_state = !unit.list("StateDirectory").is_empty();
         Self::of_name(name).filter(|server| keeps_state || server.units.contains(&name))
@@ -71,11 +54,7 @@ impl Server {
 
     /// Where its module has it listen, if no unit or setting says so. `port` is the one it serves.
     pub fn socket(&self, port: u16) -> Option<String> {
-        match self.units {
-            ["postgresql"] => Some(format!("/run/postgresql/.s.PGSQL.{port}")),
-            ["mysql"] => Some("/run/mysqld/mysqld.sock".into()),
-            _ => None,
-        }
+        Some(self.socket?.replace("{port}", &port.to_string()))
     }
 
     /// Whether a package of this name may be the server's program.
@@ -86,11 +65,7 @@ impl Server {
 
     /// The part of a version that names a format of its files.
     pub fn major<'v>(&self, version: &'v str) -> Vec<&'v str> {
-        let is_in_two_parts = self.is_database() && !self.words.contains(&"postgresql");
-        version
-            .split('.')
-            .take(if is_in_two_parts { 2 } else { 1 })
-            .collect()
+        version.split('.').take(self.major_parts).collect()
     }
 
     pub fn all() -> impl Iterator<Item = &'static Self> {
@@ -103,7 +78,12 @@ impl Server {
     }
 
     pub fn is_database(&self) -> bool {
-        [5432, 3306, 27017].contains(&self.port)
+        self.holds == Holds::Records
+    }
+
+    /// Whether a unit that is ordered after it surely connects to it.
+    pub fn stores_data(&self) -> bool {
+        self.holds != Holds::Queue
     }
 
     pub fn named(word: &str) -> Option<&'static Self> {

@@ -24,7 +24,7 @@ pub fn complete(
         return Ok(());
     };
     let pod = shipped::add_to(evaluated)?;
-    refuse_findings(&document.pod, &pod)?;
+    refuse_findings(document, &pod)?;
     shipped::ensure_same_containers(evaluated, &pod)?;
     if pod != *evaluated {
         let mut json: Value = serde_json::from_slice(json)?;
@@ -35,8 +35,9 @@ pub fn complete(
     Ok(())
 }
 
-fn refuse_findings(name: &str, pod: &NativePod) -> Result<()> {
-    let findings = check_pod(name, pod).into_iter();
+fn refuse_findings(document: &Document, pod: &NativePod) -> Result<()> {
+    let name = &document.pod;
+    let findings = check_pod(name, document.service.is_some(), pod).into_iter();
     let lines: Vec<_> = findings
         .map(|it| format!("[{}]: {}\n  help: {}", it.code, it.message, it.help))
         .collect();

@@ -29,13 +29,10 @@ pub fn add_to(evaluated: &NativePod) -> Result<NativePod> {
         let Some(unit) = layout.units.get(name) else {
             continue;
         };
-        let sockets = unit.service().into_iter().flat_map(|it| &it.sockets);
-        let wanted = unit.related(Relation::Wants);
-        let required = [Relation::Requires, Relation::BindsTo].map(|how| unit.related(how));
-        let required: BTreeSet<_> = required.into_iter().flatten().collect();
+        let wanted = unit.related(&[Relation::Wants]);
+        let required: BTreeSet<_> = unit.related(&[Relation::Requires, Relation::BindsTo]).collect();
         for other in wanted
             .chain(required.iter().copied())
-            .chain(sockets.map(String::as_str))
         {
             if layout.units.contains_key(other) || find(other, packages).next().is_none() {
                 continue;

@@ -9,7 +9,7 @@ use k8s_openapi::api::rbac::v1::PolicyRule;
 use pod_spec::handover::{
     ASSIGNMENT_VARIABLE, Assignment, Need, Store, UNITS_ANNOTATION, layout_name, ledger_name,
 };
-use pod_spec::names::{HELD, POD_IP_VARIABLE, POD_VARIABLE, SERVICE_ID};
+use pod_spec::names::{HELD, POD_IP_VARIABLE, POD_VARIABLE, SIDECAR_ID};
 use pod_spec::native::Level;
 
 use super::container::{as_user, env, memory_volume, mount, pod_field, read_only, restricted};
@@ -55,7 +55,7 @@ pub fn attach(pod: &Pod, spec: &mut PodSpec) {
         let mounts = container.volume_mounts.get_or_insert_default();
         mounts.push(read_only(HELD_VOLUME, HELD));
     }
-    let mut holder = container(pod, spec, "handover", "units", SERVICE_ID);
+    let mut holder = container(pod, spec, "handover", "units", SIDECAR_ID);
     let command = holder.command.get_or_insert_default();
     command.extend(pod.runs_once().then(|| "--runs-once".into()));
     let mounts = holder.volume_mounts.get_or_insert_default();
@@ -83,7 +83,7 @@ fn add_movers(pod: &Pod, spec: &mut PodSpec, own: &[Need]) {
         let uid = match has_root(pod) {
             true => 0,
             // A Job fetches into the main claim, and any user can wait for it.
-            false if store.is_main() => by_user.keys().last().copied().unwrap_or(SERVICE_ID),
+            false if store.is_main() => by_user.keys().last().copied().unwrap_or(SIDECAR_ID),
             false => store.owner,
         };
         by_user.entry(uid).or_default().push(need.clone());

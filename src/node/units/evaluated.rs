@@ -1,13 +1,13 @@
-//! The units as `nix/describe-units.nix` gives them.
+//! The units as `nix/model/definitions.nix` gives them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
-use super::{AddressOption, Name, NamedFile, Unit, UnitOrigin, Units};
+use super::{AddressOption, Name, NamedFile, Relation, NodeUnit, UnitOrigin, Units};
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(deny_unknown_fields)]
 pub struct Evaluated {
     /// By full name. The services of the platform are left out, unless a list names them.
     pub units: BTreeMap<String, EvaluatedUnit>,
@@ -20,8 +20,8 @@ pub struct Evaluated {
     pub lacks_files: bool,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct EvaluatedUnit {
     masked: bool,
     /// The lines of the unit file that some rule reads.
@@ -57,26 +57,26 @@ impl Evaluated {
         }
         mark_borrowed_files(&mut by_name);
         for (name, definition) in &self.units {
-            for (key, owners) in [
-                ("Wants", &definition.wanted_by),
-                ("Requires", &definition.required_by),
-                ("Upholds", &definition.upheld_by),
+            for (relation, owners) in [
+                (Relation::Wants, &definition.wanted_by),
+                (Relation::Requires, &definition.required_by),
+                (Relation::Upholds, &definition.upheld_by),
             ] {
                 for owner in owners {
                     let owner = aliases.get(owner).unwrap_or(owner);
                     by_name
                         .entry(owner.clone())
-                        .or_insert_with(|| Unit::new(owner, UnitOrigin::Missing))
-                        .depend(key, name);
+                        .or_insert_with(|| NodeUnit::new(owner, UnitOrigin::Missing))
+                        .unit.relate(relation, name);
                 }
             }
         }
         Units::new(by_name, aliases)
     }
 
-    fn unit(&self, name: &str, definition: &EvaluatedUnit) -> Unit {
+    fn unit(&self, name: &str, definition: &EvaluatedUnit) -> NodeUnit {
         let made_of = |parts: &[&EvaluatedUnit]| {
-            let mut unit = Unit::new(name, UnitOrigin::Node);
+            let mut unit = NodeUnit::new(name, UnitOrigin::Node);
             for part in parts {
                 unit.apply(&part.text);
                 unit.scripts.extend_from_slice(&part.scripts);
@@ -102,7 +102,7 @@ impl Evaluated {
 }
 
 /// Of the units that read one file, the daemon with the shortest name is taken for its server.
-fn mark_borrowed_files(units: &mut BTreeMap<String, Unit>) {
+fn mark_borrowed_files(units: &mut BTreeMap<String, NodeUnit>) {
     let mut units: Vec<_> = units.values_mut().collect();
     units.sort_by_cached_key(|unit| (unit.is_oneshot(), unit.name.len()));
     let mut seen = BTreeSet::new();

@@ -1,4 +1,4 @@
-//! Unit files, read as systemd reads them, from an evaluated node or from a unit directory.
+//! NodeUnit files, read as systemd reads them, from an evaluated node or from a unit directory.
 
 mod evaluated;
 mod named_file;
@@ -8,27 +8,26 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use evaluated::Evaluated;
 pub use named_file::{NamedFile, read_lines};
-pub use systemd_unit::Name;
+use systemd_unit::{BOOT_TARGETS, Graph};
+pub use systemd_unit::{Name, Relation};
 pub use systemd_unit::syntax::words;
-pub use unit::{AddressOption, Unit, UnitOrigin};
-
-/// The dependencies with which a unit that starts also starts another.
-pub const PULLS: [&str; 4] = ["Requires", "Wants", "BindsTo", "Upholds"];
+pub use unit::{AddressOption, NodeUnit, UnitOrigin};
 
 /// Units by their full name, such as `nginx.service`.
 #[derive(Clone, Debug, Default)]
 pub struct Units {
-    by_name: BTreeMap<String, Unit>,
+    by_name: BTreeMap<String, NodeUnit>,
     /// The real name for each other name.
     aliases: BTreeMap<String, String>,
     /// The other names for each real name.
     other_names: BTreeMap<String, Vec<String>>,
     /// For each unit, the sockets, timers and paths that start it.
     triggers: BTreeMap<String, Vec<String>>,
+    graph: Graph,
 }
 
 impl Units {
-    pub fn new(by_name: BTreeMap<String, Unit>, aliases: BTreeMap<String, String>) -> Self {
+    pub fn new(by_name: BTreeMap<String, NodeUnit>, aliases: BTreeMap<String, String>) -> Self {
         let mut units = Self {
             by_name,
             aliases,
@@ -50,11 +49,12 @@ impl Units {
                     .push(trigger.name.clone());
             }
         }
-        Self { triggers, ..units }
+        let graph = Graph::new(units.iter().map(|it| &it.unit), units.aliases.clone());
+        Self { triggers, graph, ..units }
     }
 
     /// The unit with this name or alias. The template stands in for an instance that nothing defines.
-    pub fn get(&self, name: &str) -> Option<&Unit> {
+    pub fn get(&self, name: &str) -> Option<&NodeUnit> {
         let named = |name: &str| {
             let real = self.aliases.get(name).map_or(name, String::as_str);
             self.by_name.get(real)
@@ -63,16 +63,16 @@ impl Units {
     }
 
     /// The unit for a name of `systemd.services`.
-    pub fn service(&self, name: &str) -> Option<&Unit> {
+    pub fn service(&self, name: &str) -> Option<&NodeUnit> {
         self.get(&format!("{name}.service"))
     }
 
     /// Every unit that is not masked.
-    pub fn iter(&self) -> impl Iterator<Item = &Unit> {
+    pub fn iter(&self) -> impl Iterator<Item = &NodeUnit> {
         self.by_name.values().filter(|unit| !unit.masked)
     }
 
-    pub fn aliases_of<'a>(&'a self, unit: &'a Unit) -> impl Iterator<Item = &'a str> {
+    pub fn aliases_of<'a>(&'a self, unit: &'a NodeUnit) -> impl Iterator<Item = &'a str> {
         self.other_names
             .get(&unit.name)
             .into_iter()
@@ -81,41 +81,31 @@ impl Units {
     }
 
     /// The sockets, timers and paths that start `unit`.
-    pub fn triggers_of<'a>(&'a self, unit: &'a Unit) -> impl Iterator<Item = &'a Unit> {
+    pub fn triggers_of<'a>(&'a self, unit: &'a NodeUnit) -> impl Iterator<Item = &'a NodeUnit> {
         let names = self.triggers.get(&unit.name).into_iter().flatten();
         names.map(|name| &self.by_name[name])
     }
 
-    /// The units that `unit` names under one of `keys`. A target stands for those that it names.
-    pub fn dependencies_of(&self, unit: &Unit, keys: &[&str]) -> Vec<&Unit> {
-        let mut found = BTreeMap::new();
-        let mut names = unit.dependencies(keys);
-        while let Some(name) = names.pop() {
-            let Some(next) = self.get(&name).filter(|next| !next.masked) else {
-                continue;
-            };
-            let is_new = found.insert(&next.name, next).is_none();
-            if is_new && next.kind() == "target" && !is_boot_target(&next.name) {
-                names.extend(next.dependencies(keys));
-            }
-        }
-        let is_other = |other: &&Unit| other.kind() != "target" && other.name != unit.name;
-        found.into_values().filter(is_other).collect()
+    /// The units that `unit` names in one of these relations. A target stands for those that it names.
+    pub fn dependencies_of(&self, unit: &NodeUnit, relations: &[Relation]) -> Vec<&NodeUnit> {
+        let names = self.graph.dependencies(&unit.name, relations);
+        let named = names.iter().filter_map(|name| self.get(name));
+        let others = named.filter(|it| !it.masked && it.name != unit.name);
+        let by_name: BTreeMap<_, _> = others.map(|it| (&it.name, it)).collect();
+        by_name.into_values().collect()
     }
 
     /// The names of the units that the boot or a unit of the node's own can start.
     pub fn started(&self) -> BTreeSet<&str> {
-        let is_root = |unit: &&Unit| unit.origin == UnitOrigin::Node || is_boot_target(&unit.name);
+        let is_root = |unit: &&NodeUnit| unit.origin == UnitOrigin::Node || BOOT_TARGETS.contains(&&*unit.name);
         let mut queue: Vec<_> = self.iter().filter(is_root).collect();
         let mut started = BTreeSet::new();
         while let Some(unit) = queue.pop() {
             if !unit.masked && started.insert(unit.name.as_str()) {
-                let names = unit
-                    .dependencies(&PULLS)
-                    .into_iter()
-                    .chain(unit.dependencies(&["OnFailure", "OnSuccess"]))
-                    .chain(unit.triggers());
-                queue.extend(names.filter_map(|name| self.get(&name)));
+                let starts = [&Relation::PULLS[..], &[Relation::OnFailure, Relation::OnSuccess]].concat();
+                let triggered = unit.triggers();
+                let names = unit.related(&starts).chain(triggered.as_deref());
+                queue.extend(names.filter_map(|name| self.get(name)));
             }
         }
         started
@@ -152,16 +142,8 @@ impl Units {
     pub fn add_sources(&mut self, evaluated: Self) {
         for (name, source) in evaluated.by_name {
             if let Some(unit) = self.by_name.get_mut(&name) {
-                *unit = source.with_settings_of(unit);
+                *unit = NodeUnit { unit: unit.unit.clone(), origin: unit.origin, masked: unit.masked, ..source };
             }
         }
     }
-}
-
-/// The targets that every boot reaches. To depend on one says nothing about a particular unit.
-fn is_boot_target(name: &str) -> bool {
-    let stages =
-        "default graphical multi-user basic sysinit sockets timers paths network network-online";
-    name.strip_suffix(".target")
-        .is_some_and(|name| stages.split(' ').any(|stage| stage == name))
 }

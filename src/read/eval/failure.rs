@@ -25,7 +25,7 @@ impl Failure {
     }
 
     /// The places that the trace names outside nixpkgs and this project, outermost first.
-    fn places(&self) -> impl Iterator<Item = &str> {
+    fn positions(&self) -> impl Iterator<Item = &str> {
         let places = self.trace.lines().filter_map(|line| {
             let position = line.trim().strip_prefix("at ");
             let definitions = || line.split_once("definitions from `").map(|(_, file)| file);
@@ -47,7 +47,7 @@ impl Failure {
                 .trim_end_matches(|c: char| c == ':' || c.is_ascii_digit())
                 .into()
         };
-        self.places().map(file).collect()
+        self.positions().map(file).collect()
     }
 }
 
@@ -64,7 +64,7 @@ impl fmt::Display for Failure {
             .collect();
         let cause = cause.join("\n  ");
         f.write_str(cause.trim_start().trim_start_matches("error:").trim_start())?;
-        match self.places().last() {
+        match self.positions().last() {
             Some(place) if !cause.contains(place) => write!(f, "\n  reached from {place}"),
             _ => Ok(()),
         }

@@ -20,7 +20,7 @@ use flake::Fingerprints;
 pub use flake::{Checkout, FlakeUrl};
 pub use target::{Target, nix_path, nix_string};
 
-use crate::node::{ImageParts, Method, Node};
+use crate::node::{EvaluatedNode, ImageParts, Method, Node};
 use crate::signals;
 
 /// The `nix` program, with the user's further arguments.
@@ -136,22 +136,22 @@ impl Nix<'_> {
             )
         });
         let query = format!(
-            "({}) ({}) {with_images} [ {modules} ]",
+            "({}) {with_images} [ {modules} ]",
             include_str!("query.nix"),
-            include_str!("shortcuts.nix"),
         );
         let (answer, moved) = match target {
             Target::File(module) => self.evaluate_file(&query, module, method)?,
             Target::Flake { flake, name } => self.evaluate_flake(&query, flake, name)?,
         };
-        let mut node = Node::from_description(answer.description.get())?;
+        let mut node = EvaluatedNode::read(answer.description.get())?;
         node.tags = answer.tags;
         node.image_parts = answer.inventory;
         let of_units = node
             .systemd_services
             .values_mut()
             .flat_map(|unit| &mut unit.files);
-        for file in of_units.chain(&mut node.files) {
+        let of_options = node.evaluation.iter_mut().flat_map(|it| &mut it.files);
+        for file in of_units.chain(of_options) {
             // NixOS names a definition inside an option's value "FILE, via option NAME".
             let name = file.to_string_lossy();
             let name = name.split(", via option").next().unwrap_or_default();

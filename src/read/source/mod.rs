@@ -7,6 +7,7 @@ mod lasting;
 mod reading;
 mod services;
 mod shared;
+mod text_node;
 mod unit;
 mod unit_reads;
 
@@ -19,6 +20,7 @@ use nix_source::{EditRules, Files, Id, Locator, Modules};
 use pod_spec::names::ORDER_PORT;
 
 pub use self::shared::SharedFiles;
+pub use self::text_node::{TextNode, UnitDoubts};
 use crate::finding::{Finding, Site, Span};
 use crate::node::{Method, Node, PortRange};
 
@@ -28,7 +30,7 @@ const OWN_MODULES: [&str; 2] = ["pod-roles/pod-roles", K8S_POD];
 
 /// The parsed modules of a node.
 #[derive(Default)]
-pub struct Sources {
+pub struct ModuleFiles {
     files: Files,
     /// The module file that is the node, if one is.
     entry: Option<PathBuf>,
@@ -38,7 +40,7 @@ pub struct Sources {
     locator: Option<Locator>,
 }
 
-impl Sources {
+impl ModuleFiles {
     /// Parses `entry` and what it imports by relative path.
     pub fn load(entry: &Path) -> Result<Self> {
         let mut sources = Self::empty();
@@ -89,9 +91,10 @@ impl Sources {
     }
 
     /// The node, as far as the text tells.
-    pub fn node(&self, method: Method) -> Result<Node> {
+    pub fn node(&self, method: Method) -> Result<TextNode> {
         self.files.refill();
-        let mut node = reading::read(&self.files, &self.modules)?.node;
+        let mut text = reading::read(&self.files, &self.modules)?.text;
+        let node = &mut text.node;
         let in_pod = self.modules.skipped.iter().any(|key| key == K8S_POD);
         node.method = if in_pod { Method::K8s } else { method };
         if node.method == Method::K8s && !node.roles.is_empty() {
@@ -102,7 +105,8 @@ impl Sources {
                 .tcp_ranges
                 .push(PortRange { from, to });
         }
-        Ok(node)
+        node.assume_pods();
+        Ok(text)
     }
 
     /// The lists that read `config.systemd.services`.
@@ -169,5 +173,4 @@ impl Sources {
 }
 
 #[cfg(test)]
-#[path = "../../../tests/internal/source/mod.rs"]
 mod tests;

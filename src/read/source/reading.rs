@@ -8,8 +8,8 @@ use include_dir::{Dir, include_dir};
 use nix_source::{Definitions, Files, Gap, Id, Merged, Merger, Modules, OtherNames, Type};
 use serde_json::{Value, json};
 
-use super::{foreign, lasting, services};
-use crate::image::Platform;
+use super::{TextNode, foreign, lasting, services};
+use crate::platform::Platform;
 use crate::node::Node;
 
 /// The types of the options that are read without Nix. A new option needs no entry.
@@ -25,7 +25,7 @@ fn may_be_declared(name: &str) -> bool {
 }
 
 pub struct SourceNode {
-    pub node: Node,
+    pub text: TextNode,
     /// For each list, the values of the definitions that count.
     pub lists: HashMap<Vec<String>, Vec<Id>>,
 }
@@ -86,11 +86,12 @@ pub fn read(files: &Files, modules: &Modules) -> Result<SourceNode> {
     if let Some(gap) = services::started_by_targets(files, targets)? {
         merger.gap(&["systemd".into(), "services".into()], &gap);
     }
-    services::read_units(&mut merger, units, foreign.as_deref(), &mut node)?;
-    services::read_modular(&mut merger, modular, &mut node)?;
-    node.gaps = merger.gaps;
+    let mut text = TextNode { node, ..TextNode::default() };
+    services::read_units(&mut merger, units, foreign.as_deref(), &mut text)?;
+    services::read_modular(&mut merger, modular, &mut text)?;
+    text.gaps = merger.gaps;
     let lists = merger.lists;
-    Ok(SourceNode { node, lists })
+    Ok(SourceNode { text, lists })
 }
 
 /// Evaluation takes that of this machine for a node that names none. A computed one is not known,

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Result;
-use nix_source::{Children, Definitions, Files, Merged, Merger, Type, below};
+use nix_source::{Children, Definitions, Files, Gap, Merged, Merger, Type, below};
 
 use super::unit::{Command, UnitText};
-use crate::node::{Gap, Node, SystemdService, UnitDoubts, is_platform_unit, template_of};
+use super::{TextNode, UnitDoubts};
+use crate::node::{SystemdService, is_platform_unit, template_of};
 
 /// The entries of a set of submodules that certainly exist. The others leave a gap.
 fn sure_entries(
@@ -44,7 +45,7 @@ pub fn read_units(
     merger: &mut Merger,
     given: Definitions,
     foreign: Option<&Gap>,
-    node: &mut Node,
+    TextNode { node, units, .. }: &mut TextNode,
 ) -> Result<()> {
     let path = systemd_services();
     if let Some(gap) = foreign {
@@ -76,8 +77,9 @@ pub fn read_units(
             ),
             platform: Some(platform),
             files: defining,
-            commandless: !is_shipped && foreign.is_none() && matches!(command, Command::Absent),
-            doubts: UnitDoubts {
+        };
+        let doubts = UnitDoubts {
+            is_commandless: !is_shipped && foreign.is_none() && matches!(command, Command::Absent),
                 command: match &command {
                     Command::Unknown(gap) if !is_shipped => Some(gap.clone()),
                     Command::Absent if !is_shipped => foreign.cloned(),
@@ -86,8 +88,8 @@ pub fn read_units(
                 platform: platform_doubt,
                 bonds: text.bonds()?,
                 image: Some(text.gap(format!("`systemd.services.{name}` changes its unit"))),
-            },
         };
+        units.insert(name.clone(), doubts);
         commands.insert(name.clone(), command);
         node.systemd_services.insert(name, service);
     }
@@ -109,7 +111,7 @@ pub fn started_by_targets(files: &Files, targets: Definitions) -> Result<Option<
     Ok(None)
 }
 
-pub fn read_modular(merger: &mut Merger, given: Definitions, node: &mut Node) -> Result<()> {
+pub fn read_modular(merger: &mut Merger, given: Definitions, TextNode { node, units, .. }: &mut TextNode) -> Result<()> {
     let path = ["system".to_owned(), "services".to_owned()];
     for (name, entry) in sure_entries(merger, &path, given)? {
         let files = defining_files(merger.files, &entry);
@@ -127,9 +129,10 @@ pub fn read_modular(merger: &mut Merger, given: Definitions, node: &mut Node) ->
             });
         unit.files.extend(files);
         unit.platform = Some(false);
-        unit.commandless = false;
-        unit.doubts.command = None;
-        unit.doubts.platform = None;
+        let doubts = units.entry(name.clone()).or_default();
+        doubts.is_commandless = false;
+        doubts.command = None;
+        doubts.platform = None;
         if let Some(setting) = settings.first() {
             let reason = format!("`system.services.{name}` has settings for systemd");
             let gap = Gap::clone(&merger.files.gap(setting.key, reason));
@@ -138,8 +141,8 @@ pub fn read_modular(merger: &mut Merger, given: Definitions, node: &mut Node) ->
                 reason,
                 ..gap.clone()
             };
-            unit.doubts.bonds.push((None, bond));
-            unit.doubts.image = Some(gap);
+            doubts.bonds.push((None, bond));
+            doubts.image = Some(gap);
         }
         node.modular_services.insert(name.clone(), vec![name]);
     }

@@ -107,7 +107,7 @@ impl<'a> UnitText<'a> {
         Ok(command)
     }
 
-    /// Whether the unit is NixOS's own, as `nix/services.nix` decides it, and why that is not certain.
+    /// Whether the unit is NixOS's own, as `nix/model/services.nix` decides it, and why that is not certain.
     pub fn is_platform(&self, name: &str) -> Result<(bool, Option<Gap>)> {
         let script = self.text(self.option("script"))?;
         if !is_platform_unit(name) || matches!(script, Command::Present) {

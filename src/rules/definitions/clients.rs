@@ -18,9 +18,9 @@ pub fn check(split: &Split) -> Vec<Finding> {
             let message = format!(
                 "`{}` {} is a client of `{}` {}, and nothing tells where that unit listens",
                 client.name,
-                client.place(),
+                client.in_pods(),
                 server.name,
-                server.place()
+                server.in_pods()
             );
             let ports = paste::definition(&pod_roles(&["facts", server.name, "ports"]), "[ … ]");
             let help =

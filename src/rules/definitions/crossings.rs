@@ -1,6 +1,7 @@
 //! `hard-dependency-across-pods`, `shared-local-path` and `loopback-across-pods`.
 
 use super::paste;
+use crate::node::units::Relation;
 use crate::analysis::{
     Endpoint, Link, Member, Resource, Server, Split, TMP, Use, Via, ancestors, in_pod, is_below,
     once_only,
@@ -12,9 +13,9 @@ pub fn crossing(split: &Split, link: &Link) -> Option<Finding> {
     let crossing = Crossing::new(split, link);
     let other = &crossing.other;
     let (finding, needs) = match &link.via {
-        Via::Binding("JoinsNamespaceOf") => (crossing.joined(link.to?), format!("joins {other}")),
+        Via::Binding(Relation::JoinsNamespaceOf) => (crossing.joined(link.to?), format!("joins {other}")),
         Via::Binding(key) => (
-            crossing.bound(key, link.to?),
+            crossing.bound(*key, link.to?),
             format!("is bound to {other}"),
         ),
         Via::Local { used, provided } => (
@@ -29,7 +30,7 @@ pub fn crossing(split: &Split, link: &Link) -> Option<Finding> {
     };
     let finding = link.from.label(finding, needs);
     Some(match link.to {
-        Some(to) => to.label(finding, format!("runs {}", to.place())),
+        Some(to) => to.label(finding, format!("runs {}", to.in_pods())),
         None => finding,
     })
 }
@@ -55,7 +56,7 @@ impl<'a> Crossing<'a> {
         let (other, provider) = match to {
             Some(to) => (
                 format!("`{}`", to.name),
-                format!("`{}` {}", to.name, to.place()),
+                format!("`{}` {}", to.name, to.in_pods()),
             ),
             None => ("its server".into(), format!("a unit {}", in_pod(link.pod))),
         };
@@ -63,7 +64,7 @@ impl<'a> Crossing<'a> {
             split,
             from,
             to,
-            user: format!("`{}` {}", from.name, from.place()),
+            user: format!("`{}` {}", from.name, from.in_pods()),
             together: format!("put `{}` and {other} in one list", from.name),
             other,
             provider,
@@ -106,7 +107,7 @@ impl<'a> Crossing<'a> {
             .mended_by(self.split, &advice, remedies)
     }
 
-    fn bound(&self, key: &str, to: &Member) -> Finding {
+    fn bound(&self, key: Relation, to: &Member) -> Finding {
         let Self {
             user,
             provider,
@@ -116,7 +117,7 @@ impl<'a> Crossing<'a> {
             ..
         } = self;
         let message =
-            format!("{user} has `{key}=` on {provider}, so systemd will not keep it running");
+            format!("{user} has `{key:?}=` on {provider}, so systemd will not keep it running");
         // One definition replaces all bonds of this kind, so each finding gives the same lines.
         let is_near = |name: &String| {
             let member = split.units.get(name).and_then(|unit| split.member(unit));
@@ -124,15 +125,10 @@ impl<'a> Crossing<'a> {
         };
         let (near, far): (Vec<_>, Vec<_>) = from
             .unit
-            .dependencies(&[key])
-            .into_iter()
+            .related(&[key]).map(String::from)
             .partition(is_near);
         let option = |below: &[&'static str]| [&["systemd", "services", from.name], below].concat();
-        let name = if key == "BindsTo" {
-            "BindsTo"
-        } else {
-            "Requisite"
-        };
+        let name = if key == Relation::BindsTo { "BindsTo" } else { "Requisite" };
         let lines = vec![
             paste::forced(
                 &option(&["unitConfig", name]),
@@ -144,7 +140,7 @@ impl<'a> Crossing<'a> {
             ),
         ];
         let advice = format!(
-            "{together}, or change `{key}=` to `Requires=`, which waits for a unit of another pod"
+            "{together}, or change `{key:?}=` to `Requires=`, which waits for a unit of another pod"
         );
         Finding::error(Code::HardDependencyAcrossPods, from.name, message)
             .mended_by_lines(&advice, lines)
@@ -236,7 +232,7 @@ impl<'a> Crossing<'a> {
         // A bridge ends in one pod.
         match self
             .to
-            .filter(|to| to.pods.len() == 1 && !from.is_bare_process() && !to.is_bare_process())
+            .filter(|to| to.pods.len() == 1)
         {
             Some(to) if !endpoints.is_empty() => {
                 let bridge = |endpoint| Remedy::bridge(to, endpoint, from.pods.iter().copied());

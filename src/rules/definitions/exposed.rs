@@ -72,7 +72,7 @@ fn through_ingress(split: &Split, member: &Member, number: u16) -> Option<Findin
 
 /// The ports of a database that is known by its unit's name, or by its usual port.
 fn database_ports(member: &Member) -> Vec<u16> {
-    let is_database = |server: Option<&Server>| server.is_some_and(|it| it.stores_data);
+    let is_database = |server: Option<&Server>| server.is_some_and(|it| it.stores_data());
     let is_known = is_database(Server::of(member.unit));
     let ports = member
         .footprint
@@ -102,7 +102,7 @@ fn report(member: &Member, port: u16, sources: &Sources, option: &[&str]) -> Fin
     let message = format!(
         "the database `{}` {} serves port {port}, which admits {}",
         member.name,
-        member.place(),
+        member.in_pods(),
         admitted.join(" and ")
     );
     let finding = Finding::warning(Code::ExposedDatabase, member.name, message)

@@ -10,7 +10,7 @@ pub fn report(member: &Member, reason: &str) -> Finding {
     let name = member.name;
     let message = format!(
         "`{name}` {} needs a machine, because {reason}",
-        member.place()
+        member.in_pods()
     );
     let advice = match member.placement {
         Placement::Listed(list) => {
@@ -35,7 +35,7 @@ pub fn static_address(member: &Member) -> Option<Finding> {
     let message = format!(
         "`{}` {} listens at {} (from {}), an address of the machine that no pod has",
         member.name,
-        member.place(),
+        member.in_pods(),
         first.host,
         first.source
     );

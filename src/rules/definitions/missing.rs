@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::paste;
-use crate::analysis::{Access, Member, Preparation, Resource, Split, UnitPart, Use};
+use crate::analysis::{PathUse, Member, Preparation, Resource, Split, UnitPart, Use};
 use crate::analysis::{ancestors, is_below, normal_path};
 use crate::finding::{Code, Finding, Remedy, Site};
 use crate::node::{Decryption, System};
@@ -42,10 +42,8 @@ pub fn check(
     // A script that looks for a file goes on to make it, or does without it.
     let tested: BTreeSet<_> = members.iter().flat_map(|it| &it.footprint.tests).collect();
     let is_host_key = |path: &str| {
-        system
-            .ssh_host_keys
-            .iter()
-            .any(|key| path.starts_with(&key.path))
+        let mut keys = split.node.facts.values().flat_map(|it| &it.host_keys);
+        keys.any(|key| path.starts_with(key))
     };
     let mut readers = BTreeMap::<_, Vec<_>>::new();
     for &member in members {
@@ -68,7 +66,30 @@ pub fn check(
         .decryptions
         .iter()
         .filter_map(|it| identity(split, it));
-    files.chain(identities).collect()
+    let withheld = members.iter().flat_map(|it| withheld(split, it));
+    files.chain(withheld).chain(identities).collect()
+}
+
+/// Evaluation decides what a native pod gets, and cannot read the files that a unit names. The rules
+/// can, so they report a file that such a text needs and the pod does not get.
+fn withheld(split: &Split, member: &Member) -> Vec<Finding> {
+    let pods = member.pods.iter().filter_map(|pod| split.node.pods.get(*pod));
+    let report = |(path, reason): (&String, &String)| {
+        let mut uses = member.footprint.used_paths();
+        let (_, used) = uses.find(|(it, used)| is_below(it, path) && used.access == PathUse::Needs)?;
+        let message = format!(
+            "`{}` {} reads {path} (from {}), which its pod does not get: {reason}",
+            member.name,
+            member.in_pods(),
+            used.source
+        );
+        let option = ["systemd", "services", member.name, "restartTriggers"];
+        let line = paste::definition(&option, &paste::strings([path.as_str()]));
+        let finding = Finding::error(Code::MissingFile, member.name, message)
+            .mended_by(split, "name the path in the unit", vec![Remedy::Line(line)]);
+        Some(member.label(finding.about(path), format!("reads {path}")))
+    };
+    pods.flat_map(|it| &it.withheld).filter_map(report).collect()
 }
 
 /// Whether `member` needs `path`, and some pod of it has no source for it.
@@ -83,9 +104,9 @@ pub fn is_missing(
     // A directory below /var/lib is a matter of `state-in-role`, and a file of a unit in another pod
     // is one of `shared-local-path`.
     let is_read = match used.access {
-        Access::Needs => true,
-        Access::Browses => !is_below(path, "/var/lib") && !is_below(path, "/run"),
-        Access::Stores | Access::Unknown => false,
+        PathUse::Needs => true,
+        PathUse::Browses => !is_below(path, "/var/lib") && !is_below(path, "/run"),
+        PathUse::Stores | PathUse::Unknown => false,
     };
     is_read
         && !ALWAYS.iter().any(|tree| is_below(path, tree))
@@ -103,10 +124,10 @@ fn report(split: &Split, path: &str, readers: &[(&Member, &Use)]) -> Option<Find
     let message = format!(
         "`{}` {} reads {path} (from {}), which no image, volume, secret or unit provides there",
         member.name,
-        member.place(),
+        member.in_pods(),
         used.source
     );
-    let (advice, remedy) = if used.access == Access::Browses {
+    let (advice, remedy) = if used.access == PathUse::Browses {
         (
             "put the files into the Nix store, or on a volume",
             Remedy::volume(path, pods),
@@ -174,7 +195,7 @@ fn file_settings(split: &Split, readers: &[(&Member, &Use)], pods: BTreeSet<&str
 /// A key that a pod generates for itself decrypts nothing, so only a secret file is an identity.
 fn identity(split: &Split, decryption: &Decryption) -> Option<Finding> {
     let Decryption {
-        tool, identities, ..
+        tool, identities, option, new_identity, ..
     } = decryption;
     let is_given = |identity: &String| {
         let identity = normal_path(identity).unwrap_or_default();
@@ -189,29 +210,15 @@ fn identity(split: &Split, decryption: &Decryption) -> Option<Finding> {
     if identities.iter().any(is_given) {
         return None;
     }
-    let (root, key_option) = match tool.as_str() {
-        "agenix" => (
-            "age",
-            paste::definition(&["age", "identityPaths"], &paste::strings([NEW_IDENTITY])),
-        ),
-        _ => (
-            "sops",
-            paste::definition(&["sops", "age", "keyFile"], &paste::string(NEW_IDENTITY)),
-        ),
-    };
-    // sops-nix converts only an Ed25519 key of SSH to an age identity.
-    let chosen = identities.iter().min_by_key(|path| path.contains("rsa"));
-    let path = chosen.map_or(NEW_IDENTITY, String::as_str);
-    let mut lines = vec![paste::secret_file(path, &format!("{root}-identity"), &[])];
-    lines.extend(chosen.is_none().then_some(key_option));
+    let path = identities.first().unwrap_or(&new_identity.path);
+    let mut lines = vec![paste::secret_file(path, &format!("{option}-identity"), &[])];
+    lines.extend(identities.is_empty().then(|| new_identity.line.clone()));
     let message = format!("{tool} decrypts its secrets with {path}, which no pod has");
     let finding = Finding::error(Code::MissingFile, tool, message)
         .mended_by_lines(
             "put the private key into a Kubernetes Secret, and add",
             lines,
         )
-        .label(Site::option(&[root]), "needs an identity");
+        .label(Site::option(&[option]), "needs an identity");
     Some(finding.about(path))
 }
-
-const NEW_IDENTITY: &str = "/run/keys/age.txt";

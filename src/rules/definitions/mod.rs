@@ -11,12 +11,11 @@ mod missing;
 mod off_volume;
 mod own_data;
 pub mod paste;
-mod phantom;
+pub mod phantom;
 mod private;
 mod replicated;
 mod state;
 #[cfg(test)]
-#[path = "../../../tests/internal/rules/definitions.rs"]
 mod tests;
 mod ungated;
 mod unserved;
@@ -26,7 +25,7 @@ pub use crossings::crossing;
 
 use crate::analysis::{Link, Preparation, Split, machine_need};
 use crate::finding::{Code, Finding};
-use crate::node::{Acknowledgement, Method, Node, System, pod_roles};
+use crate::node::{Acknowledgement, Method, Node, System};
 
 /// The codes of the rules that need what only evaluation tells of a node.
 const ON_SYSTEM: [Code; 6] = [
@@ -40,7 +39,7 @@ const ON_SYSTEM: [Code; 6] = [
 
 /// The findings that concern one unit of a role alone.
 pub fn unit_warnings(split: &Split, links: &[Link]) -> Vec<Finding> {
-    let preparation = split.node.system.as_ref().map(Preparation::of);
+    let preparation = split.node.system().map(Preparation::of);
     [
         state::check(split, preparation.as_ref(), links),
         replicated::check(split),
@@ -50,13 +49,13 @@ pub fn unit_warnings(split: &Split, links: &[Link]) -> Vec<Finding> {
 
 pub fn check(node: &Node) -> Vec<Finding> {
     let Some(units) = &node.unit_files() else {
-        return phantom::in_source(node);
+        return Vec::new();
     };
     // Only the built units include those that packages ship.
     let are_built = node.built_units.is_some();
     let mut findings = phantom::check(node, units, are_built);
     let mut lasting = Vec::new();
-    let runs_in_pods = node.method == Method::K8s && lists_are_known(node);
+    let runs_in_pods = node.method == Method::K8s;
     let has_roles = !node.roles.is_empty();
     if runs_in_pods {
         let split = Split::new(node, units);
@@ -74,7 +73,7 @@ pub fn check(node: &Node) -> Vec<Finding> {
         let is_lasting = |entry: &&Acknowledgement| off_volume::is_mended_by_default(&split, entry);
         lasting.extend(node.acknowledged.iter().filter(is_lasting));
         findings.extend(private::check(&split, &links));
-        if let Some(system) = &node.system {
+        if let Some(system) = node.system() {
             findings.extend(of_the_machine(&split, system, &links));
         }
     }
@@ -83,7 +82,7 @@ pub fn check(node: &Node) -> Vec<Finding> {
     let may_be_hidden = |entry: &Acknowledgement| {
         let is = |code: Code| entry.code == code.to_string();
         let is_on_system = ON_SYSTEM.into_iter().any(is);
-        match (&node.definitions, units.service(&entry.unit)) {
+        match (node.definitions(), units.service(&entry.unit)) {
             (None, _) if is_on_system => true,
             (Some(definitions), _) if definitions.lacks_files => true,
             (_, None) => false,
@@ -107,7 +106,7 @@ fn of_the_machine(split: &Split, system: &System, links: &[Link]) -> Vec<Finding
     let mut findings = Vec::new();
     let mut members = Vec::new();
     for member in split.placed() {
-        let need = machine_need(split.node, member).filter(|_| !member.is_bare_process());
+        let need = machine_need(split.node, member);
         let finding = need.map(|reason| machine::report(member, &reason));
         // A unit that must leave the pods needs no volume, secret or Service in them.
         if finding
@@ -126,8 +125,6 @@ fn of_the_machine(split: &Split, system: &System, links: &[Link]) -> Vec<Finding
     findings.extend(exposed::check(split));
     findings.extend(everywhere::check(split.node, system));
 
-    // A role that runs a modular service has files and ports by rules of its own.
-    members.retain(|member| !member.is_bare_process());
     findings.extend(unserved::check(split, system, &members, links));
     let preparation = Preparation::of(system);
     let off_volume = off_volume::check(split, system, &preparation, &members);
@@ -138,11 +135,4 @@ fn of_the_machine(split: &Split, system: &System, links: &[Link]) -> Vec<Finding
     findings.extend(missing::check(split, system, &preparation, &members, &lost));
     findings.extend(off_volume);
     findings
-}
-
-/// Without evaluation a list may be computed, and then no unit's pod is certain.
-fn lists_are_known(node: &Node) -> bool {
-    let options = ["roles", "units", "mainUnits", "sharedUnits", "machineUnits"];
-    let gap = |option| node.gaps.touching(&pod_roles(&[option]));
-    options.into_iter().all(|option| gap(option).is_none())
 }

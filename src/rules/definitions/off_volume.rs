@@ -6,9 +6,9 @@ use pod_spec::names::STATE;
 
 use super::paste;
 use crate::analysis::{
-    Access, DataKind, Member, Preparation, Split, ancestors, is_below, normal_path,
+    PathUse, DataKind, Member, Preparation, Split, ancestors, is_below, normal_path,
 };
-use crate::finding::{Code, Finding, Remedy, Site};
+use crate::finding::{Code, Finding, Remedy};
 use crate::node::{Acknowledgement, MAIN, System};
 
 /// Trees whose files are made anew, or are expected to end with the pod.
@@ -52,7 +52,7 @@ pub fn check(
     let found = outermost
         .iter()
         .filter_map(|(directory, writers)| report(split, directory, writers));
-    found.chain(host_keys(split, system, members)).collect()
+    found.chain(host_keys(split, members)).collect()
 }
 
 /// A unit that keeps data in a directory that no entry of `volumes` gives to all its pods.
@@ -82,10 +82,10 @@ fn directories<'a>(
     let used = footprint.used_paths().filter(|(path, used)| {
         let is_on_disk = || is_in_memory(path) == Some(false);
         match used.access {
-            Access::Stores => true,
-            Access::Needs => false,
-            Access::Browses => preparation.owned_directory(path).is_some() || is_on_disk(),
-            Access::Unknown => {
+            PathUse::Stores => true,
+            PathUse::Needs => false,
+            PathUse::Browses => preparation.owned_directory(path).is_some() || is_on_disk(),
+            PathUse::Unknown => {
                 let owner = preparation.owned_directory(path).map(|(_, owner)| owner);
                 (owner.is_some() && owner == user.as_deref()) || is_on_disk()
             }
@@ -154,7 +154,7 @@ fn report(split: &Split, directory: &str, writers: &[&Writer]) -> Option<Finding
     let message = format!(
         "`{}` {} keeps data in {directory}, which is on no volume: each new pod starts without it",
         member.name,
-        member.place()
+        member.in_pods()
     );
     let advice = "give the directory a volume, and copy the machine's data into it";
     let finding = Finding::error(Code::StateOffVolume, member.name, message).mended_by(
@@ -172,7 +172,7 @@ fn report(split: &Split, directory: &str, writers: &[&Writer]) -> Option<Finding
 /// right when it was written, so it is not reported as unused.
 pub fn is_mended_by_default(split: &Split, entry: &Acknowledgement) -> bool {
     let codes = [Code::StateOffVolume, Code::MissingFile];
-    let system = split.node.system.iter();
+    let system = split.node.system().into_iter();
     let written = system
         .filter_map(|it| it.written.get(&entry.unit))
         .flatten();
@@ -184,22 +184,22 @@ pub fn is_mended_by_default(split: &Split, entry: &Acknowledgement) -> bool {
         && paths.any(|path| split.lasts_by_default(path, MAIN))
 }
 
-/// The main pod keeps its SSH host keys on its volume. Each pod of a role would invent its own.
-fn host_keys(split: &Split, system: &System, members: &[&Member]) -> Option<Finding> {
+/// The main pod keeps its host keys on its volume. Each pod of a role would invent its own.
+fn host_keys(split: &Split, members: &[&Member]) -> Option<Finding> {
     let server = members
         .iter()
-        .find(|member| ["sshd", "sshd@"].contains(&member.name))?;
+        .find(|member| !member.facts.host_keys.is_empty())?;
     let lacks = |path: &&str| {
         let mut roles = server.pods.iter().filter(|pod| **pod != MAIN);
         roles.any(|pod| !split.lasts(path, pod) && !split.has_secret(path, pod))
     };
-    let keys = system.ssh_host_keys.iter().map(|key| key.path.as_str());
+    let keys = server.facts.host_keys.iter().map(String::as_str);
     let keys: Vec<_> = keys.filter(lacks).collect();
     let first = *keys.first()?;
     let message = format!(
         "`{}` {} has its host keys on no volume ({}): each new pod has other keys, and clients refuse it",
         server.name,
-        server.place(),
+        server.in_pods(),
         keys.join(", ")
     );
     let pods = [paste::definition(
@@ -213,6 +213,5 @@ fn host_keys(split: &Split, system: &System, members: &[&Member]) -> Option<Find
     let finding = Finding::error(Code::StateOffVolume, server.name, message)
         .mended_by_lines("put the machine's keys into a Secret, and add", lines)
         .about(first);
-    let finding = server.label(finding, "needs host keys that last");
-    Some(finding.label(Site::option(&["services", "openssh"]), ""))
+    Some(server.label(finding, "needs host keys that last"))
 }

@@ -29,7 +29,7 @@ pub fn check(split: &Split) -> Vec<Finding> {
                 let mut inner = volumes.values().filter(|it| it.is_in(pod)).map(mount_point);
                 inner.any(|it| it != path && is_below(&it, &path) && is_below(place, &it))
             };
-            if data.is_on_volume_at(&path) && !data.places.iter().all(is_hidden) {
+            if data.is_on_volume_at(&path) && !data.exact_paths.iter().all(is_hidden) {
                 findings.extend(report(split, member, pod, &data, (name, volume)));
             }
         }
@@ -81,7 +81,7 @@ fn report(
     };
     let message = format!(
         "`{unit}` {} keeps a database on the volume `{name}` at {path}, which is open to {others} too",
-        member.place()
+        member.in_pods()
     );
     let finding = Finding::error(Code::SharedDataDirectory, unit, message)
         .about(path)

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::finding::{Code, Finding, Severity, Site};
-use crate::node::units::{Evaluated, Name, Unit, UnitOrigin, Units};
+use crate::node::units::{Evaluated, Name, NodeUnit, UnitOrigin, Units};
 use crate::node::{List, Node, is_platform_unit, template_of};
 
 /// How the services begin that systemd, util-linux and LVM ship or generate for every node.
@@ -19,25 +19,19 @@ const UPSTREAM: [&str; 9] = [
     "blk-availability",
 ];
 
-/// For a node of which only the source text is known.
-pub fn in_source(node: &Node) -> Vec<Finding> {
-    let is_open = node.gaps.covering(&["systemd", "services"]).is_some()
-        || node.gaps.touching(&["systemd", "packages"]).is_some();
-    let services = node.systemd_services.iter();
-    let real: Vec<_> = services
-        .filter(|(_, service)| !service.commandless)
-        .map(|(name, _)| name.as_str())
-        .collect();
+/// For a node of which only the text is known. That gives `commandless` nothing to run.
+pub fn among(node: &Node, commandless: &BTreeSet<&str>) -> Vec<Finding> {
+    let names = node.systemd_services.keys().map(String::as_str);
+    let real: Vec<_> = names.filter(|name| !commandless.contains(name)).collect();
     let is_phantom = |name: &str| {
-        let service = node.systemd_services.get(name);
-        service.is_some_and(|service| service.commandless)
+        commandless.contains(name)
             && !is_upstream(name)
             && template_of(name).is_none_or(|template| {
                 !is_upstream(template) && !node.systemd_services.contains_key(template)
             })
     };
     listed(node)
-        .filter(|(_, name)| !is_open && is_phantom(name))
+        .filter(|(_, name)| is_phantom(name))
         .map(|(list, name)| finding(list, name, &real, &[]))
         .collect()
 }
@@ -46,16 +40,16 @@ pub fn check(node: &Node, units: &Units, are_built: bool) -> Vec<Finding> {
     let unevaluated = Evaluated::default();
     let Evaluated {
         packages, upstream, ..
-    } = node.definitions.as_ref().unwrap_or(&unevaluated);
+    } = node.definitions().unwrap_or(&unevaluated);
     let real = units.iter().filter(|unit| unit.has_command());
-    let real: Vec<_> = real.filter_map(Unit::service_name).collect();
+    let real: Vec<_> = real.filter_map(NodeUnit::service_name).collect();
     let packages: BTreeSet<_> = packages
         .iter()
         .map(String::as_str)
         .filter(|_| !are_built)
         .collect();
     let packages = packages.into_iter().collect::<Vec<_>>();
-    let is_expected = |unit: &Unit| {
+    let is_expected = |unit: &NodeUnit| {
         upstream.contains(&unit.name)
             || Name::new(&unit.name)
                 .template()

@@ -30,7 +30,7 @@ pub fn check(split: &Split, links: &[Link]) -> Vec<Finding> {
         let message = format!(
             "`{}` {} {need}, but `{setting}=` cuts it off from the network",
             member.name,
-            member.place()
+            member.in_pods()
         );
         let finding = Finding::warning(Code::PrivateNetwork, member.name, message)
             .mended_by_lines("give it the network of its pod", lines);
@@ -38,7 +38,7 @@ pub fn check(split: &Split, links: &[Link]) -> Vec<Finding> {
     };
     split
         .placed()
-        .filter(|member| !member.is_bare_process())
+        
         // A container has the network of its pod, whatever its unit says.
         .filter(|member| {
             member

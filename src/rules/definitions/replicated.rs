@@ -13,15 +13,15 @@ pub fn check(split: &Split) -> Vec<Finding> {
             Some(role) if role.replicas > 1 => format!(
                 "each of the {} pods {}",
                 role.replicas,
-                member.place().replacen("in", "of", 1)
+                member.in_pods().replacen("in", "of", 1)
             ),
             Some(_) if member.pods.iter().any(|pod| split.node.scales(pod)) => {
-                format!("each pod {}", member.place().replacen("in", "of", 1))
+                format!("each pod {}", member.in_pods().replacen("in", "of", 1))
             }
             None if member.pods.len() > 1 => "every pod of the node's image".into(),
             _ => return None,
         };
-        let chore = once_only(split.units, member).filter(|_| !member.is_bare_process())?;
+        let chore = once_only(split.units, member)?;
         let name = member.name;
         let help = match chore {
             Chore::Migration if !member.unit.is_oneshot() => "move the migration to a unit of its own in `mainUnits`, unless the program takes a lock for it".into(),

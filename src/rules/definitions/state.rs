@@ -21,7 +21,7 @@ struct Users<'a> {
 }
 
 pub fn check(split: &Split, preparation: Option<&Preparation>, links: &[Link]) -> Vec<Finding> {
-    let members = || split.placed().filter(|member| !member.is_bare_process());
+    let members = || split.placed();
     let mut users = BTreeMap::<_, Users>::new();
     for member in members() {
         for directory in member.footprint.state() {
@@ -141,7 +141,7 @@ fn why_harmless(
 }
 
 fn report(split: &Split, member: &Member, users: &Users, directory: String) -> Finding {
-    let (name, place) = (member.name, member.place());
+    let (name, place) = (member.name, member.in_pods());
     let verb = if member.footprint.fills(&directory) {
         "keeps state in"
     } else {
@@ -162,7 +162,7 @@ fn report(split: &Split, member: &Member, users: &Users, directory: String) -> F
     let others = || users.least.values().filter(|other| other.name != name);
     let apart = others().filter(|other| other.pods.is_disjoint(&member.pods));
     if let Some(other) = apart.min_by_key(|other| other.rank()) {
-        message += &format!("; `{}` {} has a separate copy", other.name, other.place());
+        message += &format!("; `{}` {} has a separate copy", other.name, other.in_pods());
     }
     if let Some(other) = others().find(|other| other.is_shared()) {
         message += &format!("; `{}` fills it anew in each pod", other.name);

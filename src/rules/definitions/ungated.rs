@@ -2,7 +2,7 @@
 
 use crate::analysis::{Member, Split};
 use crate::finding::{Code, Finding, Site};
-use crate::node::units::{Name, Unit};
+use crate::node::units::{Name, NodeUnit};
 use crate::node::{Placement, Placements, pod_roles};
 
 /// `unclassified-unit` for the services of the directory that the node does not define.
@@ -51,14 +51,14 @@ pub fn triggers(split: &Split) -> Vec<Finding> {
     findings
 }
 
-fn gate(unit: &Unit) -> Option<String> {
-    let mut conditions = unit.common("ConditionEnvironment").into_iter();
+fn gate(unit: &NodeUnit) -> Option<String> {
+    let mut conditions = unit.values("ConditionEnvironment").into_iter();
     conditions.find(|condition| condition.starts_with("POD_ROLE="))
 }
 
-fn report(member: &Member, trigger: &Unit, condition: &str) -> Finding {
+fn report(member: &Member, trigger: &NodeUnit, condition: &str) -> Finding {
     let Name { stem, kind, .. } = Name::new(&trigger.name);
-    let (name, place) = (member.name, member.place());
+    let (name, place) = (member.name, member.in_pods());
     let message = format!(
         "`{}` has no gate and runs in every pod, but the `{name}` that it starts runs only {place}",
         trigger.name

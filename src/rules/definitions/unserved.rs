@@ -7,9 +7,6 @@ use crate::analysis::{Link, Member, Resource, Server, Split, Via};
 use crate::finding::{Code, Finding, Site};
 use crate::node::{MAIN, Port, Protocol, System, pod_roles};
 
-/// The units that serve the ports 80 and 443 if nothing else is known.
-const WEB_SERVERS: [&str; 6] = ["nginx", "caddy", "httpd", "traefik", "haproxy", "lighttpd"];
-
 pub fn check(split: &Split, system: &System, members: &[&Member], links: &[Link]) -> Vec<Finding> {
     let mut servers = BTreeMap::<Port, Vec<&Member>>::new();
     for &member in members {
@@ -114,7 +111,7 @@ fn server_at<'a>(
         .filter(|it| it.port == port)
         .collect();
     let is_web = port.protocol == Protocol::Tcp && [80, 443].contains(&port.port);
-    let web_server = daemons().find(|it| is_web && WEB_SERVERS.contains(&it.name));
+    let web_server = daemons().find(|it| is_web && it.facts.serves_web);
 
     let candidates: Vec<_> = if let Some(stated) = stated {
         stated.iter().copied().filter(is_for_others).collect()
@@ -152,7 +149,7 @@ fn report(split: &Split, port: Port, server: &Member, reason: &str) -> Finding {
     let message = format!(
         "`{}` {} {} {protocol} port {number} and {reason}, but no Service leads to that port",
         server.name,
-        server.place(),
+        server.in_pods(),
         if is_stated {
             "serves"
         } else {
@@ -179,7 +176,7 @@ fn report(split: &Split, port: Port, server: &Member, reason: &str) -> Finding {
     if port.protocol == Protocol::Udp {
         value += "protocol = \"UDP\"; ";
     }
-    if pod == MAIN && Server::of(server.unit).is_some_and(|it| it.stores_data) {
+    if pod == MAIN && Server::of(server.unit).is_some_and(|it| it.stores_data()) {
         value += "sources = { }; ";
     }
     let mut lines = vec![paste::definition(&option, &format!("{{ {value}}}"))];
@@ -222,7 +219,7 @@ fn on_loopback(split: &Split, port: Port, servers: &[&Member]) -> Vec<Finding> {
         let message = format!(
             "`{}` {} binds port {number} to {} only (from {}), so the Service cannot reach it",
             server.name,
-            server.place(),
+            server.in_pods(),
             hosts[0].host,
             hosts[0].source
         );

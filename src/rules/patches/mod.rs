@@ -11,7 +11,6 @@ use crate::analysis::pods::{Pod, PodKind};
 use crate::finding::{Code, Finding, Site};
 use crate::manifests::{self, merge};
 use crate::node::Node;
-use pod_spec::native::Level;
 
 /// What ties a Deployment to its pods, its Service and the node's next apply.
 const FIXED: [&str; 5] = [
@@ -97,7 +96,6 @@ fn harmful_patch(pod: &Pod) -> Vec<Finding> {
     let level = match pod.kind {
         PodKind::Systemd => None,
         PodKind::Native(native) => Some(native.level),
-        PodKind::Service(_) => Some(Level::Restricted),
     };
     let accepted = security::violations(&before["spec"]["template"], level);
     for violation in security::violations(template, level).difference(&accepted) {

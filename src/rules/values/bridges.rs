@@ -46,7 +46,6 @@ pub(super) fn check(values: &mut Values) {
                 );
                 values.refuse(&at("pods"), pod, message, "keep one of them");
             }
-            values.run_units(&at("pods"), [pod], "bridges");
         }
     }
 }

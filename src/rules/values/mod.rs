@@ -22,7 +22,6 @@ struct Values<'a, 'c> {
 }
 
 pub(super) fn check(check: &mut Check) {
-    require_known(check);
     let values = &mut Values { check };
     let node = values.node();
     let settings = &node.k8s;
@@ -49,27 +48,6 @@ pub(super) fn check(check: &mut Check) {
             let option = pod_roles(&["services", service, "environment", name]);
             values.key(&option, &VARIABLE);
         }
-    }
-}
-
-/// Without evaluation, a value that is computed may be any.
-fn require_known(check: &mut Check) {
-    let mut options = vec![
-        k8s(&["clusterDomain"]),
-        k8s(&["imagePullSecrets"]),
-        k8s(&["storage"]),
-        k8s(&["resources"]),
-        k8s(&["served", "sources", "cidrs"]),
-        k8s(&["openbao", "address"]),
-        k8s(&["openbao", "authPath"]),
-        k8s(&["openbao", "nodePolicy"]),
-    ];
-    // Any module of NixOS may add a host, so this would leave every check with `--units` undecided.
-    if check.node.from_source {
-        options.push(vec!["networking", "hosts"]);
-    }
-    for option in options {
-        check.require(Code::InvalidValue, &option.join("."), &option);
     }
 }
 
@@ -134,7 +112,7 @@ impl<'a> Values<'a, '_> {
     }
 
     /// The same, for a fault that rests on all of `group`.
-    fn refuse_if_known(
+    fn refuse_given(
         &mut self,
         group: &[&str],
         option: &[&str],
@@ -143,7 +121,7 @@ impl<'a> Values<'a, '_> {
         help: &str,
     ) {
         let finding = finding(option, value, message, help);
-        self.check.report_if_known(&[group], finding);
+        self.check.report_given(&[group], finding);
     }
 
     /// Whether the value of `option`, or an element of it, has the format. If not, this is reported.
@@ -180,24 +158,6 @@ impl<'a> Values<'a, '_> {
                 let help = suggest(name, roles.keys().chain([&MAIN.to_owned()]), "");
                 let message = format!("the node has no pod `{name}`");
                 self.refuse(option, name, message, &help);
-            }
-        }
-    }
-
-    /// Reports each pod that runs only the process of a modular service, and so cannot have `what`.
-    fn run_units<'v>(
-        &mut self,
-        option: &[&str],
-        pods: impl IntoIterator<Item = &'v String>,
-        what: &str,
-    ) {
-        for pod in pods {
-            if self.node().runs_bare_process(pod) {
-                let message = format!(
-                    "`{pod}` runs the bare process of a modular service, which has no {what}"
-                );
-                let help = format!("set `fediversity.k8s.pods.{pod}.runtime = \"native\";`");
-                self.refuse(option, pod, message, &help);
             }
         }
     }

@@ -61,7 +61,7 @@ pub(super) fn check(values: &mut Values, group: &[&str], amounts: &Amounts) {
                 continue;
             };
             let message = format!("`{text}` of `{name}` for `{owner}` {fault}");
-            values.refuse_if_known(group, &option, text, message, help);
+            values.refuse_given(group, &option, text, message, help);
         }
     }
 }

@@ -53,7 +53,6 @@ pub(super) fn check(values: &mut Values) {
         values.texts(&at("existingClaim"), &volume.existing_claim, &OBJECT_NAME);
         values.texts(&at("subPath"), &volume.sub_path, &SUB_PATH);
         values.pods(&at("pods"), &volume.pods);
-        values.run_units(&at("pods"), &volume.pods, "volumes");
         if !is_free(values, &at("path"), &volume.path) {
             continue;
         }
@@ -80,7 +79,6 @@ pub(super) fn check(values: &mut Values) {
         values.text(&at("secret"), &file.secret, &OBJECT_NAME);
         values.text(&at("key"), &file.key, &SECRET_KEY);
         values.pods(&at("pods"), file.pods.iter().flatten());
-        values.run_units(&at("pods"), file.pods.iter().flatten(), "secret files");
     }
 }
 

@@ -1,4 +1,4 @@
-# A node with one case of each thing that `nix/describe-units.nix` must carry.
+# A node with one case of each thing that `nix/model/definitions.nix` must carry.
 { lib, pkgs, ... }:
 {
   networking.hostName = "node";

@@ -91,7 +91,7 @@ impl Case {
             .any(sets)
     }
 
-    /// The node as `nix/facts.nix` would give it, with the options' defaults filled in.
+    /// The node as `nix/model/request.nix` would give it, with the options' defaults filled in.
     pub fn facts(&self) -> Value {
         let at = |pointer: &str| self.node.pointer(pointer).cloned().unwrap_or(json!({}));
         let open = json!({

@@ -309,7 +309,7 @@ impl<'a> Merger<'a> {
             path.join("."),
             files.excerpt(other.value),
             files.excerpt(one.value),
-            files.place(one.value),
+            files.position(one.value),
         );
         files.error(other.value, message)
     }

@@ -186,12 +186,12 @@ impl Lowering<'_> {
                 Ok(self.push(range, kind))
             }
             Bound::Inherited(from) => {
-                let place = child(from.as_ref()).syntax().text_range();
-                let from = match self.inherited.get(&place) {
+                let range_of_source = child(from.as_ref()).syntax().text_range();
+                let from = match self.inherited.get(&range_of_source) {
                     Some(&from) => from,
                     None => self.expr(from)?,
                 };
-                self.inherited.insert(place, from);
+                self.inherited.insert(range_of_source, from);
                 let select = Kind::Select {
                     from,
                     keys: vec![key],

@@ -1,0 +1,103 @@
+# What the definition of a unit cannot tell. The files of `nix/families` set these options.
+{ lib, ... }:
+let
+  inherit (lib) mkOption types;
+  internal =
+    type: default: description:
+    mkOption {
+      inherit type default description;
+      internal = true;
+    };
+
+  facts.options = {
+    runsOnce = mkOption {
+      type = types.nullOr (types.either types.nonEmptyStr (types.enum [ false ]));
+      default = null;
+      example = "it schedules jobs";
+      description = "Why only one copy of the unit may run, or `false` if several are fine. `null` means that it is not known.";
+    };
+    ports = mkOption {
+      type = types.listOf (types.ints.between 1 65535);
+      default = [ ];
+      example = [ 8096 ];
+      description = "The TCP ports at which the unit listens, though nothing in its definition says so.";
+    };
+    uses = mkOption {
+      type = types.listOf types.str;
+      default = [ ];
+      example = [ "postgresql" ];
+      description = "The names of `systemd.services` of which the unit is a client.";
+    };
+
+    ownData = internal (types.nullOr (
+      types.submodule ownData
+    )) null "The database that it keeps in files.";
+    user =
+      internal (types.nullOr types.str) null
+        "The user of its workers, if that is not its `User=`.";
+    group =
+      internal (types.nullOr types.str) null
+        "The group of its workers, if that is not its `Group=`.";
+    servesWeb =
+      internal types.bool false
+        "Whether it serves the ports 80 and 443, if nothing else is known of them.";
+    runsApplications =
+      internal types.bool false
+        "Whether it runs programs whose settings evaluation cannot see.";
+    sessionDirectory =
+      internal (types.nullOr types.str) null
+        "Where it keeps logins, which each of its pods must know.";
+    hostKeys =
+      internal (types.listOf types.str) [ ]
+        "The keys by which clients know it. It makes those that are missing.";
+    configuration =
+      internal types.raw null
+        "The settings of its configuration file, as nested sets and lists.";
+    addressOptions =
+      internal types.raw { }
+        "The part of `services` that says where it listens, beside `configuration`.";
+    inNativePod = internal types.raw (
+      _: { }
+    ) "From the text of the unit to the changes that `nix/model/native/services.nix` takes.";
+  };
+
+  ownData.options = {
+    directories =
+      internal (types.listOf types.str) [ ]
+        "The directories of its data, beside its `StateDirectory=`.";
+    isServer =
+      internal types.bool false
+        "Whether all of its files are that data, which others reach only through the unit.";
+  };
+
+  decrypter.options = {
+    option = internal types.str "" "The first name of the tool's options.";
+    identities =
+      internal (types.listOf types.str) [ ]
+        "The private keys, of which one must decrypt. The likeliest comes first.";
+    newIdentity =
+      internal types.raw null
+        "The `path` to propose for a key if the node names none, and the `line` that names it.";
+    secrets =
+      internal types.raw [ ]
+        "Each has a `path`, `owner`, `group`, `mode`, `content`, `restart`, and the `units` that it is for.";
+    steps = internal types.str "" "A pattern for the names of its units and activation scripts.";
+    installers =
+      internal (types.listOf types.str) [ ]
+        "The full names of the units that write the secrets where NixOS boots.";
+    nativeRefusals = internal types.raw [ ] "The assertions that apply if a native pod decrypts.";
+  };
+in
+{
+  options.fediversity.podRoles = {
+    facts = mkOption {
+      type = types.attrsOf (types.submodule facts);
+      default = { };
+      example.my-app.runsOnce = "it schedules jobs";
+      description = "What the definition of a unit cannot tell, by its name in `systemd.services`. pod-roles sets defaults for the NixOS modules that it knows.";
+    };
+    decrypters = internal (types.attrsOf (
+      types.submodule decrypter
+    )) { } "The tools that decrypt the node's secrets, by name.";
+  };
+}

@@ -1,0 +1,6 @@
+import ./family.nix "aerospike" (
+  { cfg, dataServer, ... }:
+  {
+    aerospike = dataServer [ cfg.workDir ];
+  }
+)

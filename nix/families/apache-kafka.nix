@@ -1,0 +1,6 @@
+import ./family.nix "apache-kafka" (
+  { dataServer, ... }:
+  {
+    apache-kafka = dataServer [ ];
+  }
+)

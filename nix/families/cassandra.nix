@@ -1,0 +1,6 @@
+import ./family.nix "cassandra" (
+  { cfg, dataServer, ... }:
+  {
+    cassandra = dataServer [ cfg.homeDir ];
+  }
+)

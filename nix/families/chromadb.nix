@@ -1,0 +1,6 @@
+import ./family.nix "chromadb" (
+  { cfg, dataServer, ... }:
+  {
+    chromadb = dataServer [ cfg.dbpath ];
+  }
+)

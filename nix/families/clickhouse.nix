@@ -1,0 +1,6 @@
+import ./family.nix "clickhouse" (
+  { dataServer, ... }:
+  {
+    clickhouse = dataServer [ ];
+  }
+)

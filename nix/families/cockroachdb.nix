@@ -1,0 +1,6 @@
+import ./family.nix "cockroachdb" (
+  { dataServer, ... }:
+  {
+    cockroachdb = dataServer [ ];
+  }
+)

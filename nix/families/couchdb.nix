@@ -1,0 +1,6 @@
+import ./family.nix "couchdb" (
+  { cfg, dataServer, ... }:
+  {
+    couchdb = dataServer [ cfg.databaseDir ];
+  }
+)

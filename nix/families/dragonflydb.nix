@@ -1,0 +1,6 @@
+import ./family.nix "dragonflydb" (
+  { dataServer, ... }:
+  {
+    dragonflydb = dataServer [ ];
+  }
+)

@@ -1,0 +1,6 @@
+import ./family.nix "elasticsearch" (
+  { cfg, dataServer, ... }:
+  {
+    elasticsearch = dataServer [ cfg.dataDir ];
+  }
+)

@@ -1,0 +1,6 @@
+import ./family.nix "etcd" (
+  { cfg, dataServer, ... }:
+  {
+    etcd = dataServer [ cfg.dataDir ];
+  }
+)

@@ -1,0 +1,6 @@
+import ./family.nix "firebird" (
+  { cfg, dataServer, ... }:
+  {
+    firebird = dataServer [ cfg.baseDir ];
+  }
+)

@@ -1,0 +1,6 @@
+import ./family.nix "forgejo" (
+  { cfg, sqliteIfChosen, ... }:
+  {
+    forgejo = sqliteIfChosen cfg.database;
+  }
+)

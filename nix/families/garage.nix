@@ -1,0 +1,6 @@
+import ./family.nix "garage" (
+  { dataServer, ... }:
+  {
+    garage = dataServer [ ];
+  }
+)

@@ -1,0 +1,6 @@
+import ./family.nix "gitea" (
+  { cfg, sqliteIfChosen, ... }:
+  {
+    gitea = sqliteIfChosen cfg.database;
+  }
+)

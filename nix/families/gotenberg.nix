@@ -1,0 +1,6 @@
+import ./family.nix "gotenberg" (
+  { scales, ... }:
+  {
+    gotenberg = scales;
+  }
+)

@@ -1,0 +1,6 @@
+import ./family.nix "grafana" (
+  { cfg, sqliteIfChosen, ... }:
+  {
+    grafana = sqliteIfChosen cfg.settings.database;
+  }
+)

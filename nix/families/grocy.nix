@@ -1,0 +1,6 @@
+import ./family.nix "grocy" (
+  { cfg, sqlite, ... }:
+  {
+    phpfpm-grocy = sqlite [ cfg.dataDir ];
+  }
+)

@@ -1,0 +1,8 @@
+import ./family.nix "haproxy" (
+  { scales, ... }:
+  {
+    haproxy = scales // {
+      servesWeb = true;
+    };
+  }
+)

@@ -1,0 +1,6 @@
+import ./family.nix "headscale" (
+  { cfg, sqliteIfChosen, ... }:
+  {
+    headscale = sqliteIfChosen cfg.settings.database;
+  }
+)

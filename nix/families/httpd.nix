@@ -1,0 +1,8 @@
+import ./family.nix "httpd" (
+  { scales, ... }:
+  {
+    httpd = scales // {
+      servesWeb = true;
+    };
+  }
+)

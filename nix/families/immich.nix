@@ -1,0 +1,6 @@
+import ./family.nix "immich" (
+  { scales, ... }:
+  {
+    immich-machine-learning = scales;
+  }
+)

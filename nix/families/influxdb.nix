@@ -1,0 +1,6 @@
+import ./family.nix "influxdb" (
+  { cfg, dataServer, ... }:
+  {
+    influxdb = dataServer [ cfg.dataDir ];
+  }
+)

@@ -1,0 +1,6 @@
+import ./family.nix "influxdb2" (
+  { dataServer, ... }:
+  {
+    influxdb2 = dataServer [ ];
+  }
+)

@@ -1,0 +1,6 @@
+import ./family.nix "lasuite-docs" (
+  { scales, ... }:
+  {
+    lasuite-docs-celery = scales;
+  }
+)

@@ -1,0 +1,6 @@
+import ./family.nix "lasuite-drive" (
+  { once, ... }:
+  {
+    lasuite-drive-beat = once "it schedules jobs with Celery beat";
+  }
+)

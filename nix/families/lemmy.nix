@@ -1,0 +1,6 @@
+import ./family.nix "lemmy" (
+  { scales, ... }:
+  {
+    lemmy-ui = scales;
+  }
+)

@@ -1,0 +1,3 @@
+import ./family.nix "lighttpd" (_: {
+  lighttpd.servesWeb = true;
+})

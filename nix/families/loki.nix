@@ -1,0 +1,6 @@
+import ./family.nix "loki" (
+  { cfg, dataServer, ... }:
+  {
+    loki = dataServer [ cfg.dataDir ];
+  }
+)

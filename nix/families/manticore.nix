@@ -1,0 +1,6 @@
+import ./family.nix "manticore" (
+  { dataServer, ... }:
+  {
+    manticore = dataServer [ ];
+  }
+)

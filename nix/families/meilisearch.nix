@@ -1,0 +1,6 @@
+import ./family.nix "meilisearch" (
+  { dataServer, ... }:
+  {
+    meilisearch = dataServer [ ];
+  }
+)

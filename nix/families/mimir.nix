@@ -1,0 +1,6 @@
+import ./family.nix "mimir" (
+  { dataServer, ... }:
+  {
+    mimir = dataServer [ ];
+  }
+)

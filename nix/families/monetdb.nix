@@ -1,0 +1,6 @@
+import ./family.nix "monetdb" (
+  { cfg, dataServer, ... }:
+  {
+    monetdb = dataServer [ cfg.dataDir ];
+  }
+)

@@ -1,0 +1,6 @@
+import ./family.nix "mongodb" (
+  { cfg, dataServer, ... }:
+  {
+    mongodb = dataServer [ cfg.dbpath ];
+  }
+)

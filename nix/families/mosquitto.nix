@@ -1,0 +1,6 @@
+import ./family.nix "mosquitto" (
+  { cfg, dataServer, ... }:
+  {
+    mosquitto = dataServer [ cfg.dataDir ];
+  }
+)

@@ -1,0 +1,6 @@
+import ./family.nix "mysql" (
+  { cfg, dataServer, ... }:
+  {
+    mysql = dataServer [ cfg.dataDir ];
+  }
+)

@@ -1,0 +1,6 @@
+import ./family.nix "navidrome" (
+  { sqlite, ... }:
+  {
+    navidrome = sqlite [ ];
+  }
+)

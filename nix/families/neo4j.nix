@@ -1,0 +1,6 @@
+import ./family.nix "neo4j" (
+  { dataServer, ... }:
+  {
+    neo4j = dataServer [ ];
+  }
+)

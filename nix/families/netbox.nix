@@ -1,0 +1,6 @@
+import ./family.nix "netbox" (
+  { scales, ... }:
+  {
+    netbox-rq = scales;
+  }
+)

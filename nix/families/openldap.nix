@@ -1,0 +1,6 @@
+import ./family.nix "openldap" (
+  { dataServer, ... }:
+  {
+    openldap = dataServer [ ];
+  }
+)

@@ -1,0 +1,6 @@
+import ./family.nix "opensearch" (
+  { cfg, dataServer, ... }:
+  {
+    opensearch = dataServer [ cfg.dataDir ];
+  }
+)

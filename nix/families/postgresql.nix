@@ -1,0 +1,6 @@
+import ./family.nix "postgresql" (
+  { cfg, dataServer, ... }:
+  {
+    postgresql = dataServer [ cfg.dataDir ];
+  }
+)

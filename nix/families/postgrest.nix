@@ -1,0 +1,6 @@
+import ./family.nix "postgrest" (
+  { scales, ... }:
+  {
+    postgrest = scales;
+  }
+)

@@ -1,0 +1,6 @@
+import ./family.nix "pretalx" (
+  { scales, ... }:
+  {
+    pretalx-worker = scales;
+  }
+)

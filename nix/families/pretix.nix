@@ -1,0 +1,6 @@
+import ./family.nix "pretix" (
+  { scales, ... }:
+  {
+    pretix-worker = scales;
+  }
+)

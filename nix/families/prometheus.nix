@@ -1,0 +1,6 @@
+import ./family.nix "prometheus" (
+  { dataServer, ... }:
+  {
+    prometheus = dataServer [ ];
+  }
+)

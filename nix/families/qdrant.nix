@@ -1,0 +1,6 @@
+import ./family.nix "qdrant" (
+  { dataServer, ... }:
+  {
+    qdrant = dataServer [ ];
+  }
+)

@@ -1,0 +1,6 @@
+import ./family.nix "rabbitmq" (
+  { cfg, dataServer, ... }:
+  {
+    rabbitmq = dataServer [ cfg.dataDir ];
+  }
+)

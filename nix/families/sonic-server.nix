@@ -1,0 +1,6 @@
+import ./family.nix "sonic-server" (
+  { dataServer, ... }:
+  {
+    sonic-server = dataServer [ ];
+  }
+)

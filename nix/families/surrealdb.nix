@@ -1,0 +1,6 @@
+import ./family.nix "surrealdb" (
+  { dataServer, ... }:
+  {
+    surrealdb = dataServer [ ];
+  }
+)

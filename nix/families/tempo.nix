@@ -1,0 +1,6 @@
+import ./family.nix "tempo" (
+  { dataServer, ... }:
+  {
+    tempo = dataServer [ ];
+  }
+)

@@ -1,0 +1,6 @@
+import ./family.nix "tigerbeetle" (
+  { dataServer, ... }:
+  {
+    tigerbeetle = dataServer [ ];
+  }
+)

@@ -1,0 +1,6 @@
+import ./family.nix "tika" (
+  { scales, ... }:
+  {
+    tika = scales;
+  }
+)

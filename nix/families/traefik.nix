@@ -1,0 +1,3 @@
+import ./family.nix "traefik" (_: {
+  traefik.servesWeb = true;
+})

@@ -1,0 +1,6 @@
+import ./family.nix "typesense" (
+  { dataServer, ... }:
+  {
+    typesense = dataServer [ ];
+  }
+)

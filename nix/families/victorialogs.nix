@@ -1,0 +1,6 @@
+import ./family.nix "victorialogs" (
+  { dataServer, ... }:
+  {
+    victorialogs = dataServer [ ];
+  }
+)

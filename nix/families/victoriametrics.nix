@@ -1,0 +1,6 @@
+import ./family.nix "victoriametrics" (
+  { dataServer, ... }:
+  {
+    victoriametrics = dataServer [ ];
+  }
+)

@@ -1,0 +1,6 @@
+import ./family.nix "victoriatraces" (
+  { dataServer, ... }:
+  {
+    victoriatraces = dataServer [ ];
+  }
+)

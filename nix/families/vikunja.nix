@@ -1,0 +1,6 @@
+import ./family.nix "vikunja" (
+  { cfg, sqliteIfChosen, ... }:
+  {
+    vikunja = sqliteIfChosen cfg.database;
+  }
+)

@@ -1,0 +1,6 @@
+import ./family.nix "weblate" (
+  { once, ... }:
+  {
+    weblate-celery = once "it schedules jobs with Celery beat";
+  }
+)

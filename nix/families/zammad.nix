@@ -1,0 +1,6 @@
+import ./family.nix "zammad" (
+  { once, ... }:
+  {
+    zammad-worker = once "it schedules jobs and fetches the mail";
+  }
+)

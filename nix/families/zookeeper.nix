@@ -1,0 +1,6 @@
+import ./family.nix "zookeeper" (
+  { cfg, dataServer, ... }:
+  {
+    zookeeper = dataServer [ cfg.dataDir ];
+  }
+)

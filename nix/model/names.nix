@@ -1,0 +1,17 @@
+# The constants of `runtime/pod-spec/src/names.rs` that Nix needs. They are explained there, and a
+# test holds the two files together.
+{
+  ACTIVATED = "/run/pod-roles/activated";
+  AGENT = "openbao";
+  DOCUMENTS = "/pod-roles";
+  MAIN = "main";
+  MARKS = "/run/pod-roles";
+  ORDER_PORT = 61000;
+  OUTSIDE_STATE = ".pod-roles.root";
+  POD_INIT = "/bin/pod-init";
+  POD_VARIABLE = "POD_ROLE";
+  SECRETS = "/run/secrets";
+  SECRET_KEYS = "/run/pod-secrets";
+  STATE = "/var/lib";
+  UNREAD_COMMAND = "[Service]\nExecStart=/bin/false\n";
+}

@@ -1,0 +1,155 @@
+# The part of /etc that a pod's image holds.
+{
+  config,
+  options,
+  lib,
+  text,
+  syntax,
+  origins,
+  units,
+  readers,
+  ...
+}:
+let
+  filesOf = origins.filesByName options.environment.etc;
+  isBelow = directories: entry: lib.elem (lib.head (lib.splitString "/" entry.target)) directories;
+
+  # Libraries read these on behalf of any program.
+  isForAll = isBelow (
+    [
+      "gai.conf"
+      "host.conf"
+      "locale.conf"
+      "localtime"
+      "lsb-release"
+      "mtab"
+      "os-release"
+      "pki"
+      "protocols"
+      "services"
+      "ssl"
+      "zoneinfo"
+    ]
+    ++ lib.optional (config.fonts.packages != [ ]) "fonts"
+  );
+  # These serve a login or the machine, and many lead to the whole system.
+  isForMachine = isBelow [
+    "NetworkManager"
+    "apparmor"
+    "apparmor.d"
+    "bash_logout"
+    "bashrc"
+    "dbus-1"
+    "fish"
+    "inputrc"
+    "logrotate.conf"
+    "modprobe.d"
+    "nanorc"
+    "nix"
+    "pam.d"
+    "polkit-1"
+    "profile"
+    "profiles"
+    "sysctl.d"
+    "systemd"
+    "tmpfiles.d"
+    "udev"
+    "zprofile"
+    "zshenv"
+    "zshrc"
+  ];
+
+  # A client reads the configuration of its server too, as `mysql` does /etc/my.cnf.
+  clientsOf =
+    servers:
+    lib.filter (
+      service: lib.any (server: lib.elem server.unit (syntax.listIn service.settings [ "After" ])) servers
+    ) units.all;
+
+  entries = lib.mapAttrsToList (
+    name: entry:
+    let
+      path = "/etc/${entry.target}";
+      files = filesOf.${name};
+      isPlatform = isForMachine entry || lib.all origins.isPlatform files;
+      source = text.plain "${entry.source}";
+      naming = readers.near path ++ lib.optionals (!isPlatform) (readers.near source);
+      relatives = readers.ofModules files;
+    in
+    {
+      inherit path entry isPlatform;
+      isIn =
+        pod:
+        if isPlatform then
+          isForAll entry || readers.isIn pod naming
+        else
+          readers.isUnclaimedFor pod naming
+          || lib.all (lib.hasSuffix "/security/ca.nix") files
+          || readers.isIn pod (naming ++ relatives ++ clientsOf relatives);
+    }
+  ) (lib.filterAttrs (_: entry: entry.enable) config.environment.etc);
+
+  # The configuration of the SSH client includes a file of systemd, for hosts that are local VMs.
+  withoutSystemd =
+    content:
+    let
+      line = "Include ${config.systemd.package}/lib/systemd/ssh_config.d/20-systemd-ssh-proxy.conf";
+    in
+    text.forgetting config.systemd.package (lib.replaceStrings [ line ] [ "" ] content);
+
+  contentOf =
+    accounts:
+    { entry, ... }:
+    let
+      source = "${entry.source}";
+      isCopy = entry.mode != "symlink" && entry.mode != "direct-symlink";
+      id =
+        ids: name:
+        if builtins.match "[+]?[0-9]+" name == null then
+          ids.${name} or 0
+        else
+          lib.toInt (lib.removePrefix "+" name);
+      access = lib.optionalAttrs isCopy {
+        inherit (entry) mode;
+        uid = id (lib.mapAttrs (_: user: user.uid) accounts.users) entry.user;
+        gid = id accounts.groups entry.group;
+      };
+    in
+    # Such a source only repeats the text.
+    if entry.text != null && entry.source.text or null == entry.text then
+      access // { text = withoutSystemd entry.text; }
+    else if isCopy && lib.hasPrefix "${builtins.storeDir}/" source then
+      access // { copy = source; }
+    else
+      { symlink = lib.removeSuffix "/*" source; };
+
+  pam = import ./pam.nix { inherit lib; };
+  ownFiles = accounts: {
+    "/etc/passwd".text = accounts.passwd;
+    # It holds no hash, so all may read it. A daemon that could not would miss who is locked out.
+    "/etc/shadow".text = accounts.shadow;
+    "/etc/group".text = accounts.group;
+    "/etc/nsswitch.conf".text = ''
+      passwd: files
+      group: files
+      hosts: files dns
+    '';
+    "/etc/sudoers" = {
+      text = "root ALL=(ALL:ALL) SETENV: ALL\n";
+      mode = "0440";
+    };
+  };
+  machineId."/etc/machine-id".text = builtins.hashString "md5" config.networking.hostName + "\n";
+in
+pod: accounts:
+let
+  split = lib.partition (it: it.isIn pod) entries;
+  ofNode = lib.listToAttrs (map (it: lib.nameValuePair it.path (contentOf accounts it)) split.right);
+  # As in NixOS, /etc/static has each file too. A volume in /etc hides only the other one.
+  twins = lib.mapAttrs' (path: lib.nameValuePair "/etc/static${lib.removePrefix "/etc" path}") ofNode;
+  files = machineId // ofNode // twins // pam // ownFiles accounts;
+in
+{
+  contents = lib.mapAttrsToList (path: content: content // { inherit path; }) files;
+  leftOut = lib.catAttrs "path" (lib.filter (it: !it.isPlatform) split.wrong);
+}

@@ -1,0 +1,114 @@
+# What the node's own modules ask of the machine, and a native pod would leave undone.
+{
+  config,
+  options,
+  lib,
+  origins,
+  mounts,
+  readers,
+  encrypted,
+  ...
+}:
+let
+  isOwn = file: !origins.isPlatform (toString file);
+
+  # The entries of an option that is a set, as far as the node's own modules define them.
+  ownEntries =
+    path: problemOf:
+    lib.concatLists (
+      lib.mapAttrsToList (
+        name: files:
+        let
+          entries = lib.getAttrFromPath path config;
+        in
+        lib.optionals (lib.any isOwn files && entries ? ${name}) (
+          map (
+            problem:
+            {
+              subject = name;
+              option = path ++ [ name ];
+              readers = readers.ofModules files;
+            }
+            // problem
+          ) (problemOf name entries.${name})
+        )
+      ) (origins.filesByName (lib.getAttrFromPath path options))
+    );
+
+  # A module may add only a dependency to a script of NixOS, as agenix does to `users`.
+  addsText =
+    name:
+    lib.any (
+      { file, value }: isOwn file && value ? ${name} && hasText value.${name}
+    ) options.system.activationScripts.definitionsWithLocations;
+  hasText =
+    script:
+    !lib.isAttrs script
+    || script ? text
+    || lib.any hasText (script.contents or (lib.optional (script ? content) script.content));
+
+  activationScripts = ownEntries [ "system" "activationScripts" ] (
+    name: script:
+    lib.optional (!encrypted.isStep name && addsText name && lib.trim (script.text or script) != "") {
+      message = "the activation script `${name}` would not run, since a native pod boots no system";
+      remedy = "move its work into a unit or into `systemd.tmpfiles.rules`";
+    }
+  );
+
+  wrappers = ownEntries [ "security" "wrappers" ] (
+    name: wrapper:
+    lib.optional (wrapper.enable && (wrapper.setuid || wrapper.setgid || wrapper.capabilities != "")) {
+      message = "the setuid wrapper `${name}` would not work, since no program in a container gains rights";
+      remedy = "turn it off with `security.wrappers.${lib.strings.escapeNixIdentifier name}.enable = lib.mkForce false;` if no unit runs it";
+    }
+  );
+
+  # Only a module's own services are known to use its PAM service.
+  logins = lib.filter (problem: problem.readers != [ ]) (
+    ownEntries [ "security" "pam" "services" ] (
+      name: service:
+      lib.optional (service.enable or true) {
+        message = "the PAM service `${name}` would admit nobody, since an image holds no passwords or login sessions";
+        remedy = "have the daemon check logins against keys or a password file of its own, in place of PAM";
+      }
+    )
+  );
+
+  shippedRules = lib.concatMap (
+    { file, value }:
+    map (package: rec {
+      subject = lib.getName package;
+      message = "the package `${subject}` ships rules of tmpfiles, which evaluation cannot read";
+      remedy = "copy them into `systemd.tmpfiles.rules` and drop the package from `systemd.tmpfiles.packages`";
+      option = [
+        "systemd"
+        "tmpfiles"
+        "packages"
+      ];
+      readers = readersOfModule file;
+    }) (lib.optionals (isOwn file) value)
+  ) (origins.definitionsOf options.systemd.tmpfiles.packages);
+  readersOfModule = file: readers.ofModules [ (toString file) ];
+
+  # A disk only holds files, and `state-off-volume` tells of those. Other mounts bring files along.
+  bringsFiles =
+    it: it.isBind || it.isRemote || builtins.match "overlay|fuse.*|.*fs[.].*" it.type != null;
+  missingMounts = lib.filter (problem: problem.readers != [ ]) (
+    map (it: {
+      inherit (it) option;
+      path = it.where;
+      subject = it.where;
+      message = "nothing would be mounted at ${it.where}, since a container cannot mount";
+      remedy = "give the pod a volume there, with `fediversity.k8s.volumes`";
+      readers = readers.near it.where;
+    }) (lib.filter bringsFiles mounts.all)
+  );
+
+  problems = activationScripts ++ wrappers ++ logins ++ shippedRules ++ missingMounts;
+in
+pod: volumes:
+lib.filter (
+  problem:
+  (readers.isUnclaimedFor pod problem.readers || readers.isIn pod problem.readers)
+  && !lib.elem (problem.path or null) volumes
+) problems

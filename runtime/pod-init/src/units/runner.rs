@@ -1,0 +1,357 @@
+//! The first process of a unit's container. It runs the jobs that the table holds for its units.
+
+use std::collections::VecDeque;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use pod_spec::native::Container;
+use rustix::fs::Mode;
+use rustix::process::{self, Pid};
+use systemd_unit::{Exit, Name, Relation, Service, ServiceType};
+
+use super::activation::{Activation, End};
+use super::events::EventLoop;
+use super::jobs::Clearance;
+use super::notify::{Mailbox, Message};
+use super::ready::has_settled;
+use super::table::{Job, Outcome, Record, State, Table, now};
+use super::triggers::Triggers;
+use super::{Pod, conditions, processes};
+use crate::init::{STOP, TICK};
+use crate::log::{Status, say};
+use crate::volumes;
+use crate::waits;
+
+/// The kubelet signals the containers of a pod that it deletes at about the same time. If this long
+/// has passed and others have no signal yet, it stops this container alone.
+const SAME_TIME: Duration = Duration::from_secs(3);
+/// The longest sleep. It bounds how late a timer is after the clock was set.
+const LONGEST_SLEEP: Duration = Duration::from_secs(60);
+
+pub struct Runner<'a> {
+    pub pod: &'a Pod,
+    pub container: &'a Container,
+    pub service: &'a Service,
+    /// The table as it was last seen.
+    pub table: Table,
+    pub triggers: Triggers<'a>,
+    pub event_loop: EventLoop,
+    departure: Departure,
+    /// The recent starts, for the start limit.
+    starts: VecDeque<Duration>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Departure {
+    Staying,
+    /// It was told to stop, and waits until then to learn whether the whole pod stops.
+    Listening(Duration),
+    Leaving,
+}
+
+/// What happened to the service's processes during one wait.
+#[derive(Default)]
+pub struct Events {
+    pub messages: Vec<Message>,
+    pub exits: Vec<(Pid, Exit)>,
+    /// Each with whether it is for the main process alone.
+    pub signals: Vec<(i32, bool)>,
+}
+
+pub fn run(pod: &Pod, container: &Container) -> Result<ExitCode> {
+    let _volumes = volumes::enter(&pod.native, &pod.layout)?;
+    process::umask(Mode::empty());
+    process::set_child_subreaper(Some(process::getpid()))?;
+    let (store, name) = (&pod.store, &container.name);
+    store.create(name)?;
+    let wake = store.bind(name, "wake")?;
+    let (socket, path) = (store.bind(name, "notify")?, store.file(name, "notify"));
+    let mailbox = Mailbox::new(socket, path, container.identity.uid)?;
+    let mut runner = Runner {
+        pod,
+        container,
+        service: pod.layout.service(container),
+        event_loop: EventLoop::new(wake, mailbox)?,
+        table: store.update(|table| table.enter(&pod.layout, container))?,
+        triggers: Triggers::new(pod, container),
+        departure: Departure::Staying,
+        starts: VecDeque::new(),
+    };
+    runner.run().map(ExitCode::from)
+}
+
+impl<'a> Runner<'a> {
+    pub fn unit(&self) -> &'a str {
+        &self.container.unit
+    }
+
+    pub fn record(&self) -> Record {
+        self.table.get(self.unit())
+    }
+
+    fn update(&mut self, change: impl FnOnce(&mut Table)) -> Result<()> {
+        self.table = self.pod.store.update(change)?;
+        Ok(())
+    }
+
+    pub fn publish(&mut self, change: impl FnOnce(&mut Record)) -> Result<()> {
+        let unit = self.unit();
+        self.update(|table| change(table.record(unit)))
+    }
+
+    /// Starts again what the service upholds, and what has ended while it was starting.
+    pub fn start_upheld(&mut self) -> Result<()> {
+        let (layout, unit) = (&self.pod.layout, self.unit());
+        self.update(|table| {
+            for other in layout.graph.related(unit, Relation::Upholds) {
+                if table.get(other).is_idle() {
+                    table.start(layout, other);
+                }
+            }
+        })
+    }
+
+    /// Whether the service has a stop job whose turn has come.
+    pub fn must_stop(&self) -> bool {
+        self.record().is_to_stop()
+            && !matches!(self.departure, Departure::Listening(_))
+            && self
+                .table
+                .stops_first(&self.pod.layout, self.unit())
+                .is_none()
+    }
+
+    /// Sleeps until something happens, at most until `deadline`, and serves the triggers.
+    pub fn wait(&mut self, deadline: Option<Duration>) -> Result<Events> {
+        // No message tells that a container was killed, so a job looks again by itself.
+        let has_job = self
+            .container
+            .units()
+            .any(|it| self.table.get(it).job.is_some());
+        let longest = if has_job { TICK } else { LONGEST_SLEEP };
+        let deadlines = deadline
+            .into_iter()
+            .chain(self.triggers.deadline(&self.table));
+        let time = deadlines
+            .map(|it| it.saturating_sub(now()))
+            .fold(longest, Duration::min);
+        self.event_loop
+            .wait(&self.triggers.files(&self.table), time)?;
+
+        let mut events = Events::default();
+        let signals = self.event_loop.signals();
+        events.exits = processes::reap();
+        events.messages = std::iter::from_fn(|| self.event_loop.mailbox.receive()).collect();
+        self.table = self.pod.store.read()?;
+        for signal in signals {
+            if STOP.contains(&signal) {
+                self.leave()?;
+            } else if signal != signal_hook::consts::SIGCHLD {
+                events.signals.push((signal, true));
+            }
+        }
+        if !self.record().signals.is_empty() {
+            self.publish(|record| events.signals.append(&mut record.signals))?;
+        }
+        self.listen()?;
+        self.triggers.serve(&mut self.table)?;
+        Ok(events)
+    }
+
+    fn leave(&mut self) -> Result<()> {
+        if self.departure != Departure::Staying {
+            return Ok(());
+        }
+        self.departure = Departure::Listening(now() + SAME_TIME);
+        let container = self.container;
+        self.update(|table| table.leave(container))
+    }
+
+    fn listen(&mut self) -> Result<()> {
+        let Departure::Listening(until) = self.departure else {
+            return Ok(());
+        };
+        let (layout, unit) = (&self.pod.layout, self.unit());
+        if self.table.has_staying_successor(layout, unit) {
+            if now() < until {
+                return Ok(());
+            }
+            self.update(|table| table.restart_running(layout, unit))?;
+        }
+        self.departure = Departure::Leaving;
+        Ok(())
+    }
+
+    /// Returns the status with which the container ends.
+    fn run(&mut self) -> Result<u8> {
+        let mut status = 0;
+        let mut waiting = Status::default();
+        self.triggers.serve(&mut self.table)?;
+        loop {
+            let record = self.record();
+            let end = if record.state == State::Exited {
+                Some(Activation::resume(self)?)
+            } else if self.must_stop() {
+                self.publish(Record::end_stop)?;
+                continue;
+            } else if record.job == Some(Job::Start) {
+                self.start(&mut waiting)?
+            } else if record.job == Some(Job::Reload) {
+                self.publish(|record| record.end_job(Job::Reload, true))?;
+                continue;
+            } else {
+                None
+            };
+            if let Some(end) = end {
+                status = end.status();
+                if self.conclude(&end)? {
+                    return Ok(status);
+                }
+                continue;
+            }
+            if self.departure == Departure::Leaving && record.job.is_none() {
+                self.triggers.stop(&mut self.table)?;
+                return Ok(status);
+            }
+            if record.job.is_none() && self.triggers.has_failed(&self.table) {
+                return Ok(1);
+            }
+            self.wait(None)?;
+        }
+    }
+
+    /// Runs the service from its start to its end. Returns `None` if it is not its turn yet.
+    fn start(&mut self, waiting: &mut Status) -> Result<Option<End>> {
+        let (layout, name) = (&self.pod.layout, self.unit());
+        let refusal = match self.table.clearance(layout, name) {
+            Clearance::WaitFor(other) => {
+                waiting.set(format!("{name} waits for {other}"));
+                return Ok(None);
+            }
+            Clearance::Lacks(other) => {
+                say(format_args!("{name} cannot start without {other}"));
+                Some(Outcome::Dependency)
+            }
+            Clearance::Go => {
+                if let Some(line) = waits::obstacle(&self.pod.document, name) {
+                    waiting.set(line);
+                    return Ok(None);
+                }
+                conditions::refusal(&layout.units[name]).or_else(|| self.count_start())
+            }
+        };
+        waiting.set(String::new());
+        match refusal {
+            Some(outcome) => Ok(Some(End::refused(outcome))),
+            None => Activation::run(self).map(Some),
+        }
+    }
+
+    fn count_start(&mut self) -> Option<Outcome> {
+        let limit = self.pod.layout.units[self.unit()].start_limit;
+        self.starts.retain(|&start| now() - start < limit.interval);
+        if limit.burst == 0 {
+            return None;
+        }
+        if self.starts.len() >= limit.burst {
+            say(format_args!("{} was started too often", self.unit()));
+            return Some(Outcome::StartLimit);
+        }
+        self.starts.push_back(now());
+        None
+    }
+
+    /// Does what follows the end of the service. Returns whether the container ends.
+    fn conclude(&mut self, end: &End) -> Result<bool> {
+        let (layout, unit) = (&self.pod.layout, self.unit());
+        let is_failure = end.outcome.is_failure();
+        let is_needed = self.pod.depends_on(self.container);
+        let (asks_for_restart, is_loss) = (end.asks_for_restart(self.service), self.is_loss(end));
+        // The kubelet counts the crash of a daemon that was up, and keeps its log. Sockets have
+        // to stay open, and a daemon that is not up yet is better off without the kubelet's pauses.
+        let hands_over = is_needed
+            && is_failure
+            && !self.triggers.has_sockets()
+            && has_settled(self.service, &self.record());
+        // Kubernetes counts the restarts of containers, so that of a role's service shows there.
+        let is_of_role = self.pod.document.service.as_deref() == Some(Name::new(unit).stem);
+        let restarts_container =
+            is_of_role && end.has_run && self.record().job == Some(Job::Restart);
+        self.update(|table| {
+            let restarts = asks_for_restart || end.has_run && table.is_upheld(layout, unit);
+            let is_needed_again = is_needed && !restarts && is_loss;
+            let record = table.record(unit);
+            let is_stopped = record.is_to_stop();
+            // A job that came while the service was on its way down is for the next run.
+            if !end.has_started {
+                record.end_job(Job::Start, is_failure);
+            }
+            record.end_job(Job::Reload, true);
+            (record.outcome, record.main_pid, record.cause) = (end.outcome, None, None);
+            record.ended = end.has_run.then(now).or(record.ended);
+            record.state = match (restarts && !is_stopped, end.is_failed_state()) {
+                (true, _) => State::Restarting,
+                (false, true) => State::Failed,
+                (false, false) => State::Inactive,
+            };
+            if is_stopped {
+                return record.end_stop();
+            }
+            record.returns = is_needed_again;
+            table.release_bound(layout, unit, restarts || is_needed_again);
+            let hook = match is_failure {
+                true => Some(Relation::OnFailure),
+                false => end.has_run.then_some(Relation::OnSuccess),
+            };
+            let hook = hook.filter(|_| !restarts).into_iter();
+            for other in hook.flat_map(|hook| layout.graph.related(unit, hook)) {
+                table.trigger(layout, other, unit);
+            }
+        })?;
+        if is_failure {
+            say(format_args!("{unit} has failed: {}", end.outcome.name()));
+        } else if end.has_run {
+            say(format_args!("{unit} has ended"));
+        }
+        match self.record() {
+            _ if restarts_container => Ok(true),
+            record if record.state == State::Restarting => self.restart(hands_over),
+            record => Ok(record.returns && self.departure == Departure::Staying),
+        }
+    }
+
+    /// Whether the pod is left without something that it needs. A plain program that ends with
+    /// success has done its work, and a socket brings its service back.
+    fn is_loss(&self, end: &End) -> bool {
+        let is_done = match self.service.kind {
+            ServiceType::Oneshot => true,
+            ServiceType::Simple | ServiceType::Exec => matches!(end.exit, Some(Exit::Status(_))),
+            _ => false,
+        };
+        end.outcome.is_failure() || end.has_run && !is_done && !self.triggers.has_sockets()
+    }
+
+    /// Waits for `RestartSec=`. Returns whether the container ends, so that the kubelet restarts.
+    fn restart(&mut self, hands_over: bool) -> Result<bool> {
+        let (layout, unit) = (&self.pod.layout, self.unit());
+        let delay = self.service.restart_delay(self.record().restarts);
+        say(format_args!("{unit} starts again in {delay:?}"));
+        let deadline = now().saturating_add(delay);
+        while now() < deadline && !self.record().is_to_stop() {
+            self.wait(Some(deadline))?;
+        }
+        if hands_over && !self.record().is_to_stop() {
+            return Ok(true);
+        }
+        self.update(|table| {
+            let record = table.record(unit);
+            record.state = State::Inactive;
+            if !record.is_to_stop() {
+                record.restarts += 1;
+                table.restart(layout, unit);
+            }
+        })?;
+        Ok(false)
+    }
+}

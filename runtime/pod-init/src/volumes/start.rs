@@ -1,0 +1,183 @@
+//! What happens to the files of a native pod before its first unit starts.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use pod_spec::names::{MARKS, STATE};
+use pod_spec::native::{Layout, Level, PathRules};
+use pod_spec::{NativePod, StableIds};
+
+use super::accounts::Accounts;
+use super::fs_group::{FsGroupUndo, InheritedOwnership};
+use super::maker::Maker;
+use super::storage;
+use super::tree::{self, At};
+use super::{claims, lock, renumber, swap, wait_for_file};
+use crate::init::Stoppable;
+
+/// The init container. As root it makes every path rule. As another user it makes only those of its own
+/// that must exist before the volumes are mounted.
+pub fn prepare(pod: &NativePod) -> Result<()> {
+    let path_rules = PathRules::of(pod, &Layout::of(pod));
+    let _locks = lock::join(&pod.files)?;
+    let maker = Maker {
+        pod,
+        path_rules: &path_rules,
+        is_preparer: true,
+    };
+    match tree::own_uid() {
+        0 => prepare_as_root(&maker),
+        uid => prepare_as(&maker, uid),
+    }
+}
+
+fn prepare_as_root(maker: &Maker) -> Result<()> {
+    let pod = maker.pod;
+    pod.files
+        .volumes
+        .iter()
+        .try_for_each(storage::ensure_open)?;
+    if pod.files.state {
+        let users = pod.users.iter();
+        renumber::to_stable(&StableIds {
+            users: users.map(|(name, user)| (name.clone(), user.uid)).collect(),
+            groups: pod.groups.clone(),
+        })?;
+    }
+    let declared = |path: &Path| {
+        let access = maker.declared(path)?.existing;
+        Some(InheritedOwnership {
+            uid: access.uid?,
+            gid: access.gid?,
+            mode: access.mode?,
+        })
+    };
+    let undo = FsGroupUndo {
+        accounts: Accounts::read()?,
+        declared: &declared,
+        skip: &|_, _| false,
+    };
+    let own_claims = pod.files.volumes.iter().filter(|it| it.sub_path.is_some());
+    let state = pod.files.state.then(|| PathBuf::from(STATE));
+    for root in state.into_iter().chain(own_claims.map(|it| it.claim())) {
+        undo.volume(&root)?;
+    }
+    for volume in &pod.files.volumes {
+        claims::open(volume)?;
+    }
+    maker
+        .path_rules
+        .list
+        .iter()
+        .try_for_each(|it| maker.make(it))?;
+    // Resetting the permissions locked other users out of the lock files, so open them again.
+    lock::join(&pod.files).map(drop)
+}
+
+fn prepare_as(maker: &Maker, uid: u32) -> Result<()> {
+    let pod = maker.pod;
+    if pod.files.state {
+        renumber::mark()?;
+    }
+    for volume in &pod.files.volumes {
+        let top = maker.path_rules.directory(&volume.path);
+        if volume.sub_path.is_none() || top.is_some_and(|it| it.maker == uid) {
+            storage::ensure_open(volume)?;
+            claims::open(volume)?;
+        }
+    }
+    for rule in maker
+        .path_rules
+        .before_mounts(pod)
+        .filter(|it| it.maker == uid)
+    {
+        // Otherwise a later init container of this user makes it, after that of the parent's owner.
+        if maker.locate(&rule.path).parent().is_some_and(Path::exists) {
+            maker.make(rule)?;
+        }
+    }
+    Ok(())
+}
+
+/// Returns when a unit's container can start its unit: no other pod holds the volumes, and the
+/// pod's files are there. The volumes are this pod's while the result lives.
+pub fn enter(pod: &NativePod, layout: &Layout) -> Result<Vec<File>> {
+    let _stoppable = Stoppable::new()?;
+    let locks = lock::join(&pod.files)?;
+    let path_rules = PathRules::of(pod, layout);
+    if pod.level == Level::Restricted {
+        make_own_path_rules(pod, &path_rules)?;
+    }
+    wait_for_path_rules(pod, &path_rules)?;
+    let keepers: BTreeSet<_> = path_rules.secrets.iter().map(|it| it.keeper).collect();
+    for keeper in keepers {
+        wait_for_file(
+            "the secret files; the log of the container secret-files says why",
+            &secrets_mark(keeper),
+        )?;
+    }
+    Ok(locks)
+}
+
+pub fn wait_for_path_rules(pod: &NativePod, path_rules: &PathRules) -> Result<()> {
+    let makers: BTreeSet<_> = path_rules.list.iter().map(|it| it.maker).collect();
+    for uid in makers
+        .into_iter()
+        .filter(|_| pod.level == Level::Restricted)
+    {
+        let what = format!("the containers of the uid {uid} to make their directories");
+        wait_for_file(&what, &mark("rules-of", uid))?;
+    }
+    Ok(())
+}
+
+/// The first container of each user does this once for the pod. All go through the same list, and
+/// wait only for path rules before their own, so none can wait for ever.
+fn make_own_path_rules(pod: &NativePod, path_rules: &PathRules) -> Result<()> {
+    let uid = tree::own_uid();
+    let (guard, done) = (mark("applying", uid), mark("rules-of", uid));
+    let guard = lock::open(&guard).at(&guard)?;
+    guard.lock()?;
+    if done.exists() {
+        return Ok(());
+    }
+    lock::directories(&pod.files).try_for_each(|it| swap::recover_own(&it))?;
+    if pod.files.state {
+        renumber::mark()?;
+    }
+    let maker = Maker {
+        pod,
+        path_rules,
+        is_preparer: false,
+    };
+    let numbered = || path_rules.list.iter().enumerate();
+    for (number, rule) in numbered().filter(|(_, it)| it.maker == uid) {
+        for (earlier, other) in numbered().take(number) {
+            if other.maker != uid && rule.path.starts_with(&other.path) {
+                let what = format!(
+                    "the uid {} to prepare {}",
+                    other.maker,
+                    other.path.display()
+                );
+                wait_for_file(&what, &mark("rule", earlier))?;
+            }
+        }
+        maker.make(rule)?;
+        let mut later = numbered().skip(number);
+        if later.any(|(_, other)| other.maker != uid && other.path.starts_with(&rule.path)) {
+            fs::write(mark("rule", number), "").at(MARKS.as_ref())?;
+        }
+    }
+    fs::write(&done, "").at(&done)
+}
+
+fn mark(kind: &str, number: impl std::fmt::Display) -> PathBuf {
+    format!("{MARKS}/{kind}-{number}").into()
+}
+
+/// The file that tells that a keeper has written each of its files once.
+pub fn secrets_mark((uid, gid): (u32, u32)) -> PathBuf {
+    format!("{MARKS}/secrets-of-{uid}-{gid}").into()
+}

@@ -1,0 +1,278 @@
+//! What each container of a pod mounts, and the containers that tend the pod's files.
+//!
+//! The tool renders the manifests from this, and `pod-init` counts on finding it so.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use crate::names::{AGENT_SECRETS, FS_GROUP, MAIN, MARKS, SECRET_KEYS, STATE, TURN};
+use crate::native::{Layout, Level, PathRules};
+use crate::{Content, Files, NativePod, SecretFile, SecretKey, Volume};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Mounts {
+    /// The pod's `fsGroup`, whose policy must be `OnRootMismatch`.
+    pub fs_group: Option<u32>,
+    /// By the name of the container that runs a unit, or systemd.
+    pub containers: BTreeMap<String, Vec<Mount>>,
+    /// Init containers, in their order. Each runs `pod-init files prepare`.
+    pub preparers: Vec<Helper>,
+    /// Containers that run `pod-init files keep` for as long as the pod lives.
+    pub keepers: Vec<Helper>,
+    /// Whether the pod needs the sidecar that gets its turn to restart.
+    pub takes_turns: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Helper {
+    pub name: String,
+    pub uid: u32,
+    pub gid: u32,
+    pub mounts: Vec<Mount>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mount {
+    pub path: PathBuf,
+    /// The name of the volume in the pod.
+    pub volume: String,
+    pub medium: Medium,
+    pub sub_path: Option<String>,
+    pub is_read_only: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Medium {
+    /// An `emptyDir` in memory. Its mode is 1777.
+    Memory,
+    /// An `emptyDir` on the host's disk. Its mode is 0777.
+    Disk,
+    /// The claim of the main pod.
+    State,
+    /// The claim of the entry of `volumes` that has this name.
+    Claim(String),
+    /// Read-only files at [`SecretKey::item`].
+    Keys(BTreeSet<SecretKey>),
+}
+
+impl Mount {
+    /// The volume in which the sidecar `restarts` passes the turn to the pod's other containers.
+    pub const TURN: &str = "supervisor";
+
+    fn new(path: impl Into<PathBuf>, volume: impl Into<String>, medium: Medium) -> Self {
+        Self {
+            path: path.into(),
+            volume: volume.into(),
+            is_read_only: matches!(medium, Medium::Keys(_)),
+            medium,
+            sub_path: None,
+        }
+    }
+
+    fn read_only(self) -> Self {
+        let is_read_only = true;
+        Self {
+            is_read_only,
+            ..self
+        }
+    }
+
+    /// Without the sticky bit of a volume in memory, one user can rename the file of another.
+    fn turn() -> Self {
+        Self::new(TURN, Self::TURN, Medium::Disk)
+    }
+}
+
+impl Mounts {
+    /// The name of the one container of a pod that boots NixOS.
+    pub const NODE: &str = "node";
+
+    pub fn systemd(pod: &str, files: &Files) -> Self {
+        let takes_turns = takes_turns(pod, files);
+        let run = Mount::new("/run", "run", Medium::Memory);
+        // The runtime's own has 64 MiB, too little for a database.
+        let mut node = vec![run.clone(), Mount::new("/dev/shm", "shm", Medium::Memory)];
+        node.extend(state(files).into_iter().chain(volumes(files)));
+        node.extend(keys("secret-files", &files.secrets));
+        node.extend(takes_turns.then(Mount::turn));
+        let preparer = (!files.volumes.is_empty()).then(|| Helper {
+            name: "prepare".into(),
+            uid: 0,
+            gid: 0,
+            mounts: [run]
+                .into_iter()
+                .chain(state(files))
+                .chain(claims(files))
+                .collect(),
+        });
+        Self {
+            containers: [(Self::NODE.into(), node)].into(),
+            preparers: preparer.into_iter().collect(),
+            takes_turns,
+            ..Self::default()
+        }
+    }
+
+    pub fn native(name: &str, pod: &NativePod, layout: &Layout) -> Self {
+        let (files, path_rules) = (&pod.files, PathRules::of(pod, layout));
+        let run = [("/run", "run"), (MARKS, "marks")];
+        let run = run.map(|(path, volume)| Mount::new(path, volume, Medium::Memory));
+        let mut common = run.to_vec();
+        common.push(Mount::new("/dev/shm", "shm", Medium::Memory));
+        common.push(Mount::new("/var", "var", Medium::Disk));
+        for (number, path) in path_rules.scratch.iter().enumerate() {
+            common.push(Mount::new(path, format!("scratch-{number}"), Medium::Disk));
+        }
+        common.extend(state(files));
+        // A main pod with no claim declares nothing there. A write should fail, and not be lost.
+        if name == MAIN
+            && !files.state
+            && !path_rules.list.iter().any(|it| it.path.starts_with(STATE))
+        {
+            common.push(Mount::new(STATE, "no-state", Medium::Disk).read_only());
+        }
+
+        let mut mounts = Self {
+            fs_group: (pod.level == Level::Restricted).then_some(FS_GROUP),
+            takes_turns: takes_turns(name, files),
+            ..Self::default()
+        };
+        let private: BTreeSet<_> = layout
+            .containers
+            .iter()
+            .flat_map(|it| &it.private_tmp)
+            .collect();
+        for container in &layout.containers {
+            let is_own = |key: &&String| Some(*key) == container.private_tmp.as_ref();
+            let mut own = [common.clone(), temporary(private.iter().position(is_own))].concat();
+            own.retain(|it| files.volumes.iter().all(|volume| volume.path != it.path));
+            own.extend(volumes(files));
+            mounts.containers.insert(container.name.clone(), own);
+        }
+
+        let mut makers = vec![0];
+        if pod.level == Level::Restricted {
+            makers = path_rules.before_mounts(pod).map(|it| it.maker).collect();
+            makers.dedup();
+            if makers.is_empty() && !files.volumes.is_empty() {
+                makers.extend(layout.containers.first().map(|it| it.identity.uid));
+            }
+        }
+        for uid in makers {
+            let mut containers = layout.containers.iter().map(|it| &it.identity);
+            let identity = containers.find(|it| it.uid == uid && uid != 0);
+            let claims = claims(files).collect();
+            mounts.preparers.push(Helper {
+                name: mounts.free_name("prepare"),
+                uid,
+                gid: identity.map_or(0, |it| it.gid),
+                mounts: [common.clone(), temporary(None), claims].concat(),
+            });
+        }
+
+        let keepers: BTreeSet<_> = path_rules.secrets.iter().map(|it| it.keeper).collect();
+        for (number, (uid, gid)) in keepers.into_iter().enumerate() {
+            let copies = path_rules
+                .secrets
+                .iter()
+                .filter(|it| it.keeper == (uid, gid));
+            let secrets: Vec<_> = copies.map(|copy| copy.secret.clone()).collect();
+            let mut own = run.to_vec();
+            own.extend(keys(&format!("secret-files-{number}"), &secrets));
+            if secrets
+                .iter()
+                .any(|it| matches!(it.content, Content::OpenBao(_)))
+            {
+                own.push(Mount::new(AGENT_SECRETS, "secrets", Medium::Memory).read_only());
+            }
+            // An identity of sops or age can lie on a volume.
+            let mut parts = secrets.iter().flat_map(|it| it.content.parts());
+            if parts.any(|it| matches!(it, Content::Output { .. })) {
+                let lasting = state(files)
+                    .into_iter()
+                    .chain(files.volumes.iter().map(at_path));
+                own.extend(lasting);
+            }
+            own.extend(mounts.takes_turns.then(Mount::turn));
+            mounts.keepers.push(Helper {
+                name: mounts.free_name("secret-files"),
+                uid,
+                gid,
+                mounts: own,
+            });
+        }
+        mounts
+    }
+
+    /// A unit keeps its name, so a helper gives way.
+    pub fn free_name(&self, wish: &str) -> String {
+        let helpers = self
+            .preparers
+            .iter()
+            .chain(&self.keepers)
+            .map(|it| &it.name);
+        let taken: BTreeSet<_> = self.containers.keys().chain(helpers).collect();
+        let numbered = (2..).map(|number| format!("{wish}-{number}"));
+        let mut names = std::iter::once(wish.to_owned()).chain(numbered);
+        names.find(|name| !taken.contains(name)).unwrap_or_default()
+    }
+}
+
+/// The main pod has one replica, so it waits for nobody.
+pub fn takes_turns(pod: &str, files: &Files) -> bool {
+    pod != MAIN && files.restarts_units()
+}
+
+/// Programs such as Ruby refuse a `/tmp` without the sticky bit, which only memory has.
+fn temporary(private: Option<usize>) -> Vec<Mount> {
+    let suffix = private.map_or(String::new(), |number| format!("-{number}"));
+    vec![
+        Mount::new("/tmp", format!("tmp{suffix}"), Medium::Memory),
+        Mount::new("/var/tmp", format!("var-tmp{suffix}"), Medium::Disk),
+    ]
+}
+
+fn state(files: &Files) -> Option<Mount> {
+    files.state.then(main_claim)
+}
+
+fn main_claim() -> Mount {
+    Mount::new(STATE, "state", Medium::State)
+}
+
+/// Each volume at its path, and the claims that hold a lock.
+fn volumes(files: &Files) -> impl Iterator<Item = Mount> {
+    let locked = files.volumes.iter().filter(|it| it.is_locked());
+    files.volumes.iter().map(at_path).chain(locked.map(claim))
+}
+
+fn at_path(volume: &Volume) -> Mount {
+    Mount {
+        path: volume.path.clone(),
+        sub_path: volume.sub_path.clone(),
+        ..claim(volume)
+    }
+}
+
+/// The whole claims beside the main one.
+fn claims(files: &Files) -> impl Iterator<Item = Mount> {
+    let own = files.volumes.iter().filter(|it| !it.on_main_claim);
+    own.map(claim)
+}
+
+fn claim(volume: &Volume) -> Mount {
+    if volume.on_main_claim {
+        return main_claim();
+    }
+    let medium = Medium::Claim(volume.name.clone());
+    Mount::new(volume.claim(), format!("v-{}", volume.name), medium)
+}
+
+fn keys(volume: &str, secrets: &[SecretFile]) -> Option<Mount> {
+    let keys: BTreeSet<_> = secrets
+        .iter()
+        .flat_map(|it| it.content.keys())
+        .cloned()
+        .collect();
+    (!keys.is_empty()).then(|| Mount::new(Path::new(SECRET_KEYS), volume, Medium::Keys(keys)))
+}
