@@ -68,9 +68,17 @@ def bridge(work: Path) -> list[list[str]]:
         "isAwaited": False,
         "units": {},
     }
-    kind = {"service": {"argv": ["true"], "directories": [], "workingDirectory": "/"}}
+    files = {"state": False, "volumes": [], "secrets": []}
+    empty: dict[str, object] = {
+        key: {} for key in ("units", "shipped", "users", "groups")
+    }
+    kind = {
+        "native": empty
+        | {"hostName": "", "level": "baseline", "tmpfiles": [], "files": files}
+    }
     document: dict[str, object] = {
         "pod": "app",
+        "service": None,
         "ports": [],
         "exempt": [],
         "agents": {},
@@ -200,7 +208,13 @@ def measure(work: Path, stack: ExitStack) -> bool:
 def main() -> int:
     if "--inside" not in sys.argv:
         subprocess.run(
-            ["cargo", "build", "--quiet", "--release", "--package=pod-init"],
+            [
+                "cargo",
+                "build",
+                "--quiet",
+                "--release",
+                "--manifest-path=runtime/Cargo.toml",
+            ],
             cwd=ROOT,
             check=True,
         )

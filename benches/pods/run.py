@@ -16,7 +16,7 @@ from statistics import median
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "tests"))
 
-from scenarios.debian import DebianPlace
+from scenarios.debian import DebianTestbed
 from scenarios.kube import Json, Node, Pod, objects_in
 from scenarios.support import equal, eventually, http
 
@@ -82,15 +82,15 @@ def our_mebibytes(pod: Pod) -> dict[str, float]:
 
 
 def measure() -> bool:
-    place = DebianPlace(ROOT / "target/release", Path(os.environ["CLUSTER_STATE"]))
-    node = place.deploy(NODE)
+    testbed = DebianTestbed(ROOT / "target/release", Path(os.environ["CLUSTER_STATE"]))
+    node = testbed.deploy(NODE)
     node.wait("main")
     stop(node, "main", "site")
     objects = objects_in(Path(node.bundle["deployment"], "manifests"))
     kinds = {each["kind"]: each for each in objects}
     kinds["Deployment"]["spec"]["replicas"] = 0
     ours = [kinds["Deployment"], kinds["PersistentVolumeClaim"]]
-    spec = json.loads(place.build(NODE, "byHand").read_text())
+    spec = json.loads(testbed.build(NODE, "byHand").read_text())
     contestants = [("main", "site", ours), ("by-hand", "by-hand", by_hand(ours, spec))]
 
     seconds: dict[tuple[str, str], list[float]] = {}
@@ -123,8 +123,14 @@ def measure() -> bool:
 def main() -> int:
     if "CLUSTER_STATE" in os.environ:
         return 0 if measure() else 1
-    for package in ("pod-roles", "pod-init"):
-        build = ["cargo", "build", "--quiet", "--release", f"--package={package}"]
+    for manifest in ("Cargo.toml", "runtime/Cargo.toml"):
+        build = [
+            "cargo",
+            "build",
+            "--quiet",
+            "--release",
+            f"--manifest-path={manifest}",
+        ]
         subprocess.run(build, cwd=ROOT, check=True)
     inside = [
         str(ROOT / "checks/cluster/cluster"),

@@ -45,14 +45,13 @@ let
     );
 
   # The role of a modular service adds its variables to the service and to its companion, in the pod
-  # only. It never runs the service as root unless the service asks for that.
+  # only. It runs no unit as root that does not ask for that.
   additionsOfRole =
     name: settings:
     let
       role = request.roles.${placement.podOf name};
-      isService = name == role.service;
       variables = lib.optionalAttrs (
-        isService || name == "${role.service}-companion"
+        name == role.service || name == "${role.service}-companion"
       ) request.services.${role.service}.environment or { };
     in
     lib.optionalString (isSplit && placement.serviceRolesOf ? ${name}) (
@@ -60,7 +59,7 @@ let
         lib.mapAttrsToList (
           key: value: "Environment=${syntax.escape (builtins.toJSON "${key}=${value}")}"
         ) variables
-        ++ lib.optional (isService && !(settings ? User || settings ? DynamicUser)) "DynamicUser=yes"
+        ++ lib.optional (!(settings ? User || settings ? DynamicUser)) "DynamicUser=yes"
       )
     );
 

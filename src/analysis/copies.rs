@@ -1,8 +1,8 @@
 //! Whether several copies of a unit can run at once.
 
 use super::{DataKind, Member, Server, Split, once_only};
-use crate::node::units::Relation;
 use crate::node::RunsOnce;
+use crate::node::units::Relation;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Copies {
@@ -56,7 +56,11 @@ impl Split<'_> {
         } else if let Some(reason) = member.facts.why_once() {
             Some(reason.into())
         } else if let Some(server) = Server::of(member.unit) {
-            let holds = if server.stores_data() { "data" } else { "queue" };
+            let holds = if server.stores_data() {
+                "data"
+            } else {
+                "queue"
+            };
             Some(format!(
                 "it is a server that others share, and each copy would have its own {holds}"
             ))
@@ -87,9 +91,10 @@ pub fn has_server(split: &Split, member: &Member, fits: fn(&Server) -> bool) -> 
         .filter(|it| Server::of(it.unit).is_some_and(fits))
         .collect();
     let is_client = |client: &Member| {
-        let needed = split
-            .units
-            .dependencies_of(client.unit, &[Relation::Requires, Relation::Wants, Relation::After]);
+        let needed = split.units.dependencies_of(
+            client.unit,
+            &[Relation::Requires, Relation::Wants, Relation::After],
+        );
         let is_needed = |server: &&Member| needed.iter().any(|it| it.name == server.unit.name);
         servers
             .iter()

@@ -1,6 +1,6 @@
 //! Adds `facts.<unit>.ports` and `uses` to the footprints, as if the units' definitions told them.
 
-use super::{PathUse, Endpoint, Listener, Member, Resource, Server, UnitPart, Use};
+use super::{Endpoint, Listener, Member, PathUse, Resource, Server, UnitPart, Use};
 use crate::node::{Node, pod_roles};
 
 pub fn add_to_footprints(node: &Node, members: &mut [Member]) {

@@ -10,7 +10,11 @@ use crate::node::{MAIN, Port, Runtime, Volume};
 pub const TMP: &str = "/tmp";
 
 /// The dependencies that fail, or lose their meaning, where the other unit does not run.
-pub const BINDINGS: [Relation; 3] = [Relation::BindsTo, Relation::Requisite, Relation::JoinsNamespaceOf];
+pub const BINDINGS: [Relation; 3] = [
+    Relation::BindsTo,
+    Relation::Requisite,
+    Relation::JoinsNamespaceOf,
+];
 
 #[derive(Clone, Debug)]
 pub enum Via<'a> {
@@ -80,7 +84,10 @@ impl Split<'_> {
                 }
             }
         }
-        for to in self.elsewhere(from, &[Relation::Requires, Relation::Wants, Relation::After]) {
+        for to in self.elsewhere(
+            from,
+            &[Relation::Requires, Relation::Wants, Relation::After],
+        ) {
             let is_unreachable = |server: &&Server| {
                 server.stores_data()
                     && !to.footprint.is_open()

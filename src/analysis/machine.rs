@@ -59,8 +59,16 @@ fn declines_containers(unit: &NodeUnit) -> Option<String> {
 
 fn device(member: &Member) -> Option<String> {
     let unit = member.unit;
-    let awaits = [Relation::Requires, Relation::BindsTo, Relation::Wants, Relation::After];
-    if let Some(device) = unit.related(&awaits).find(|name| Name::new(name).kind == "device") {
+    let awaits = [
+        Relation::Requires,
+        Relation::BindsTo,
+        Relation::Wants,
+        Relation::After,
+    ];
+    if let Some(device) = unit
+        .related(&awaits)
+        .find(|name| Name::new(name).kind == "device")
+    {
         return Some(format!("it waits for `{device}`"));
     }
     let allowed = unit.list("DeviceAllow");
@@ -108,7 +116,10 @@ fn tool(member: &Member) -> Option<String> {
     let is_script = member.unit.is_oneshot() && !member.unit.scripts.is_empty();
     let on_path = member.unit.packages_on_path.iter().filter(|_| is_script);
     run.chain(on_path.map(String::as_str)).find_map(|package| {
-        let (part, _) = PROGRAMS.machine_tools.iter().find(|(_, tools)| tools.contains(&package))?;
+        let (part, _) = PROGRAMS
+            .machine_tools
+            .iter()
+            .find(|(_, tools)| tools.contains(&package))?;
         Some(format!(
             "it runs {package}, which works on the machine's {part}"
         ))

@@ -20,7 +20,7 @@ pub mod stores;
 pub use bridges::Endpoint;
 pub use chore::{Chore, once_only};
 pub use copies::{Copies, has_server, user_of};
-pub use footprint::{PathUse, Footprint, Listener, Resource, Server, UnitPart, Use};
+pub use footprint::{Footprint, Listener, PathUse, Resource, Server, UnitPart, Use};
 pub use footprint::{ancestors, created_by, is_below, normal_path};
 pub use links::{BINDINGS, Link, TMP, Via};
 pub use machine::machine_need;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use pod_spec::names::STATE;
 
-use super::{PathUse, Member, Resource, Server, Split, has_server, is_below, normal_path};
+use super::{Member, PathUse, Resource, Server, Split, has_server, is_below, normal_path};
 use crate::node::RunsOnce;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,7 +64,10 @@ impl Split<'_> {
         if exact_paths.is_empty() {
             exact_paths.extend(stored_paths(member).map(application_directory));
         }
-        let directories = exact_paths.iter().map(|it| application_directory(it)).collect();
+        let directories = exact_paths
+            .iter()
+            .map(|it| application_directory(it))
+            .collect();
         Some(OwnData {
             kind,
             directories,

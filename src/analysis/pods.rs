@@ -8,7 +8,9 @@ use pod_spec::{Files, Links, NativePod};
 
 use super::Split;
 use super::stores::Stores;
-use crate::node::{MAIN, Node, Placements, PodContents, PodSettings, Port, RoleRequest, SecretRequest};
+use crate::node::{
+    MAIN, Node, Placements, PodContents, PodSettings, Port, RoleRequest, SecretRequest,
+};
 
 /// The main pod, or the replicas of one role: one Deployment.
 #[derive(Clone)]
@@ -58,7 +60,10 @@ impl<'a> Pod<'a> {
             Self {
                 node,
                 name,
-                kind: contents.native.as_ref().map_or(PodKind::Systemd, PodKind::Native),
+                kind: contents
+                    .native
+                    .as_ref()
+                    .map_or(PodKind::Systemd, PodKind::Native),
                 request: node.roles.get(name).cloned().unwrap_or_else(served),
                 settings: node.k8s.pods.get(name).cloned().unwrap_or_default(),
                 image_of: &contents.image_of,

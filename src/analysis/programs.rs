@@ -22,5 +22,6 @@ pub struct Programs {
 }
 
 pub static PROGRAMS: LazyLock<Programs> = LazyLock::new(|| {
-    serde_json::from_str(include_str!("../../nix/families/programs.json")).expect("programs.json has these fields")
+    serde_json::from_str(include_str!("../../nix/families/programs.json"))
+        .expect("programs.json has these fields")
 });

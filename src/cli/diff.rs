@@ -9,9 +9,9 @@ use anyhow::{Context, Result, ensure};
 use super::generate::planned;
 use super::input::NodeArgs;
 use super::{Status, print};
+use crate::diff::{Diff, Snapshot};
 use crate::generate::{as_written, plan_files};
 use crate::plan::Plan;
-use crate::diff::{Diff, Snapshot};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -9,10 +9,10 @@ use anyhow::Result;
 use super::input::{NodeArgs, Reading};
 use super::{Status, diff, print, print_to_stderr};
 use crate::analysis::pods::Pod;
+use crate::diff::{Danger, DangerKind, Diff, Snapshot};
 use crate::finding::{Finding, Severity};
 use crate::generate::{self, NodeSource, Output};
 use crate::plan::Plan;
-use crate::diff::{Danger, DangerKind, Diff, Snapshot};
 use crate::read::eval::Target;
 
 /// The tag of an image whose derivation nobody has evaluated.
@@ -54,7 +54,9 @@ pub(super) fn planned(
     let mut reading = node.read_with_images()?;
     let is_harmless = |it: &Finding| matches!(it.severity, Severity::Warning | Severity::Note);
     if reading.findings.iter().all(is_harmless) {
-        reading.findings.extend(reading.text.iter().flat_map(|it| it.unplanned()));
+        reading
+            .findings
+            .extend(reading.text.iter().flat_map(|it| it.unplanned()));
     }
     if has_tag {
         reading.node.tags.clear();

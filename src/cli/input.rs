@@ -120,7 +120,10 @@ impl NodeArgs {
         }
 
         let mut findings = lists_that_read_units(&node, &mut sources);
-        findings.extend(text.as_ref().map_or_else(|| rules::check(&node), TextNode::check));
+        findings.extend(
+            text.as_ref()
+                .map_or_else(|| rules::check(&node), TextNode::check),
+        );
         Ok(Reading {
             target,
             node,
@@ -161,7 +164,11 @@ impl NodeArgs {
 }
 
 /// A list that reads the units is a mistake in the node, where Nix only sees infinite recursion.
-fn explain_failure(error: anyhow::Error, target: Target, mut sources: ModuleFiles) -> Result<Reading> {
+fn explain_failure(
+    error: anyhow::Error,
+    target: Target,
+    mut sources: ModuleFiles,
+) -> Result<Reading> {
     if let Some(failure) = error.downcast_ref::<Failure>()
         && failure.trace.contains("infinite recursion")
     {
@@ -190,7 +197,11 @@ fn lists_that_read_units(node: &Node, sources: &mut ModuleFiles) -> Vec<Finding>
 /// Checks a node that Nix described by itself, with no NODE on a command line.
 pub fn report_of(node: &Node) -> Report {
     let mut sources = ModuleFiles::empty();
-    let findings = [lists_that_read_units(node, &mut sources), rules::check(node)].concat();
+    let findings = [
+        lists_that_read_units(node, &mut sources),
+        rules::check(node),
+    ]
+    .concat();
     Report::new(&findings, &mut InModuleFiles(node, &mut sources), false)
 }
 

@@ -8,8 +8,8 @@ mod explain;
 mod generate;
 mod image;
 mod input;
-mod manual;
 mod locations;
+mod manual;
 mod render;
 mod split;
 

@@ -13,9 +13,9 @@ use pod_spec::handover::{Layout, layout_name};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use inventory::{Inventory, Parts};
-use crate::plan::stored::StoredPlan;
 use crate::manifests::{is_pruned, merge, pod_of};
+use crate::plan::stored::StoredPlan;
+use inventory::{Inventory, Parts};
 
 const VERSION: u32 = 1;
 

@@ -15,9 +15,9 @@ pub use images::NodeSource;
 pub use record::as_written;
 
 use crate::analysis::pods::Pod;
+use crate::diff::inventory::{self, Inventory};
 use crate::manifests;
 use crate::plan::Plan;
-use crate::diff::inventory::{self, Inventory};
 
 /// Contents by path below the output.
 pub type Files = BTreeMap<String, Vec<u8>>;

@@ -22,12 +22,12 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Deserialize;
 
+pub use crate::platform::Platform;
 pub use blob::Compression;
 pub use closure::Closure;
 pub use derivation::build as build_derivation;
 use layer::Layer;
 pub use layout::write as write_layout;
-pub use crate::platform::Platform;
 pub use push::{ExistingTag, push};
 pub use stream::write as write_stream;
 

@@ -45,3 +45,19 @@ pub fn push(
     ensure!(status.success(), "skopeo could not push {reference}");
     Ok(())
 }
+
+#[test]
+fn a_push_that_fails_names_its_image() {
+    let reference = "registry.invalid/node:1";
+    let error = push(
+        Path::new("/no/layout"),
+        reference,
+        ExistingTag::Replace,
+        &["--no-such-flag"],
+    );
+    let error = error.unwrap_err().to_string();
+    assert!(
+        error.contains(reference) || error.ends_with("install it"),
+        "{error}"
+    );
+}

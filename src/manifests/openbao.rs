@@ -78,10 +78,7 @@ pub fn files(plan: &Plan) -> BTreeMap<String, String> {
         return BTreeMap::new();
     }
     // An identity has a name, the ServiceAccounts that may log in as it, and a policy.
-    let of_node = plan
-        .pods
-        .iter()
-        .filter(|pod| pod.request.service.is_none());
+    let of_node = plan.pods.iter().filter(|pod| pod.request.service.is_none());
     let of_node: Vec<_> = of_node.map(Pod::object_name).collect();
     let mut identities = vec![(plan.node.name.clone(), of_node, Policy::of_node(plan.node))];
     identities.retain(|(_, accounts, _)| !accounts.is_empty());

@@ -19,7 +19,10 @@ impl TextNode {
     /// Built unit files tell which units exist, where the text cannot.
     pub fn add_built_units(&mut self, built: Units) {
         for (name, enable) in built.services() {
-            let unit = SystemdService { enable, ..Default::default() };
+            let unit = SystemdService {
+                enable,
+                ..Default::default()
+            };
             self.node.systemd_services.entry(name).or_insert(unit);
         }
         self.gaps.remove(&SERVICES);
@@ -46,7 +49,10 @@ impl TextNode {
             definitions::check(&self.node)
         } else {
             // No unit's pod is certain, so only the rules of one machine apply.
-            definitions::check(&Node { method: Method::Machine, ..self.node.clone() })
+            definitions::check(&Node {
+                method: Method::Machine,
+                ..self.node.clone()
+            })
         }
     }
 
@@ -61,7 +67,8 @@ impl TextNode {
     fn unread_class(&self) -> Option<&Gap> {
         let mut lists = List::OPTIONS.into_iter();
         let of_role = |role: &String| self.gaps.touching(&pod_roles(&["roles", role, "service"]));
-        lists.find_map(|list| self.gaps.touching(&pod_roles(&[list])))
+        lists
+            .find_map(|list| self.gaps.touching(&pod_roles(&[list])))
             .or_else(|| self.gaps.covering(&pod_roles(&["roles"])))
             .or_else(|| self.node.roles.keys().find_map(of_role))
     }

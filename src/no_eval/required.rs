@@ -17,7 +17,10 @@ pub fn by_rules(TextNode { node, gaps, .. }: &TextNode) -> Vec<Finding> {
         let gap = gaps.touching(option);
         findings.extend(gap.map(|gap| undecided(code, subject.unwrap_or(&name), option, gap)));
     };
-    for list in List::OPTIONS.into_iter().chain(["readinessExempt", "facts"]) {
+    for list in List::OPTIONS
+        .into_iter()
+        .chain(["readinessExempt", "facts"])
+    {
         require(Code::UnknownUnit, None, &pod_roles(&[list]));
     }
     if node.method == Method::Machine {
@@ -41,8 +44,14 @@ pub fn by_rules(TextNode { node, gaps, .. }: &TextNode) -> Vec<Finding> {
         require(Code::InvalidName, None, &k8s(&path(name)));
     }
     for name in [
-        "clusterDomain", "imagePullSecrets", "storage", "resources", "served.sources.cidrs",
-        "openbao.address", "openbao.authPath", "openbao.nodePolicy",
+        "clusterDomain",
+        "imagePullSecrets",
+        "storage",
+        "resources",
+        "served.sources.cidrs",
+        "openbao.address",
+        "openbao.authPath",
+        "openbao.nodePolicy",
     ] {
         require(Code::InvalidValue, None, &k8s(&path(name)));
     }
@@ -52,8 +61,14 @@ pub fn by_rules(TextNode { node, gaps, .. }: &TextNode) -> Vec<Finding> {
     }
 
     // Of these, the rules need only all names.
-    let mut sets = vec![(Code::RoleWithoutUnits, pod_roles(&["roles"])), (Code::UnknownService, pod_roles(&["services"]))];
-    sets.extend(node.is_split().then(|| (Code::UnclassifiedUnit, SERVICES.to_vec())));
+    let mut sets = vec![
+        (Code::RoleWithoutUnits, pod_roles(&["roles"])),
+        (Code::UnknownService, pod_roles(&["services"])),
+    ];
+    sets.extend(
+        node.is_split()
+            .then(|| (Code::UnclassifiedUnit, SERVICES.to_vec())),
+    );
     for (code, option) in sets {
         let gap = gaps.covering(&option);
         findings.extend(gap.map(|gap| undecided(code, &option.join("."), &option, gap)));
@@ -63,19 +78,40 @@ pub fn by_rules(TextNode { node, gaps, .. }: &TextNode) -> Vec<Finding> {
 
 pub fn by_plan(TextNode { node, gaps, .. }: &TextNode) -> Vec<Finding> {
     let settings = [
-        "clusterDomain", "imagePullSecrets", "storage", "resources", "served", "openbao.address",
-        "openbao.caCertificate", "openbao.authPath", "openbao.audience", "openbao.nodePolicy",
+        "clusterDomain",
+        "imagePullSecrets",
+        "storage",
+        "resources",
+        "served",
+        "openbao.address",
+        "openbao.caCertificate",
+        "openbao.authPath",
+        "openbao.audience",
+        "openbao.nodePolicy",
     ];
-    let others = ["fediversity.podRoles.roles", "networking.hosts", "systemd.tmpfiles"];
-    let options = settings.into_iter().map(|name| k8s(&path(name))).chain(others.map(path));
-    let unknown = |option: &[&str], gap| undecided(Code::NixosAssertion, &option.join("."), option, gap);
-    let mut findings: Vec<_> = options.filter_map(|it| Some(unknown(&it, gaps.touching(&it)?))).collect();
+    let others = [
+        "fediversity.podRoles.roles",
+        "networking.hosts",
+        "systemd.tmpfiles",
+    ];
+    let options = settings
+        .into_iter()
+        .map(|name| k8s(&path(name)))
+        .chain(others.map(path));
+    let unknown =
+        |option: &[&str], gap| undecided(Code::NixosAssertion, &option.join("."), option, gap);
+    let mut findings: Vec<_> = options
+        .filter_map(|it| Some(unknown(&it, gaps.touching(&it)?)))
+        .collect();
 
     let native = nix_source::Gap {
         reason: "the containers of its role follow from the units that NixOS makes of it".into(),
         at: None,
     };
-    let services = node.roles.values().filter_map(|role| role.service.as_deref());
+    let services = node
+        .roles
+        .values()
+        .filter_map(|role| role.service.as_deref());
     findings.extend(services.map(|service| unknown(&["system", "services", service], &native)));
     findings
 }

@@ -15,13 +15,21 @@ pub fn apply(text: &TextNode, findings: Vec<Finding>) -> Vec<Finding> {
         at: None,
     };
     let in_premises = |finding: &Finding| {
-        finding.premises.iter().find_map(|option| gaps.touching(&option.iter().map(String::as_str).collect::<Vec<_>>()))
+        finding.premises.iter().find_map(|option| {
+            gaps.touching(&option.iter().map(String::as_str).collect::<Vec<_>>())
+        })
     };
     let mut services = node.roles.values().filter_map(|it| it.service.as_deref());
-    let more_classes = text.unread_class().or(services.find_map(|it| gaps.touching(&["system", "services", it])));
+    let more_classes = text
+        .unread_class()
+        .or(services.find_map(|it| gaps.touching(&["system", "services", it])));
     let by_code = |finding: &Finding| match finding.code {
-        Code::UnknownUnit if node.built_units.is_none() && is_platform_unit(&finding.subject) => Some(&of_nixos),
-        Code::UnclassifiedUnit => more_classes.or(text.unread_switch(&finding.subject)).or(text.unread_list()),
+        Code::UnknownUnit if node.built_units.is_none() && is_platform_unit(&finding.subject) => {
+            Some(&of_nixos)
+        }
+        Code::UnclassifiedUnit => more_classes
+            .or(text.unread_switch(&finding.subject))
+            .or(text.unread_list()),
         // These contradict the lists or the roles, whatever else the node sets.
         Code::UnknownUnit
         | Code::UnitInTwoLists
@@ -37,7 +45,11 @@ pub fn apply(text: &TextNode, findings: Vec<Finding>) -> Vec<Finding> {
         | Code::InvalidValue => None,
         _ => gaps.unread.values().next(),
     };
-    let lifting = |it: &Finding| in_premises(it).or_else(|| by_code(it)).filter(|_| it.severity != Severity::Undecided);
+    let lifting = |it: &Finding| {
+        in_premises(it)
+            .or_else(|| by_code(it))
+            .filter(|_| it.severity != Severity::Undecided)
+    };
     let findings = findings.into_iter().map(|finding| match lifting(&finding) {
         Some(gap) => doubt(finding, gap),
         None => finding,

@@ -23,7 +23,10 @@ pub fn check(text: &TextNode) -> Vec<Finding> {
                 let finding = Finding::error(code, name, format!("the unit `{name}` {claim}"));
                 findings.push(doubt(finding.label(Site::Unit(name.clone()), ""), gap));
             }
-        } else if needs_lists && text.unread_switch(name).is_some() && placements.of(name) == Placement::Unclassified {
+        } else if needs_lists
+            && text.unread_switch(name).is_some()
+            && placements.of(name) == Placement::Unclassified
+        {
             findings.push(unclassified(name));
         }
     }
@@ -32,7 +35,11 @@ pub fn check(text: &TextNode) -> Vec<Finding> {
 
 /// The listed units that certainly have nothing to run.
 pub fn phantoms(TextNode { node, gaps, units }: &TextNode) -> Vec<Finding> {
-    if gaps.covering(&SERVICES).or(gaps.touching(&["systemd", "packages"])).is_some() {
+    if gaps
+        .covering(&SERVICES)
+        .or(gaps.touching(&["systemd", "packages"]))
+        .is_some()
+    {
         return Vec::new();
     }
     let commandless = units.iter().filter(|(_, it)| it.is_commandless);

@@ -59,7 +59,10 @@ impl EvaluatedNode {
         let read = || {
             let mut fields: Map<String, Value> = serde_json::from_str(json)?;
             let version = fields.remove("version").unwrap_or_default();
-            ensure!(version == VERSION, "it has the format {version}, and not {VERSION}");
+            ensure!(
+                version == VERSION,
+                "it has the format {version}, and not {VERSION}"
+            );
             Self::deserialize(fields)?.into_node()
         };
         read().context("cannot read the node's description; use the same release of pod-roles for the node's modules and the tool")
@@ -82,18 +85,24 @@ impl EvaluatedNode {
 fn same_fields(path: &str, given: &Value, known: &Value) -> Result<()> {
     match (given, known) {
         (Value::Object(given), Value::Object(known)) => {
-            for name in given.keys().chain(known.keys().filter(|it| !given.contains_key(*it))) {
+            for name in given
+                .keys()
+                .chain(known.keys().filter(|it| !given.contains_key(*it)))
+            {
                 match (given.get(name), known.get(name)) {
-                    (Some(given), Some(known)) => same_fields(&format!("{path}{name}."), given, known)?,
+                    (Some(given), Some(known)) => {
+                        same_fields(&format!("{path}{name}."), given, known)?
+                    }
                     (Some(_), None) => bail!("unknown field `{path}{name}`"),
                     (None, _) => bail!("missing field `{path}{name}`"),
                 }
             }
             Ok(())
         }
-        (Value::Array(given), Value::Array(known)) => {
-            given.iter().zip(known).try_for_each(|(given, known)| same_fields(path, given, known))
-        }
+        (Value::Array(given), Value::Array(known)) => given
+            .iter()
+            .zip(known)
+            .try_for_each(|(given, known)| same_fields(path, given, known)),
         _ => Ok(()),
     }
 }

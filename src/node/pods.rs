@@ -29,7 +29,10 @@ impl Node {
     pub fn assume_pods(&mut self) {
         let plain = |name: &str| PodContents {
             image_of: MAIN.into(),
-            files: Files { state: name == MAIN, ..Files::default() },
+            files: Files {
+                state: name == MAIN,
+                ..Files::default()
+            },
             links: Links::default(),
             secret_files: self.k8s.secret_files.keys().cloned().collect(),
             native: None,

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::Port;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct System {
     /// The paths that `environment.etc` makes.

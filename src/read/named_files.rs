@@ -7,8 +7,8 @@ use std::fs;
 use nix_derivation::{Derivation, StorePath};
 use serde_json::Value;
 
-use crate::node::{Evaluation, Node};
 use crate::node::units::NamedFile;
+use crate::node::{Evaluation, Node};
 
 /// A unit names a script, which names a configuration file, which includes another.
 const DEPTH: usize = 3;

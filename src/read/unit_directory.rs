@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::node::units::{Name, Relation, NodeUnit, UnitOrigin, Units};
+use crate::node::units::{Name, NodeUnit, Relation, UnitOrigin, Units};
 
 /// The directories of links, with the dependency that each link states.
 const LINKS: [(&str, Relation); 3] = [
@@ -87,7 +87,10 @@ impl UnitDirectory {
                 continue;
             }
             let unit = self.unit(&real)?;
-            let started = unit.related(&Relation::PULLS).map(String::from).chain(unit.triggers());
+            let started = unit
+                .related(&Relation::PULLS)
+                .map(String::from)
+                .chain(unit.triggers());
             queue.extend(started.filter(|name| self.template_file(name).is_some()));
             units.insert(real, unit);
             let count = units.len();

@@ -40,7 +40,8 @@ pub fn check_with(node: &Node, mut on_definitions: Vec<Finding>) -> Vec<Finding>
         findings.extend(evaluation.refusals.iter().map(refusal::finding));
         let failed = |message: &String| Finding::error(Code::NixosAssertion, "", message.trim());
         findings.extend(evaluation.assertions.iter().map(failed));
-        let note = |text: &String| Finding::new(Severity::Note, Code::NixosWarning, "", text.trim());
+        let note =
+            |text: &String| Finding::new(Severity::Note, Code::NixosWarning, "", text.trim());
         findings.extend(evaluation.warnings.iter().map(note));
     }
     findings

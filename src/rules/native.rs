@@ -14,8 +14,9 @@ pub fn check(node: &Node) -> Vec<Finding> {
     let native = pods.filter_map(|(name, pod)| Some((name, pod.native.as_ref()?)));
     native
         .flat_map(|(name, pod)| {
- let role = node.roles.get(name);
- check_pod(name, role.is_some_and(|it| it.service.is_some()), pod) })
+            let role = node.roles.get(name);
+            check_pod(name, role.is_some_and(|it| it.service.is_some()), pod)
+        })
         .collect()
 }
 
@@ -32,10 +33,14 @@ pub fn check_pod(name: &str, runs_service: bool, pod: &NativePod) -> Vec<Finding
     let layout = Layout::of(pod);
     let path_rules = PathRules::of(pod, &layout);
     let problems = layout.problems.iter().chain(&path_rules.problems);
-    let mut findings: Vec<_> = problems.map(|it| unsupported(name, &layout, it).help(format!("change the setting{or_boot}"))).collect();
+    let mut findings: Vec<_> = problems
+        .map(|it| unsupported(name, &layout, it).help(format!("change the setting{or_boot}")))
+        .collect();
     if pod.level == Level::Restricted {
         let containers = layout.containers.iter();
-        let help = format!("give the unit a user that can do its work, or allow root with {allow_root}{or_boot}");
+        let help = format!(
+            "give the unit a user that can do its work, or allow root with {allow_root}{or_boot}"
+        );
         findings.extend(containers.filter_map(|it| Some(needs_root(pod, it)?.help(&help))));
     }
     // A main pod with no unit still hands the directories of its claim to the roles.

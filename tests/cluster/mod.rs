@@ -1,6 +1,5 @@
 //! The tests that need the programs of the test cluster, and root.
 
-mod harness;
 mod image;
 mod logins;
 mod manifests;

@@ -1,16 +1,19 @@
-//! The push of `pod-roles build --push`, against a real registry.
-
-// `build` needs a node whose packages can be built, so its last step is compiled in here.
-#[path = "../../src/image/push.rs"]
-mod push;
+//! The script with which `pod-roles build --push` copies an image, against a real registry.
 
 use std::collections::BTreeSet;
+use std::path::Path;
+use std::process::Command;
 
-use push::ExistingTag::{Keep, Replace};
-use push::push;
-
+use crate::support::common::{Run, in_repo};
 use crate::support::images::registry::Registry;
 use crate::support::images::{Layout, shell, system};
+
+/// `existing` says what becomes of a tag that the registry already has.
+fn push(layout: &Path, reference: &str, existing: &str, flags: &[&str]) -> Run {
+    let mut script = Command::new("/bin/sh");
+    script.arg(in_repo("nix/image/push-image.sh")).arg(existing);
+    Run::of(script.arg(layout).arg(reference).args(flags))
+}
 
 const PLAIN: &[&str] = &["--dest-tls-verify=false"];
 
@@ -23,7 +26,7 @@ fn the_second_push_sends_only_the_changed_layer() {
         let digest = shell(work.path(), &line).exits(0).stdout;
         let layout = Layout(work.path().join(setting));
         let reference = format!("{}/node:{setting}", registry.address);
-        push(&layout.0, &reference, Keep, PLAIN).unwrap();
+        push(&layout.0, &reference, "keep", PLAIN).exits(0);
         assert_eq!(registry.digest(&format!("node:{setting}")), digest.trim());
         layout
     };
@@ -44,14 +47,14 @@ fn the_second_push_sends_only_the_changed_layer() {
     );
 
     let reference = format!("{}/node:tls", registry.address);
-    let refusal = push(&second.0, &reference, Keep, &["--dest-tls-verify=true"]).unwrap_err();
-    assert!(refusal.to_string().contains(&reference));
+    let refusal = push(&second.0, &reference, "keep", &["--dest-tls-verify=true"]);
+    assert_ne!(refusal.status, 0);
 
     // Only a tag of the user's choice moves to another image.
     let reference = format!("{}/node:one", registry.address);
     let flags = ["--dest-creds", "a:b", "--quiet", PLAIN[0]];
-    for (existing, expected) in [(Keep, &first), (Replace, &second)] {
-        push(&second.0, &reference, existing, &flags).unwrap();
+    for (existing, expected) in [("keep", &first), ("replace", &second)] {
+        push(&second.0, &reference, existing, &flags).exits(0);
         assert_eq!(registry.digest("node:one"), expected.digest());
     }
 }
@@ -67,7 +70,7 @@ fn gzip_layers_reach_a_registry_in_dockers_older_format() {
     shell(work.path(), &line).exits(0);
     let layout = Layout(work.path().join("out"));
     let reference = format!("{}/node:old", registry.address);
-    push(&layout.0, &reference, Keep, &[PLAIN[0], "--format=v2s2"]).unwrap();
+    push(&layout.0, &reference, "keep", &[PLAIN[0], "--format=v2s2"]).exits(0);
     let line = format!("skopeo inspect --raw --tls-verify=false docker://{reference}");
     let layer = &shell(work.path(), &line).json()["layers"][0];
     assert_eq!(layer["digest"], layout.layers()[0]["digest"]);

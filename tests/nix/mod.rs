@@ -3,8 +3,8 @@
 mod image;
 mod image_limits;
 mod image_push;
+mod names;
 mod pictures;
 mod plugin;
 mod rules;
 mod sarif;
-mod unit_files;

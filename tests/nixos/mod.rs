@@ -16,7 +16,6 @@ mod outputs;
 mod rules;
 mod service_images;
 mod shell_applications;
-mod shortcuts;
 mod source;
 mod split;
 mod survey;

@@ -19,7 +19,7 @@ fn evaluate(cases: &[&Case]) -> Vec<(Findings, Findings)> {
                inherit (import ./nix/eval-node.nix {{ inherit module method; }}) config;
              in {{
                asserted = builtins.catAttrs \"podRoles\" config.assertions;
-               description = config.system.build.podRoles.description // {{ assertions = [ ]; }};
+               description = pkgs.lib.recursiveUpdate config.system.build.podRoles.description {{ evaluation.assertions = [ ]; }};
              }};
          in [ {} ]",
         nodes.collect::<String>()

@@ -3,6 +3,8 @@
 use crate::support::common;
 use std::sync::LazyLock;
 
+use pod_spec::NativePod;
+use pod_spec::native::{Layout, Level};
 use serde_json::{Value, json};
 
 static NODE: LazyLock<Value> = LazyLock::new(|| {
@@ -15,6 +17,10 @@ fn document(image: &Value, pod: &str) -> Value {
     serde_json::from_str(image["files"][path]["text"].as_str().unwrap()).unwrap()
 }
 
+fn native(pod: &str) -> NativePod {
+    serde_json::from_value(document(&NODE["images"][pod], pod)["kind"]["native"].take()).unwrap()
+}
+
 fn holds(image: &Value, package: &str) -> bool {
     image["roots"].to_string().contains(&format!("-{package}-"))
 }
@@ -23,16 +29,15 @@ fn holds(image: &Value, package: &str) -> bool {
 #[ignore = "nixos tier"]
 fn ghostunnel_gets_its_credentials_from_the_secrets() {
     let image = &NODE["images"]["tunnel"];
-    let argv = document(image, "tunnel")["kind"]["service"]["argv"].take();
-    let argv = argv.as_array().unwrap();
+    let layout = Layout::of(&native("tunnel"));
+    let unit = &layout.units["tunnel.service"];
+    let argv = &unit.commands()[0];
     assert_eq!(argv[0], NODE["ghostunnel"]);
-    assert_eq!(
-        argv.last().unwrap(),
-        "--key=/run/credentials/tunnel.service/key"
+    assert_eq!(argv.last().unwrap(), "--key=${CREDENTIALS_DIRECTORY}/key");
+    assert!(
+        unit.values("LoadCredential")
+            .contains(&"key:/run/secrets/tls.pem".into())
     );
-    let key = &image["files"]["/run/credentials/tunnel.service/key"];
-    assert_eq!(key["symlink"], "/run/secrets/tls.pem");
-    assert_eq!(image["config"]["User"], "65532:65532");
 
     let secrets = document(image, "tunnel")["agents"]["openbao"].take();
     assert_eq!(secrets["authRole"], "web.social-tunnel");
@@ -48,26 +53,27 @@ fn ghostunnel_gets_its_credentials_from_the_secrets() {
 #[ignore = "nixos tier"]
 fn an_image_has_the_files_and_variables_of_its_service() {
     let image = &NODE["images"]["app"];
-    let service = json!({
-        "argv": ["/bin/app", "100% \"$HOME\""],
-        "directories": ["/var/lib/app", "/var/lib/app/media"],
-        "workingDirectory": "/var/lib/app",
-    });
-    let document = document(image, "app");
-    assert_eq!(document["kind"]["service"], service);
+    let layout = Layout::of(&native("app"));
+    for name in ["app.service", "app-companion.service"] {
+        let variables = layout.units[name].environment();
+        assert_eq!(variables["DATA"], "/var/lib/app");
+        assert_eq!(variables["LEVEL"], "image $(A) %n");
+        assert!(variables["PATH"].starts_with("/tools/bin:"));
+    }
+    assert!(!NODE["unitOnNode"].as_str().unwrap().contains("image $(A)"));
+    let [service, companion] = &layout.containers[..] else {
+        panic!()
+    };
+    assert_eq!((&*service.name, &*companion.name), ("app", "app-companion"));
+    assert_eq!(service.uid, companion.uid);
     assert_eq!(
-        document["agents"]["openbao"]["secrets"]["jwt"]["restart"],
-        true
+        layout.units["app-companion.service"].commands(),
+        [["/bin/companion"]]
     );
-    let variables = json!([
-        "DATA=/var/lib/app",
-        "LEVEL=image $(A) %n",
-        "PATH=/tools/bin",
-        "POD_ROLE=app",
-        "SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt",
-        "STATE_DIRECTORY=/var/lib/app:/var/lib/app/media",
-    ]);
-    assert_eq!(image["config"]["Env"], variables);
+    assert_eq!(
+        native("app").files.secrets[0].restart_units,
+        ["app.service"]
+    );
     let files = &image["files"];
     assert_eq!(files["/etc/system-services/app/app.toml"]["text"], "a = 1");
     assert_eq!(
@@ -80,23 +86,28 @@ fn an_image_has_the_files_and_variables_of_its_service() {
 
 #[test]
 #[ignore = "nixos tier"]
-fn refuses_by_name_what_an_image_cannot_honour() {
-    let settings = [
-        "serviceConfig.AmbientCapabilities",
-        "serviceConfig.EnvironmentFile",
-        "serviceConfig.ExecStartPre",
-        "serviceConfig.LoadCredential",
-        "serviceConfig.Type",
-        "environment.HOST",
-        "unitConfig.ConditionPathExists",
-    ];
-    let settings = settings
-        .map(|key| format!("systemd.service.{key}"))
-        .join(", ");
+fn each_role_is_a_restricted_pod_with_nothing_of_the_rest_of_the_node() {
+    for (role, image) in NODE["images"].as_object().unwrap() {
+        let pod = native(role);
+        let layout = Layout::of(&pod);
+        assert_eq!(pod.level, Level::Restricted);
+        assert_eq!(layout.problems, [], "{role}");
+        assert_ne!(layout.container(role).unwrap().uid, 0, "{role}");
+        assert!(image["files"]["/etc/other.conf"].is_null(), "{role}");
+        assert!(!pod.tmpfiles.concat().contains("other"), "{role}");
+    }
+    assert!(
+        Layout::of(&native("nested"))
+            .container("nested-worker")
+            .is_some()
+    );
+}
+
+#[test]
+#[ignore = "nixos tier"]
+fn refuses_only_the_wrong_secrets() {
     let expected = [
         ("app", "set `fediversity.k8s.openbao.address`"),
-        ("command", "`: systemd.mainExecStart. "),
-        ("nested", "`: services.worker. "),
         ("secrets", "set `fediversity.k8s.openbao.address`"),
         (
             "secrets",
@@ -106,13 +117,7 @@ fn refuses_by_name_what_an_image_cannot_honour() {
             "secrets",
             "`key` of the role `secrets` has a parameter with",
         ),
-        ("settings", &format!("`: {settings}. ")),
-        ("socket", "`: systemd.socket. "),
-        ("specifier", "`: systemd.mainExecStart. "),
-        ("timer", "`: systemd.service.startAt. "),
         ("tunnel", "set `fediversity.k8s.openbao.address`"),
-        ("units", "`: systemd.services.setup. "),
-        ("variable", "`: systemd.mainExecStart. "),
     ];
     let refusals = NODE["refusals"].as_array().unwrap();
     assert_eq!(refusals.len(), expected.len(), "{refusals:#?}");

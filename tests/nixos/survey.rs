@@ -74,22 +74,3 @@ fn the_findings_are_the_labelled_ones() {
         .collect();
     assert!(all.is_empty(), "{all:#?}");
 }
-
-#[test]
-fn the_documented_counts_are_those_of_the_labels() {
-    let page = include_str!("../../docs/survey.md");
-    assert!(page.contains(&format!("{} applications", applications().len())));
-    for code in labels().map(|row| row[3]).chain(["all"]) {
-        let count = |kind: [&str; 2]| {
-            labels()
-                .filter(|row| row[1..3] == kind && (row[3] == code || code == "all"))
-                .count()
-        };
-        let [wrong, missed] = ["false", "missed"].map(|label| count(["naive", label]));
-        let real = count(["naive", "real"]) + count(["sound", "real"]);
-        let sound = count(["sound", "false"]);
-        let row =
-            format!("{code}` | {real} | {wrong} | {missed} | {sound} |").replace("all`", "All");
-        assert!(page.contains(&row), "docs/survey.md lacks {row}");
-    }
-}

@@ -8,19 +8,18 @@ use crate::support::images::shell;
 /// Edits to a copy of the project, as lines of bash. Together they change no tag.
 const ELSEWHERE: &str = r#"
     for file in docs/findings/unknown-unit.md src/rules/mod.rs src/cli/mod.rs src/image/mod.rs; do echo >>$file; done
-    echo '# A comment.' | tee -a nix/rules/default.nix >>runtime/pod-init/Cargo.toml
-    sed -i -E 's/(^|, )version = "(=?)0\.1\.0"/\1version = "\29.0.0"/' Cargo.toml Cargo.lock crates/*/Cargo.toml
+    echo '# A comment.' >>nix/rules/default.nix
+    echo >>runtime/pod-init/src/drain/tests.rs
+    sed -i -E 's/^version = "0\.1\.0"/version = "9.0.0"/' Cargo.toml Cargo.lock
     sed -i 's/^\[dependencies\]$/&\nserde1 = { package = "serde", version = "0.9" }/' Cargo.toml
-    sed -i 's/^ "serde",$/ "serde VERSION",/; s/VERSION/'"$(sed -n '/^name = "serde"$/{n;s/.*"\(.*\)"/\1/p}' Cargo.lock)"/ Cargo.lock
-    printf '\n[[package]]\nname = "serde"\nversion = "0.9.0"\nsource = "registry+https://github.com/rust-lang/crates.io-index"\nchecksum = "%064d"\n' 0 >>Cargo.lock
-    sed -i '/^name = "tiny_http"$/{n;s/".*"/"99.0.0"/}' Cargo.lock
+    sed -i '/^name = "serde"$/{n;s/".*"/"99.0.0"/}' Cargo.lock
 "#;
 
 /// Each of these changes `pod-init`.
 const IN_POD_INIT: [&str; 3] = [
     "echo >>runtime/pod-init/src/main.rs",
     "echo >>runtime/systemd-unit/src/lib.rs",
-    r#"sed -i '/^name = "ring"$/{n;s/".*"/"99.0.0"/}' Cargo.lock"#,
+    r#"sed -i '/^name = "ring"$/{n;s/".*"/"99.0.0"/}' runtime/Cargo.lock"#,
 ];
 
 #[test]

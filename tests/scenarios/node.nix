@@ -1,8 +1,8 @@
-# Evaluates a node of a suite for one of the two places.
+# Evaluates a node of a suite for one of the two testbeds.
 {
   module,
-  # What the place adds. It gives the module arguments `hostAddress` and `busybox`.
-  place,
+  # What the testbed adds. It gives the module arguments `hostAddress` and `busybox`.
+  testbed,
   nixpkgs,
 }:
 (import ../../nix/eval-node.nix {
@@ -12,7 +12,7 @@
     {
       imports = [
         module
-        place
+        testbed
       ];
       fediversity.k8s.openbao = {
         address = lib.mkDefault "http://${hostAddress}:8200";

@@ -1,4 +1,4 @@
-"""The secrets server and PostgreSQL, as children of the runner."""
+"""The secrets server and PostgreSQL, as children of the test process."""
 
 import json
 import os

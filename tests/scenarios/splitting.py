@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
-from scenarios.debian import DebianPlace
+from scenarios.debian import DebianTestbed
 from scenarios.kube import Node, create_namespace
 from scenarios.support import equal, eventually, run
 
@@ -17,10 +17,10 @@ class SplitNode:
     """The module that `split` writes is deployed with no edit."""
 
     def __init__(
-        self, place: DebianPlace, name: str, machine: Path, *scales: str
+        self, testbed: DebianTestbed, name: str, machine: Path, *scales: str
     ) -> None:
-        self.place, self.name = place, name
-        self.directory = place.directory / name
+        self.testbed, self.name = testbed, name
+        self.directory = testbed.directory / name
         self.directory.mkdir()
         self.configuration = self.directory / "configuration.nix"
         shutil.copy(machine, self.configuration)
@@ -28,7 +28,7 @@ class SplitNode:
         self.split(*scales)
 
     def split(self, *scales: str) -> None:
-        tool = self.place.programs / "pod-roles"
+        tool = self.testbed.programs / "pod-roles"
         flags = [f"--scale={scale}" for scale in scales]
         output = self.directory / "pods.nix"
         self.advice = run(
@@ -45,7 +45,7 @@ class SplitNode:
         file.write_text(
             f'{{ imports = [ ./configuration.nix {imports} ]; fediversity.k8s.namespace = "{self.name}"; }}'
         )
-        node = self.place.deploy(str(file))
+        node = self.testbed.deploy(str(file))
         node.wait(*node.pod_names, seconds=600)
         return node
 

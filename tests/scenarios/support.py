@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from http.client import HTTPException
 from pathlib import Path
 from typing import TypeVar
+from unittest import SkipTest
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -20,7 +21,7 @@ class Unavailable(AssertionError):
     """A program or a request failed, so nothing was learned about the claim."""
 
 
-class NotRun(Exception):
+class NotRun(SkipTest):
     """This machine lacks what a suite needs. The message says what."""
 
 

@@ -202,13 +202,14 @@ fn the_builder_refuses_a_document_that_pod_init_could_not_run() {
     let document = json!({
         "pod": "main",
         "ports": [{ "port": 80, "protocol": "TCP" }],
+        "service": null,
         "exempt": [],
         "agents": {},
         "links": pod_spec::Links::default(),
         "kind": { "systemd": {
             "init": "/init", "systemctl": "/bin/systemctl", "journalctl": "/bin/journalctl", "units": [],
             "files": { "state": false, "volumes": [], "secrets": [] },
-            "ids": { "users": {}, "groups": {} }, "passwordFiles": "/etc", "written": [],
+            "ids": { "users": {}, "groups": {} }, "passwordFiles": "/etc", "secretInstallers": [], "written": [],
         } },
     });
     let mut store = FakeStore::new();

@@ -52,3 +52,42 @@ fn a_literal_node_reads_the_same_as_its_description() {
         );
     }
 }
+
+#[test]
+fn a_description_with_an_unknown_or_a_missing_field_is_refused() {
+    let (case, _) = cases::table()
+        .into_iter()
+        .find(|(it, _)| it.is_sound())
+        .unwrap();
+    let error = |facts: &serde_json::Value| {
+        format!(
+            "{:#}",
+            pod_roles::check_description(&facts.to_string()).unwrap_err()
+        )
+    };
+    for (parent, field) in [
+        ("", "mainUnits"),
+        ("/k8s/storage", "className"),
+        ("/roles/worker", "replicas"),
+        ("/firewall", "allowedTCPPorts"),
+        ("/evaluation", "system"),
+        ("/evaluation/definitions", "packages"),
+    ] {
+        let mut facts = case.facts();
+        let value = facts
+            .pointer_mut(parent)
+            .unwrap()
+            .as_object_mut()
+            .unwrap()
+            .remove(field);
+        assert!(
+            error(&facts).contains(&format!("{field}`")),
+            "{}",
+            error(&facts)
+        );
+        facts.pointer_mut(parent).unwrap()[field] = value.clone().unwrap();
+        facts.pointer_mut(parent).unwrap()["renamed"] = value.unwrap();
+        assert!(error(&facts).contains("renamed`"), "{}", error(&facts));
+    }
+    assert!(error(&serde_json::json!({ "version": 1 })).contains("the same release"));
+}

@@ -15,7 +15,7 @@ let
         import ../scenarios/node.nix {
           inherit module;
           nixpkgs = pkgs.path;
-          place = {
+          testbed = {
             nixpkgs.hostPlatform = pkgs.stdenv.hostPlatform.system;
             _module.args = {
               inherit hostAddress;
@@ -32,12 +32,12 @@ let
   source = lib.fileset.toSource {
     root = ../..;
     fileset = lib.fileset.unions [
-      (lib.fileset.fileFilter (file: file.hasExt "py") ../scenarios)
+      (lib.fileset.fileFilter (file: file.hasExt "py" || file.hasExt "ini") ../scenarios)
       ../../nix/vm-test
     ];
   };
-  # One suite at a time: one of them stops the secrets server.
-  command = "PYTHONPATH=${source}/tests python3 -m scenarios --vm ${hostAddress} ${bundles} ${toString (lib.attrNames suites)}";
+  files = map (suite: "${source}/tests/scenarios/suites/${suite}.py") (lib.attrNames suites);
+  command = "pytest ${toString files} -m vm --vm ${hostAddress} ${bundles}";
 in
 pkgs.testers.runNixOSTest {
   inherit name;
@@ -45,11 +45,11 @@ pkgs.testers.runNixOSTest {
 
   nodes.machine = {
     imports = [ ../../nix/vm-test/k3s.nix ] ++ lib.catAttrs "machine" (lib.attrValues suites);
-    # The runner starts OpenBao and PostgreSQL itself, in both places.
+    # The scenarios start OpenBao and PostgreSQL themselves, on both testbeds.
     environment.systemPackages = [
       pkgs.openssl
       pkgs.postgresql
-      pkgs.python3
+      pkgs.python3Packages.pytest
     ];
   };
 

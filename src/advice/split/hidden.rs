@@ -9,11 +9,9 @@ use std::collections::BTreeSet;
 use pod_spec::names::STATE;
 
 use super::owners::Owners;
-use crate::node::units::Relation;
-use crate::analysis::{
-    DataKind, Member, Preparation, Server, Split, Via, is_below, user_of,
-};
+use crate::analysis::{DataKind, Member, Preparation, Server, Split, Via, is_below, user_of};
 use crate::finding::Remedy;
+use crate::node::units::Relation;
 
 /// Each remedy comes with its reason. `moved` are the units that have got pods of their own.
 pub fn needs(split: &Split, moved: &BTreeSet<&str>) -> Vec<(Remedy, String)> {
@@ -55,7 +53,10 @@ pub fn needs(split: &Split, moved: &BTreeSet<&str>) -> Vec<(Remedy, String)> {
                 "`{}` keeps its sessions in {directory}, and a login must hold in each pod",
                 member.name
             );
-            needs.push((Remedy::volume(directory, member.pods.iter().copied()), reason));
+            needs.push((
+                Remedy::volume(directory, member.pods.iter().copied()),
+                reason,
+            ));
         }
     }
     needs
@@ -103,10 +104,7 @@ fn directories(split: &Split, owners: &Owners, member: &Member) -> Vec<(Remedy, 
     let Some(user) = user_of(member).filter(|user| user != "root") else {
         return Vec::new();
     };
-    let preparation = split
-        .node.system()
-        .map(Preparation::of)
-        .unwrap_or_default();
+    let preparation = split.node.system().map(Preparation::of).unwrap_or_default();
     let colleagues: Vec<_> = split
         .placed()
         .filter(|it| user_of(it).as_ref() == Some(&user))

@@ -98,6 +98,7 @@ pub fn of(mention: &Mention, path: &str) -> PathUse {
 /// Whether the path lies where people and tools put secrets.
 pub fn is_secret(path: &str) -> bool {
     let mut directories = path.rsplit('/').skip(1);
-    directories.any(|name| ["secrets", "keys"].contains(&name) || PROGRAMS.secret_directories.contains(&name))
-        || path.starts_with("/etc/nixos/")
+    directories.any(|name| {
+        ["secrets", "keys"].contains(&name) || PROGRAMS.secret_directories.contains(&name)
+    }) || path.starts_with("/etc/nixos/")
 }

@@ -103,7 +103,11 @@ impl Mention {
 }
 
 /// `lines` are the unit's [`command_lines`].
-pub fn of(unit: &NodeUnit, triggers: &[&NodeUnit], lines: &[(UnitPart, Vec<String>)]) -> Vec<Mention> {
+pub fn of(
+    unit: &NodeUnit,
+    triggers: &[&NodeUnit],
+    lines: &[(UnitPart, Vec<String>)],
+) -> Vec<Mention> {
     let mut mentions = Vec::new();
     for (name, value) in unit.environment() {
         if !name.ends_with("PATH") || !value.contains(":/nix/store/") {

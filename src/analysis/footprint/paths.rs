@@ -24,7 +24,10 @@ pub fn add(footprint: &mut Footprint, unit: &NodeUnit, mentions: &[Mention]) {
     for kind in DirectoryKind::ALL {
         for entry in unit.list(&kind.key()) {
             // `directory:link:flags`
-            let paths = entry.split(':').take(2).map(|name| format!("{}/{name}", kind.root()));
+            let paths = entry
+                .split(':')
+                .take(2)
+                .map(|name| format!("{}/{name}", kind.root()));
             provided.extend(paths.filter_map(|path| normal_path(&path)));
         }
     }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use super::mentions::{Mention, UnitPart};
-use super::{PathUse, Footprint, Remote, Resource, Server, Use};
+use super::{Footprint, PathUse, Remote, Resource, Server, Use};
 use crate::node::units::NodeUnit;
 
 const HOST_WORDS: [&str; 8] = [

@@ -34,7 +34,8 @@ enum Holds {
 }
 
 static SERVERS: LazyLock<Vec<Server>> = LazyLock::new(|| {
-    serde_json::from_str(include_str!("../../../nix/families/servers.json")).expect("servers.json has these fields")
+    serde_json::from_str(include_str!("../../../nix/families/servers.json"))
+        .expect("servers.json has these fields")
 });
 
 impl Server {

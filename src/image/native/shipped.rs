@@ -30,10 +30,10 @@ pub fn add_to(evaluated: &NativePod) -> Result<NativePod> {
             continue;
         };
         let wanted = unit.related(&[Relation::Wants]);
-        let required: BTreeSet<_> = unit.related(&[Relation::Requires, Relation::BindsTo]).collect();
-        for other in wanted
-            .chain(required.iter().copied())
-        {
+        let required: BTreeSet<_> = unit
+            .related(&[Relation::Requires, Relation::BindsTo])
+            .collect();
+        for other in wanted.chain(required.iter().copied()) {
             if layout.units.contains_key(other) || find(other, packages).next().is_none() {
                 continue;
             }

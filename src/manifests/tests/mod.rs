@@ -1,17 +1,24 @@
 mod cluster_fit;
 mod native_pod;
 mod patches;
-mod service_pod;
+mod service_role;
 mod storage;
 
 use serde_json::{Value, json};
 
 use super::{apply, container, object, openbao, render, yaml};
+use crate::node::Node;
 use crate::plan::Plan;
 
 pub fn plan(mut node: Value) -> Plan<'static> {
     node["name"] = json!("shop");
-    Plan::new(Box::leak(serde_json::from_value(node).unwrap()), "tag")
+    let pods = node["pods"].take();
+    let mut node: Node = serde_json::from_value(node).unwrap();
+    match serde_json::from_value(pods).unwrap() {
+        Some(pods) => node.pods = pods,
+        None => node.assume_pods(),
+    }
+    Plan::new(Box::leak(Box::new(node)), "tag")
 }
 
 fn objects(plan: &Plan) -> Vec<Value> {
@@ -81,7 +88,7 @@ fn no_unit_has_a_token_without_openbao() {
         let pod = pod(&plan, name);
         assert_eq!(pod["automountServiceAccountToken"], false);
         assert_eq!(pod.to_string().matches("projected").count(), 1);
-        assert_eq!(service_pod::users(&pod, "kubernetes"), ours);
+        assert_eq!(service_role::users(&pod, "kubernetes"), ours);
     }
 }
 

@@ -23,10 +23,11 @@ pub fn native(name: &str, level: &str) -> Value {
         "users": { "root": user(0, "root"), "app": user(321, "app") },
         "groups": { "root": 0, "app": 322 },
         "tmpfiles": [],
+        "shipped": {},
         "files": files,
     });
     let links = pod_spec::Links::default();
-    json!({ "imageOf": name, "links": links, "files": files, "secretFiles": [], "native": document })
+    json!({ "imageOf": name, "links": links, "files": files, "secretFiles": [], "native": document, "withheld": {} })
 }
 
 fn with_worker(level: &str) -> Plan<'static> {

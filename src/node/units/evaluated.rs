@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
-use super::{AddressOption, Name, NamedFile, Relation, NodeUnit, UnitOrigin, Units};
+use super::{AddressOption, Name, NamedFile, NodeUnit, Relation, UnitOrigin, Units};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -67,7 +67,8 @@ impl Evaluated {
                     by_name
                         .entry(owner.clone())
                         .or_insert_with(|| NodeUnit::new(owner, UnitOrigin::Missing))
-                        .unit.relate(relation, name);
+                        .unit
+                        .relate(relation, name);
                 }
             }
         }

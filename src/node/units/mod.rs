@@ -8,9 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use evaluated::Evaluated;
 pub use named_file::{NamedFile, read_lines};
+pub use systemd_unit::syntax::words;
 use systemd_unit::{BOOT_TARGETS, Graph};
 pub use systemd_unit::{Name, Relation};
-pub use systemd_unit::syntax::words;
 pub use unit::{AddressOption, NodeUnit, UnitOrigin};
 
 /// Units by their full name, such as `nginx.service`.
@@ -50,7 +50,11 @@ impl Units {
             }
         }
         let graph = Graph::new(units.iter().map(|it| &it.unit), units.aliases.clone());
-        Self { triggers, graph, ..units }
+        Self {
+            triggers,
+            graph,
+            ..units
+        }
     }
 
     /// The unit with this name or alias. The template stands in for an instance that nothing defines.
@@ -97,12 +101,18 @@ impl Units {
 
     /// The names of the units that the boot or a unit of the node's own can start.
     pub fn started(&self) -> BTreeSet<&str> {
-        let is_root = |unit: &&NodeUnit| unit.origin == UnitOrigin::Node || BOOT_TARGETS.contains(&&*unit.name);
+        let is_root = |unit: &&NodeUnit| {
+            unit.origin == UnitOrigin::Node || BOOT_TARGETS.contains(&&*unit.name)
+        };
         let mut queue: Vec<_> = self.iter().filter(is_root).collect();
         let mut started = BTreeSet::new();
         while let Some(unit) = queue.pop() {
             if !unit.masked && started.insert(unit.name.as_str()) {
-                let starts = [&Relation::PULLS[..], &[Relation::OnFailure, Relation::OnSuccess]].concat();
+                let starts = [
+                    &Relation::PULLS[..],
+                    &[Relation::OnFailure, Relation::OnSuccess],
+                ]
+                .concat();
                 let triggered = unit.triggers();
                 let names = unit.related(&starts).chain(triggered.as_deref());
                 queue.extend(names.filter_map(|name| self.get(name)));
@@ -142,7 +152,12 @@ impl Units {
     pub fn add_sources(&mut self, evaluated: Self) {
         for (name, source) in evaluated.by_name {
             if let Some(unit) = self.by_name.get_mut(&name) {
-                *unit = NodeUnit { unit: unit.unit.clone(), origin: unit.origin, masked: unit.masked, ..source };
+                *unit = NodeUnit {
+                    unit: unit.unit.clone(),
+                    origin: unit.origin,
+                    masked: unit.masked,
+                    ..source
+                };
             }
         }
     }

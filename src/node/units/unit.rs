@@ -87,11 +87,14 @@ impl NodeUnit {
     }
 
     pub fn is_oneshot(&self) -> bool {
-        self.service().is_some_and(|it| it.kind == ServiceType::Oneshot)
+        self.service()
+            .is_some_and(|it| it.kind == ServiceType::Oneshot)
     }
 
     /// The unit that this socket, timer or path starts. One with no file starts none.
     pub fn triggers(&self) -> Option<String> {
-        self.unit.triggers().filter(|_| self.origin != UnitOrigin::Missing)
+        self.unit
+            .triggers()
+            .filter(|_| self.origin != UnitOrigin::Missing)
     }
 }

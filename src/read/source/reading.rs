@@ -9,8 +9,8 @@ use nix_source::{Definitions, Files, Gap, Id, Merged, Merger, Modules, OtherName
 use serde_json::{Value, json};
 
 use super::{TextNode, foreign, lasting, services};
-use crate::platform::Platform;
 use crate::node::Node;
+use crate::platform::Platform;
 
 /// The types of the options that are read without Nix. A new option needs no entry.
 static OPTIONS: LazyLock<BTreeMap<String, Type>> = LazyLock::new(|| {
@@ -86,7 +86,10 @@ pub fn read(files: &Files, modules: &Modules) -> Result<SourceNode> {
     if let Some(gap) = services::started_by_targets(files, targets)? {
         merger.gap(&["systemd".into(), "services".into()], &gap);
     }
-    let mut text = TextNode { node, ..TextNode::default() };
+    let mut text = TextNode {
+        node,
+        ..TextNode::default()
+    };
     services::read_units(&mut merger, units, foreign.as_deref(), &mut text)?;
     services::read_modular(&mut merger, modular, &mut text)?;
     text.gaps = merger.gaps;

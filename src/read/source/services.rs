@@ -80,14 +80,14 @@ pub fn read_units(
         };
         let doubts = UnitDoubts {
             is_commandless: !is_shipped && foreign.is_none() && matches!(command, Command::Absent),
-                command: match &command {
-                    Command::Unknown(gap) if !is_shipped => Some(gap.clone()),
-                    Command::Absent if !is_shipped => foreign.cloned(),
-                    _ => None,
-                },
-                platform: platform_doubt,
-                bonds: text.bonds()?,
-                image: Some(text.gap(format!("`systemd.services.{name}` changes its unit"))),
+            command: match &command {
+                Command::Unknown(gap) if !is_shipped => Some(gap.clone()),
+                Command::Absent if !is_shipped => foreign.cloned(),
+                _ => None,
+            },
+            platform: platform_doubt,
+            bonds: text.bonds()?,
+            image: Some(text.gap(format!("`systemd.services.{name}` changes its unit"))),
         };
         units.insert(name.clone(), doubts);
         commands.insert(name.clone(), command);
@@ -111,7 +111,11 @@ pub fn started_by_targets(files: &Files, targets: Definitions) -> Result<Option<
     Ok(None)
 }
 
-pub fn read_modular(merger: &mut Merger, given: Definitions, TextNode { node, units, .. }: &mut TextNode) -> Result<()> {
+pub fn read_modular(
+    merger: &mut Merger,
+    given: Definitions,
+    TextNode { node, units, .. }: &mut TextNode,
+) -> Result<()> {
     let path = ["system".to_owned(), "services".to_owned()];
     for (name, entry) in sure_entries(merger, &path, given)? {
         let files = defining_files(merger.files, &entry);

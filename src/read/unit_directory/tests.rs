@@ -1,15 +1,12 @@
 //! Holds the reader of unit files against `systemd-analyze`.
 
-mod unit_directory;
-
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
 
-use crate::node::units::{Name, NodeUnit, UnitOrigin, Units, words};
-use crate::support::common::Run;
+use crate::node::units::{Name, NodeUnit, Relation, UnitOrigin, Units, words};
 
 type Dump = Vec<(String, String)>;
 
@@ -22,7 +19,7 @@ fn dumps(directory: &Path, names: &[&str]) -> BTreeMap<String, Dump> {
     command
         .env("SYSTEMD_UNIT_PATH", directory)
         .env("SYSTEMD_LOG_LEVEL", "debug");
-    let output = Run::of(&mut command).stdout.replace('→', "->");
+    let output = String::from_utf8_lossy(&command.output().unwrap().stdout).replace('→', "->");
     let dump = |text: &str| {
         let (name, rest) = text.split_once(":\n").unwrap();
         let pairs = rest
@@ -35,7 +32,7 @@ fn dumps(directory: &Path, names: &[&str]) -> BTreeMap<String, Dump> {
                 .collect(),
         )
     };
-    output.split("-> NodeUnit ").skip(1).map(dump).collect()
+    output.split("-> Unit ").skip(1).map(dump).collect()
 }
 
 fn values<'a>(dump: &'a Dump, key: &'a str) -> impl Iterator<Item = &'a str> {
@@ -59,7 +56,14 @@ fn compare(units: &Units, unit: &NodeUnit, dump: &Dump) {
         ours.sort();
         assert_eq!(ours, theirs, "{what} of {name}");
     };
-    for key in ["Requires", "Requisite", "Wants", "BindsTo", "After"] {
+    for relation in [
+        Relation::Requires,
+        Relation::Requisite,
+        Relation::Wants,
+        Relation::BindsTo,
+        Relation::After,
+    ] {
+        let key = &format!("{relation:?}");
         let real = |name: &str| match units.get(name) {
             Some(unit) if Name::new(&unit.name).instance != Some("") => unit.name.clone(),
             _ => name.to_owned(),
@@ -68,11 +72,7 @@ fn compare(units: &Units, unit: &NodeUnit, dump: &Dump) {
         let mut theirs: BTreeSet<_> = written
             .map(|value| value.split(' ').next().unwrap().to_owned())
             .collect();
-        let ours: BTreeSet<_> = unit
-            .dependencies(&[key])
-            .iter()
-            .map(|name| real(name))
-            .collect();
+        let ours: BTreeSet<_> = unit.related(&[relation]).map(real).collect();
         theirs.retain(|name| ours.contains(name) || !is_derived(name));
         assert_eq!(ours, theirs, "{key} of {name}");
     }
@@ -133,7 +133,7 @@ fn compare(units: &Units, unit: &NodeUnit, dump: &Dump) {
 
 /// Compares each unit that has a file, and returns how many there were.
 fn compare_all(directory: &Path) -> usize {
-    let units = unit_directory::read_directory(directory).unwrap();
+    let units = super::read_directory(directory).unwrap();
     let is_loadable = |unit: &&NodeUnit| {
         unit.origin != UnitOrigin::Missing && Name::new(&unit.name).instance != Some("")
     };
@@ -251,7 +251,7 @@ fn awkward_units_read_as_systemd_reads_them() {
         symlink(target, place(name)).unwrap();
     }
     assert_eq!(compare_all(&directory), 13);
-    let units = unit_directory::read_directory(&directory).unwrap();
+    let units = super::read_directory(&directory).unwrap();
     assert!(units.service("masked").unwrap().masked && units.service("empty").unwrap().masked);
     assert!(dumps(&directory, &["masked.service", "empty.service"]).is_empty());
 }

@@ -1,19 +1,21 @@
 //! `hard-dependency-across-pods`, `shared-local-path` and `loopback-across-pods`.
 
 use super::paste;
-use crate::node::units::Relation;
 use crate::analysis::{
     Endpoint, Link, Member, Resource, Server, Split, TMP, Use, Via, ancestors, in_pod, is_below,
     once_only,
 };
 use crate::finding::{Code, Finding, Remedy};
+use crate::node::units::Relation;
 
 /// The finding for a link that cannot work.
 pub fn crossing(split: &Split, link: &Link) -> Option<Finding> {
     let crossing = Crossing::new(split, link);
     let other = &crossing.other;
     let (finding, needs) = match &link.via {
-        Via::Binding(Relation::JoinsNamespaceOf) => (crossing.joined(link.to?), format!("joins {other}")),
+        Via::Binding(Relation::JoinsNamespaceOf) => {
+            (crossing.joined(link.to?), format!("joins {other}"))
+        }
         Via::Binding(key) => (
             crossing.bound(*key, link.to?),
             format!("is bound to {other}"),
@@ -125,10 +127,15 @@ impl<'a> Crossing<'a> {
         };
         let (near, far): (Vec<_>, Vec<_>) = from
             .unit
-            .related(&[key]).map(String::from)
+            .related(&[key])
+            .map(String::from)
             .partition(is_near);
         let option = |below: &[&'static str]| [&["systemd", "services", from.name], below].concat();
-        let name = if key == Relation::BindsTo { "BindsTo" } else { "Requisite" };
+        let name = if key == Relation::BindsTo {
+            "BindsTo"
+        } else {
+            "Requisite"
+        };
         let lines = vec![
             paste::forced(
                 &option(&["unitConfig", name]),
@@ -230,10 +237,7 @@ impl<'a> Crossing<'a> {
             from.name
         );
         // A bridge ends in one pod.
-        match self
-            .to
-            .filter(|to| to.pods.len() == 1)
-        {
+        match self.to.filter(|to| to.pods.len() == 1) {
             Some(to) if !endpoints.is_empty() => {
                 let bridge = |endpoint| Remedy::bridge(to, endpoint, from.pods.iter().copied());
                 let bridges = endpoints.into_iter().map(bridge).collect();

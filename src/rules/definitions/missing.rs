@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::paste;
-use crate::analysis::{PathUse, Member, Preparation, Resource, Split, UnitPart, Use};
+use crate::analysis::{Member, PathUse, Preparation, Resource, Split, UnitPart, Use};
 use crate::analysis::{ancestors, is_below, normal_path};
 use crate::finding::{Code, Finding, Remedy, Site};
 use crate::node::{Decryption, System};
@@ -73,10 +73,14 @@ pub fn check(
 /// Evaluation decides what a native pod gets, and cannot read the files that a unit names. The rules
 /// can, so they report a file that such a text needs and the pod does not get.
 fn withheld(split: &Split, member: &Member) -> Vec<Finding> {
-    let pods = member.pods.iter().filter_map(|pod| split.node.pods.get(*pod));
+    let pods = member
+        .pods
+        .iter()
+        .filter_map(|pod| split.node.pods.get(*pod));
     let report = |(path, reason): (&String, &String)| {
         let mut uses = member.footprint.used_paths();
-        let (_, used) = uses.find(|(it, used)| is_below(it, path) && used.access == PathUse::Needs)?;
+        let (_, used) =
+            uses.find(|(it, used)| is_below(it, path) && used.access == PathUse::Needs)?;
         let message = format!(
             "`{}` {} reads {path} (from {}), which its pod does not get: {reason}",
             member.name,
@@ -85,11 +89,16 @@ fn withheld(split: &Split, member: &Member) -> Vec<Finding> {
         );
         let option = ["systemd", "services", member.name, "restartTriggers"];
         let line = paste::definition(&option, &paste::strings([path.as_str()]));
-        let finding = Finding::error(Code::MissingFile, member.name, message)
-            .mended_by(split, "name the path in the unit", vec![Remedy::Line(line)]);
+        let finding = Finding::error(Code::MissingFile, member.name, message).mended_by(
+            split,
+            "name the path in the unit",
+            vec![Remedy::Line(line)],
+        );
         Some(member.label(finding.about(path), format!("reads {path}")))
     };
-    pods.flat_map(|it| &it.withheld).filter_map(report).collect()
+    pods.flat_map(|it| &it.withheld)
+        .filter_map(report)
+        .collect()
 }
 
 /// Whether `member` needs `path`, and some pod of it has no source for it.
@@ -195,7 +204,11 @@ fn file_settings(split: &Split, readers: &[(&Member, &Use)], pods: BTreeSet<&str
 /// A key that a pod generates for itself decrypts nothing, so only a secret file is an identity.
 fn identity(split: &Split, decryption: &Decryption) -> Option<Finding> {
     let Decryption {
-        tool, identities, option, new_identity, ..
+        tool,
+        identities,
+        option,
+        new_identity,
+        ..
     } = decryption;
     let is_given = |identity: &String| {
         let identity = normal_path(identity).unwrap_or_default();

@@ -6,7 +6,7 @@ use pod_spec::names::STATE;
 
 use super::paste;
 use crate::analysis::{
-    PathUse, DataKind, Member, Preparation, Split, ancestors, is_below, normal_path,
+    DataKind, Member, PathUse, Preparation, Split, ancestors, is_below, normal_path,
 };
 use crate::finding::{Code, Finding, Remedy};
 use crate::node::{Acknowledgement, MAIN, System};

@@ -38,7 +38,6 @@ pub fn check(split: &Split, links: &[Link]) -> Vec<Finding> {
     };
     split
         .placed()
-        
         // A container has the network of its pod, whatever its unit says.
         .filter(|member| {
             member

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::check;
 use crate::finding::{Remedy, Severity};
-use crate::node::Node;
+use crate::node::{Evaluation, Node, System};
 
 const POSTGRES: (&str, &str, &str) = ("main", "postgresql", "RuntimeDirectory=postgresql");
 const WEB: (&str, &str, &str) = ("main", "web", "Environment=PORT=8080; RuntimeDirectory=web");
@@ -41,10 +41,48 @@ fn node(units: &[(&str, &str, &str)]) -> Value {
     node
 }
 
+/// What a case leaves out is empty.
+fn evaluated(mut json: Value) -> Node {
+    let over = |defaults: Value, given: &Value| -> Value {
+        let given = given.as_object().unwrap().clone();
+        defaults
+            .as_object()
+            .unwrap()
+            .clone()
+            .into_iter()
+            .chain(given)
+            .collect()
+    };
+    let unit = json!({
+        "masked": false, "aliases": [], "wantedBy": [], "requiredBy": [], "upheldBy": [], "configuration": [],
+        "sharesConfiguration": false, "addressOptions": [], "packagesOnPath": [], "derivations": [],
+    });
+    for given in json["definitions"]["units"]
+        .as_object_mut()
+        .unwrap()
+        .values_mut()
+    {
+        *given = over(unit.clone(), given);
+    }
+    let definitions = over(
+        json!({ "packages": [], "upstream": [] }),
+        &json["definitions"],
+    );
+    let evaluation = Evaluation {
+        definitions: serde_json::from_value(definitions).unwrap(),
+        system: json.get("system").map(|_| System::default()),
+        ..Evaluation::default()
+    };
+    let mut node: Node = serde_json::from_value(json).unwrap();
+    node.evaluation = Some(evaluation);
+    node.assume_pods();
+    node
+}
+
 /// Each finding must be the next of `expected`: its code, its subject, and words of its message.
 #[track_caller]
 fn assert_node(node: &Value, expected: &[&str]) {
-    let node: Node = serde_json::from_value(node.clone()).unwrap();
+    let node = evaluated(node.clone());
     let findings = check(&node);
     assert_eq!(findings.len(), expected.len(), "{findings:#?}");
     for (finding, expected) in findings.iter().zip(expected) {
@@ -407,7 +445,7 @@ fn a_unit_with_no_command_is_a_phantom_unless_something_may_ship_it() {
         node["definitions"]["packages"] = json!(packages);
         node["definitions"]["upstream"] = json!(["generated.service"]);
         node["method"] = "machine".into();
-        let findings = check(&serde_json::from_value(node).unwrap());
+        let findings = check(&evaluated(node));
         findings
             .iter()
             .map(|finding| finding.severity)
@@ -476,7 +514,7 @@ fn an_entry_acknowledges_exactly_one_warning() {
 fn volumes_for(lines: &str) -> Vec<String> {
     let mut node = node(&[("work", "job", lines)]);
     node["system"] = json!({});
-    let findings = check(&serde_json::from_value(node).unwrap());
+    let findings = check(&evaluated(node));
     assert!(findings.iter().any(|it| it.severity == Severity::Error));
     let path = |remedy| match remedy {
         Remedy::Volume { path, .. } => Some(path),
@@ -532,7 +570,7 @@ fn what_loses_data_or_a_connection_is_an_error_that_its_entry_lifts() {
     let mut node = node(&[WEB, ("work", "job", lines)]);
     node["system"] = json!({});
     let mut entries = Vec::new();
-    for finding in check(&serde_json::from_value(node.clone()).unwrap()) {
+    for finding in check(&evaluated(node.clone())) {
         assert_eq!(finding.severity, Severity::Error, "{finding:#?}");
         let code = finding.code;
         assert!(

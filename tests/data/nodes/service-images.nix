@@ -1,4 +1,4 @@
-# One node with sound and with unsound service roles, for `nixos_service_images.rs`.
+# One node with sound and with unsound service roles, for `tests/nixos/service_images.rs`.
 let
   ghostunnel = pkgs: {
     imports = [ pkgs.ghostunnel.services.default ];
@@ -12,37 +12,18 @@ let
   };
   plain.process.argv = [ "/bin/app" ];
   unit = settings: plain // { systemd.service = settings; };
-  unsound = {
+  # A native pod runs all of these.
+  shapes = {
     nested = plain // {
       services.worker = plain;
     };
     socket = plain // {
       systemd.socket.listenStreams = [ "80" ];
     };
-    units = plain // {
-      systemd.services.setup.script = "true";
-    };
     command = plain // {
-      systemd.mainExecStart = "/bin/other";
-    };
-    specifier = plain // {
-      systemd.mainExecStart = ''"/bin/app" --unit %n'';
-    };
-    variable = plain // {
-      systemd.mainExecStart = ''"/bin/app" $FLAGS'';
+      systemd.mainExecStart = "/bin/other --unit %n $FLAGS";
     };
     timer = unit { startAt = "daily"; };
-    settings = unit {
-      preStart = "true";
-      environment.HOST = "%H";
-      unitConfig.ConditionPathExists = "/a";
-      serviceConfig = {
-        AmbientCapabilities = [ "CAP_NET_ADMIN" ];
-        EnvironmentFile = "/etc/app";
-        LoadCredential = "key:/etc/key";
-        Type = "forking";
-      };
-    };
   };
 
   node =
@@ -56,11 +37,15 @@ let
       networking.hostName = "social";
       system.stateVersion = lib.trivial.release;
       fediversity.k8s.namespace = "web";
+      # No service names these, so they are none of its business.
+      environment.etc."other.conf".text = "other";
+      systemd.tmpfiles.rules = [ "d /var/lib/other 0700 root root" ];
+      system.activationScripts.other = "touch /run/other";
       services.prometheus = {
         enable = true;
         inherit (config.fediversity.k8s) scrapeConfigs;
       };
-      system.services = unsound // {
+      system.services = shapes // {
         tunnel = ghostunnel pkgs;
         secrets = plain;
         app = {
@@ -96,7 +81,7 @@ let
           environment.LEVEL = "image $(A) %n";
           companion = "/tools/provision";
         };
-        roles = lib.mapAttrs (service: _: { inherit service; }) unsound // {
+        roles = lib.mapAttrs (service: _: { inherit service; }) shapes // {
           tunnel = {
             service = "tunnel";
             metrics.port = 9100;
@@ -136,13 +121,26 @@ let
 in
 {
   refusals = map (entry: entry.message) (lib.filter (entry: !entry.assertion) config.assertions);
+  unitOnNode = config.systemd.units."app.service".text;
   ghostunnel = lib.getExe pkgs.ghostunnel;
-  images = lib.mapAttrs (_: image: {
-    inherit (image) drvPath;
-    inherit (image.settings) config;
-    files = lib.listToAttrs (map (entry: lib.nameValuePair entry.path entry) image.settings.contents);
-    roots = image.exportReferencesGraph.closure;
-  }) { inherit (config.fediversity.k8s.serviceImages) tunnel app socket; };
+  images =
+    lib.mapAttrs
+      (_: image: {
+        inherit (image) drvPath;
+        inherit (image.settings) config;
+        files = lib.listToAttrs (map (entry: lib.nameValuePair entry.path entry) image.settings.contents);
+        roots = image.exportReferencesGraph.closure;
+      })
+      {
+        inherit (config.fediversity.k8s.nativeImages)
+          tunnel
+          app
+          socket
+          nested
+          command
+          timer
+          ;
+      };
   scraped = map (job: {
     inherit (job) job_name metrics_path;
     inherit (lib.head job.dns_sd_configs) names type;

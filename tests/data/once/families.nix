@@ -61,13 +61,14 @@ let
     })
     config
     ;
-  inherit (config.fediversity.podRoles) facts ownData;
+  facts = config.fediversity.podRoles.facts;
+  ownData = lib.filterAttrs (_: it: it != null) (lib.mapAttrs (_: it: it.ownData) facts);
 
   failing =
     problem: isFaulty: set:
     map (unit: "${unit}: ${problem}") (lib.attrNames (lib.filterAttrs isFaulty set));
 in
-lib.deepSeq facts (
+lib.deepSeq (lib.mapAttrs (_: it: { inherit (it) runsOnce ports; }) facts) (
   failing "no such unit" (unit: _: !config.systemd.services ? ${unit}) facts
   ++ failing "it may scale" (unit: _: !lib.isString facts.${unit}.runsOnce) ownData
   ++ failing "a directory is no path" (_: it: !lib.all (lib.hasPrefix "/") it.directories) ownData

@@ -1,10 +1,10 @@
-//! The sidecar and the supervisor against a real server and agent, under the emitted policy.
+//! The sidecar against a real server and agent, under the emitted policy.
 
 use std::fs;
 use std::thread::sleep;
 use std::time::Duration;
 
-use crate::support::pod::{Pod, SERVICE, eventually};
+use crate::support::pod::{Pod, eventually};
 use crate::support::servers::{Bao, Postgres, sidecar};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -135,7 +135,7 @@ fn names_a_secret_that_is_missing_and_logs_no_value() {
 
 #[test]
 #[ignore = "cluster tier"]
-fn rotates_a_certificate_and_a_credential_and_restarts_the_service() {
+fn rotates_a_certificate_and_a_credential() {
     let bao = Bao::start();
     let postgres = Postgres::start(&bao, "60s", "60s");
     let parameters = json!({ "common_name": "app", "ttl": "15s" });
@@ -143,16 +143,14 @@ fn rotates_a_certificate_and_a_credential_and_restarts_the_service() {
         "database": database(),
         "cert.pem": certificate("{{ .Data.certificate }}", parameters),
     }));
-    pod.describe(SERVICE, &[("database", true), ("cert.pem", false)]);
-    let _sidecars = (sidecar(&pod), pod.restarts(&bao.kubernetes, &[]));
-    let mut supervisor = pod.supervise(&[]);
-    supervisor.says("serving");
+    let _sidecar = sidecar(&pod);
     let (credential, first) = (secret(&pod, "database"), secret(&pod, "cert.pem"));
     assert!(postgres.admits(&credential));
 
     eventually("a new certificate", || secret(&pod, "cert.pem") != first);
-    assert_eq!(supervisor.exit_code(), Some(0));
-    supervisor.says("new value of database");
+    eventually("a new credential", || {
+        secret(&pod, "database") != credential
+    });
     assert!(postgres.admits(&credential), "the new one came in time");
     assert!(postgres.admits(&secret(&pod, "database")));
 }
@@ -202,17 +200,9 @@ fn keeps_its_values_through_restarts_and_an_outage() {
         "key": { "path": "kv/data/app", "field": "key" },
         "mark": { "path": "kv/data/app", "field": "mark" },
     }));
-    let restart = [
-        ("database", true),
-        ("cert.pem", true),
-        ("key", true),
-        ("mark", false),
-    ];
-    pod.describe(SERVICE, &restart);
-    let _restarts = pod.restarts(&bao.kubernetes, &[]);
-    let mut supervisor = pod.supervise(&[]);
     let mut running = sidecar(&pod);
-    supervisor.says("serving");
+    let values = || ["database", "cert.pem", "key"].map(|name| secret(&pod, name));
+    let first = values();
 
     // A new value of `mark` shows that the agent works again.
     let nothing_else_changes = |bao: &Bao, mark: &str| {
@@ -222,14 +212,14 @@ fn keeps_its_values_through_restarts_and_an_outage() {
         );
         pod.gets("secrets/mark", mark);
         sleep(Duration::from_secs(3));
-        assert!(!supervisor.log().contains("new value"), "{mark}");
+        assert_eq!(values(), first, "{mark}");
         assert_eq!(bao.count("pki/certs"), 2, "{mark}");
         assert_eq!(
             bao.count("sys/leases/lookup/database/creds/app"),
             1,
             "{mark}"
         );
-        assert!(pod.is_ready() && postgres.admits(&secret(&pod, "database")));
+        assert!(postgres.admits(&secret(&pod, "database")));
     };
 
     kill_process(running.children()[0], Signal::KILL).unwrap();
@@ -243,7 +233,7 @@ fn keeps_its_values_through_restarts_and_an_outage() {
 
     bao.stop();
     running.says("connection refused");
-    assert!(pod.is_ready());
+    assert_eq!(values(), first);
     bao.resume();
     nothing_else_changes(&bao, "the server was away");
 
@@ -255,6 +245,5 @@ fn keeps_its_values_through_restarts_and_an_outage() {
     nothing_else_changes(&bao, "the sidecar was killed while the server was away");
 
     bao.write("kv/data/app", json!({ "data": { "key": "2", "mark": "" } }));
-    assert_eq!(supervisor.exit_code(), Some(0));
-    supervisor.says("new value of key");
+    pod.gets("secrets/key", "2");
 }

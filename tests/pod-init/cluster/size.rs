@@ -1,15 +1,15 @@
-//! The supervisor's resident memory, as the package builds it.
+//! The runner's resident memory, as the package builds it.
 
 use std::fs::File;
 use std::process::Command;
 
 use rustix::fs::{Advice, fadvise};
 
-use crate::support::pod::{A_WHILE, Pod, SERVICE};
+use crate::support::pod::{A_WHILE, Pod, SERVICE, shell};
 
 #[test]
 #[ignore = "cluster tier"]
-fn the_supervisor_stays_under_five_mebibytes() {
+fn the_runner_stays_under_five_mebibytes() {
     let mut build = Command::new(env!("CARGO"));
     build.args(["build", "--quiet", "--release", "--package=pod-init"]);
     assert!(build.status().unwrap().success());
@@ -26,12 +26,11 @@ fn the_supervisor_stays_under_five_mebibytes() {
     program.sync_all().unwrap();
     fadvise(&program, 0, None, Advice::DontNeed).unwrap();
 
-    pod.describe(SERVICE, &[("jwt", true)]);
-    pod.write("secrets/jwt", "1");
-    let supervisor = pod.supervise(&[]);
-    supervisor.says("serving");
+    pod.describe(&[("app", &shell(SERVICE))], |_| {});
+    let runner = pod.run("app");
+    runner.says("serving");
     std::thread::sleep(A_WHILE);
-    let kibibytes = supervisor.kibibytes("VmHWM");
+    let kibibytes = runner.kibibytes("VmHWM");
     println!("{kibibytes} KiB");
     assert!(kibibytes < 5 * 1024, "{kibibytes} KiB");
 }

@@ -176,26 +176,14 @@ impl Bao {
     /// A pod of a role with these secrets. The server gets what `pod-roles` emits for that role.
     pub fn admit(&self, secrets: Value) -> Pod {
         let pod = Pod::new("node-app-1");
-        let node = json!({
-            "version": 1,
-            "name": "node",
-            "roles": { "app": { "service": "app", "secrets": secrets } },
-            "modularServices": { "app": [] },
-            "tags": { "main": "1", "app": "1" },
-            "k8s": { "namespace": "social", "openbao": { "address": self.address, "authPath": "k8s" } },
-        });
-        pod.write("node.json", &node.to_string());
+        let request = json!({ "secrets": secrets, "address": self.address });
+        pod.write("request.json", &request.to_string());
+        pod.write("node.nix", NODE);
         let mut render = Command::new(env!("CARGO"));
-        render.args([
-            "run",
-            "--quiet",
-            "--package=pod-roles",
-            "--",
-            "render",
-            "deployment",
-        ]);
+        render.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."));
+        render.args(["run", "--quiet", "--", "generate", "--tag=1"]);
         render
-            .arg(pod.path("node.json"))
+            .arg(pod.path("node.nix"))
             .arg("--output")
             .arg(pod.path("out"));
         output(&mut render, "").unwrap();
@@ -214,16 +202,23 @@ impl Bao {
             "caCertificate": self.authority(),
             "authRole": format!("social.{ACCOUNT}"),
         });
-        let service = json!({ "argv": [], "directories": [], "workingDirectory": "/" });
         let agent = crate::support::pod::agent(config, &secrets);
         pod.write_document(
             "openbao",
-            json!({ "service": service }),
+            crate::support::pod::native(json!({})),
             json!({ "openbao": agent }),
         );
         pod
     }
 }
+
+const NODE: &str = r#"let request = builtins.fromJSON (builtins.readFile ./request.json); in {
+  networking.hostName = "node";
+  system.stateVersion = "26.05";
+  system.services.app.process.argv = [ "/bin/app" ];
+  fediversity.podRoles.roles.app = { service = "app"; inherit (request) secrets; };
+  fediversity.k8s = { namespace = "social"; openbao = { inherit (request) address; authPath = "k8s"; }; };
+}"#;
 
 /// Starts the sidecar with a new token of the pod, as the kubelet replaces it from time to time.
 pub fn sidecar(pod: &Pod) -> Process {

@@ -9,7 +9,7 @@ use rustix::process::{getegid, geteuid, getgroups};
 use serde_json::json;
 
 use crate::support::pod::api::Api;
-use crate::support::pod::{Pod, Process, document, eventually};
+use crate::support::pod::{Pod, Process, document, eventually, native};
 
 struct Bridge {
     api: Api,
@@ -25,8 +25,7 @@ impl Bridge {
             .unwrap()
             .port();
         let groups: Vec<_> = getgroups().unwrap().iter().map(|it| it.as_raw()).collect();
-        let service = json!({ "argv": ["true"], "directories": [], "workingDirectory": "/" });
-        let mut document = document("app", json!({ "service": service }));
+        let mut document = document("app", native(json!({})));
         document["links"]["entrances"] = json!([{
             "secret": secrets[0], "endpoint": { "socket": pod.path("entrance") },
             "host": "127.0.0.1", "ports": { client.to_string(): port },

@@ -4,4 +4,4 @@ mod bridges;
 mod node;
 mod peers;
 mod restarts;
-mod supervisor;
+mod runner;

@@ -10,7 +10,7 @@ fn boot_refuses_a_missing_or_unknown_role_and_names_the_known_ones() {
     let system = json!({
         "init": "", "systemctl": "", "journalctl": "", "units": [],
         "files": { "state": false, "volumes": [], "secrets": [] },
-        "ids": { "users": {}, "groups": {} }, "passwordFiles": "/etc", "written": [],
+        "ids": { "users": {}, "groups": {} }, "passwordFiles": "/etc", "secretInstallers": [], "written": [],
     });
     for name in ["main", "worker"] {
         let document = document(name, json!({ "systemd": system }));

@@ -21,7 +21,7 @@ class Application:
     units: list[str]
 
 
-def teardown(application: Application) -> None:
+def tear_down(application: Application) -> None:
     claims.remove(application.node)
 
 

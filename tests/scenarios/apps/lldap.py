@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass
 
 from scenarios.kube import Node, Pod
-from scenarios.place import Place
 from scenarios.support import contains, equal, eventually, run
+from scenarios.testbed import Testbed
 
 BASE = "dc=example,dc=org"
 SECRETS = {
@@ -45,29 +45,29 @@ def ldap(
 
 @dataclass
 class Directory:
-    place: Place
+    testbed: Testbed
     node: Node
 
     @staticmethod
-    def prepare(place: Place) -> None:
-        place.bao(
+    def prepare(testbed: Testbed) -> None:
+        testbed.bao(
             "kv",
             "put",
             "kv/lldap",
             *(f"{key}={value}" for key, value in SECRETS.items()),
         )
-        place.database("lldap")
+        testbed.database("lldap")
 
     def allow_certificate(self, role: str, *settings: str) -> None:
         """Makes a PKI role that signs only the name of the role's Service."""
         name = f"{self.node.object_name(role)}.{self.node.namespace}.svc.cluster.local"
         domain = (f"allowed_domains={name}", "allow_bare_domains=true")
-        self.place.bao("write", f"pki/roles/{role}", *domain, "ttl=24h", *settings)
+        self.testbed.bao("write", f"pki/roles/{role}", *domain, "ttl=24h", *settings)
 
     def sign_with_another_authority(self, role: str) -> None:
         """Replaces the role's pod with one whose certificate no client should take."""
         other = ("common_name=other-ca", "issuer_name=other", "ttl=48h")
-        self.place.bao("write", "pki/root/generate/internal", *other)
+        self.testbed.bao("write", "pki/root/generate/internal", *other)
         self.allow_certificate(role, "issuer_ref=other")
         self.node.kubectl("delete", "pod", self.node.pod(role).name)
         self.node.wait(role)
@@ -81,7 +81,7 @@ class Directory:
         equal([port["port"] for port in service["spec"]["ports"]], [6360])
 
     def published(self) -> object:
-        return json.loads(self.place.bao("read", "-format=json", "kv/data/roles"))[
+        return json.loads(self.testbed.bao("read", "-format=json", "kv/data/roles"))[
             "data"
         ]["data"]
 

@@ -5,8 +5,8 @@ import secrets
 
 from scenarios.apps.site import issue_site_certificate
 from scenarios.kube import Node, Pod
-from scenarios.place import Place
 from scenarios.support import contains, equal
+from scenarios.testbed import Testbed
 
 DOMAIN = "social.example.org"
 KEYS = (
@@ -20,24 +20,24 @@ KEYS = (
 PASSWORD = "mastodon-password"
 
 
-def prepare(place: Place, access_key: str, secret_key: str) -> dict[str, str]:
+def prepare(testbed: Testbed, access_key: str, secret_key: str) -> dict[str, str]:
     """Makes the empty database and the secrets. Returns the entry of Mastodon."""
-    place.sql(f"create role mastodon login password '{PASSWORD}'")
-    place.sql("create database mastodon owner mastodon")
+    testbed.sql(f"create role mastodon login password '{PASSWORD}'")
+    testbed.sql("create database mastodon owner mastodon")
     entry = {key: secrets.token_hex(64) for key in KEYS} | {
         "database_password": PASSWORD,
         "redis_password": PASSWORD,
         "aws_access_key_id": access_key,
         "aws_secret_access_key": secret_key,
     }
-    place.bao(
+    testbed.bao(
         "kv", "put", "kv/mastodon", *(f"{key}={value}" for key, value in entry.items())
     )
-    issue_site_certificate(place, DOMAIN)
+    issue_site_certificate(testbed, DOMAIN)
     return entry
 
 
-def serve_from_machine(place: Place, node: Node, name: str, port: int) -> None:
+def serve_from_machine(testbed: Testbed, node: Node, name: str, port: int) -> None:
     """Makes a Service that leads to a server of this machine."""
     ports = [{"port": port}]
     service = {"apiVersion": "v1", "kind": "Service", "spec": {"ports": ports}}
@@ -45,7 +45,7 @@ def serve_from_machine(place: Place, node: Node, name: str, port: int) -> None:
         "apiVersion": "discovery.k8s.io/v1",
         "kind": "EndpointSlice",
         "addressType": "IPv4",
-        "endpoints": [{"addresses": [place.address], "conditions": {"ready": True}}],
+        "endpoints": [{"addresses": [testbed.address], "conditions": {"ready": True}}],
         "ports": ports,
     }
     metadata = {"name": name, "labels": {"kubernetes.io/service-name": name}}

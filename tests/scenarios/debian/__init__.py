@@ -1,4 +1,4 @@
-"""The place of `checks/cluster`: Vault, and images with Debian's programs."""
+"""The testbed of `checks/cluster`: Vault, and images with Debian's programs."""
 
 import json
 import os
@@ -6,8 +6,8 @@ import shutil
 from pathlib import Path
 
 from scenarios.kube import Node
-from scenarios.place import Place
 from scenarios.support import ROOT, NotRun, run
+from scenarios.testbed import Testbed
 
 LOADER = Path("/lib64/ld-linux-x86-64.so.2")
 
@@ -38,9 +38,7 @@ def add_busybox(directory: Path) -> str:
     return add_to_store(binaries.parent)
 
 
-class DebianPlace(Place):
-    name = "cluster"
-
+class DebianTestbed(Testbed):
     def __init__(self, programs: Path, directory: Path) -> None:
         """`programs` holds builds of pod-roles and pod-init."""
         super().__init__(os.environ["CLUSTER_NODE_IP"], "vault", directory)
@@ -125,10 +123,8 @@ class DebianPlace(Place):
         )
 
 
-class AppsPlace(DebianPlace):
+class AppsTestbed(DebianTestbed):
     """The same cluster, where the images have real applications too."""
-
-    name = "apps"
 
     def __init__(self, programs: Path, directory: Path) -> None:
         super().__init__(programs, directory)

@@ -15,18 +15,22 @@ let
       (project + "/checks/scenarios")
     ]
   );
-  config = import (scenarios + "/node.nix") {
-    module = import ./node.nix {
-      inherit
-        hostAddress
-        node
-        paths
-        scenarios
-        ;
-    };
-    place = { };
-    nixpkgs = <nixpkgs>;
-  };
+  evaluate = import (scenarios + "/node.nix");
+  # The releases call the argument `testbed` by another name, so each that is not given here is empty.
+  config = evaluate (
+    builtins.mapAttrs (_: _: { }) (builtins.functionArgs evaluate)
+    // {
+      module = import ./node.nix {
+        inherit
+          hostAddress
+          node
+          paths
+          scenarios
+          ;
+      };
+      nixpkgs = <nixpkgs>;
+    }
+  );
 in
 derivation {
   name = "${baseNameOf node}.json";

@@ -3,7 +3,7 @@
   # The name of a node of a suite, or the absolute path of a module.
   node,
   hostAddress,
-  # Store paths by name, as JSON. `DebianPlace` makes them.
+  # Store paths by name, as JSON. `DebianTestbed` makes them.
   paths,
   # The folder of the scenarios whose node image is to be used.
   scenarios ? ./..,

@@ -6,14 +6,17 @@ from dataclasses import dataclass
 
 from scenarios.kube import Json, Node, Pod
 from scenarios.load import no_request_fails
-from scenarios.place import Place
 from scenarios.servers import psql
 from scenarios.support import equal, eventually, http
+from scenarios.testbed import Testbed
+
+SERVICE = "probe-api"
+COMPANION = "probe-api-companion"
 
 
 @dataclass
 class Api:
-    place: Place
+    testbed: Testbed
     node: Node
     url: str
 
@@ -25,16 +28,16 @@ class Api:
         return self.pods()
 
     def write(self, field: str, value: str) -> None:
-        self.place.bao("kv", "patch", "kv/probe", f"{field}={value}")
+        self.testbed.bao("kv", "patch", "kv/probe", f"{field}={value}")
 
     def under_load(self) -> AbstractContextManager[None]:
         """A request fails unless a replica answers, and has a login that PostgreSQL takes."""
         return no_request_fails(lambda: login(http(f"{self.url}/secrets/database")))
 
 
-def issue_logins(place: Place, ttl: str) -> None:
+def issue_logins(testbed: Testbed, ttl: str) -> None:
     """A login outlives its lease here: the test drops it when no replica should have it."""
-    place.bao(
+    testbed.bao(
         *("write", "database/roles/probe", "db_name=postgres", f"default_ttl={ttl}"),
         "creation_statements=create role \"{{name}}\" login password '{{password}}'",
         *("renew_statements=select 1", "revocation_statements=select 1"),
@@ -51,11 +54,11 @@ def at_start(pod: Pod, name: str) -> bytes:
 
 
 def on_disk(pod: Pod, name: str) -> str:
-    return pod.exec("cat", f"/run/secrets/{name}", container="service")
+    return pod.exec("cat", f"/run/secrets/{name}", container=SERVICE)
 
 
 def restarts(api: Api) -> dict[str, int]:
-    return {pod.uid: pod.restarts("service") for pod in api.pods()}
+    return {pod.uid: pod.restarts(SERVICE) for pod in api.pods()}
 
 
 def restarted_once(api: Api, before: dict[str, int]) -> None:
@@ -66,9 +69,7 @@ def has_not_restarted(api: Api, before: dict[str, int]) -> None:
     """Nor does a replica wait for its turn."""
     equal(restarts(api), before)
     for pod in api.pods():
-        assert "new value of" not in pod.logs("service"), (
-            f"{pod.name} is about to restart"
-        )
+        equal(pod.sh("ls /run/supervisor", "secret-files"), "")
 
 
 def stop_container(pod: Pod, container: str) -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import count, groupby
 from pathlib import Path
 
-from scenarios.debian import DebianPlace
+from scenarios.debian import DebianTestbed
 from scenarios.kube import Node, Pod, create_namespace, read
 from scenarios.support import Unavailable, equal, eventually, run
 
@@ -20,9 +20,9 @@ COMMAND = re.compile(
 
 
 class Notes:
-    def __init__(self, place: DebianPlace, namespace: str, level: str) -> None:
+    def __init__(self, testbed: DebianTestbed, namespace: str, level: str) -> None:
         create_namespace(namespace, level)
-        self.place, self.namespace = place, namespace
+        self.testbed, self.namespace = testbed, namespace
         self.node: Node
         self.with_script = True
         self.numbers = count()
@@ -34,13 +34,13 @@ class Notes:
     def output(self, layout: str, kind: str, release: str | None = None) -> Node:
         """The manifests and images of a layout. None knows of any other."""
         if (layout, kind, release) not in self._nodes:
-            file = self.place.directory / f"{self.namespace}-{layout}-{kind}.nix"
+            file = self.testbed.directory / f"{self.namespace}-{layout}-{kind}.nix"
             file.write_text(
                 f'import (/. + "{Path(__file__).with_suffix(".nix")}") '
                 f'{{ namespace = "{self.namespace}"; layout = "{layout}"; kind = "{kind}"; }}'
             )
-            bundle = self.place.bundle(str(file), release)
-            self._nodes[layout, kind, release] = self.place.load_images(bundle)
+            bundle = self.testbed.bundle(str(file), release)
+            self._nodes[layout, kind, release] = self.testbed.load_images(bundle)
         return self._nodes[layout, kind, release]
 
     def apply(self, node: Node, with_script: bool = True) -> None:

@@ -1,14 +1,17 @@
 """The objects of other projects' kinds, against the schemas that those projects publish."""
 
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from scenarios.debian import DebianPlace
+import pytest
+
+from scenarios.debian import DebianTestbed
 from scenarios.kube import create_namespace
 from scenarios.manual import Terminal
-from scenarios.support import NotRun, Unavailable, equal, eventually, refuted, run
+from scenarios.support import equal, eventually, refuted, run
 
-PLACES = {"cluster"}
+pytestmark = pytest.mark.crds
 DEFINITIONS = [
     "gateway-api/config/crd/standard/gateway.networking.k8s.io_httproutes.yaml",
     "prometheus-operator/example/prometheus-operator-crd/monitoring.coreos.com_podmonitors.yaml",
@@ -34,13 +37,9 @@ ADDITIONS = """
 KINDS = ["httproutes", "podmonitors", "ingresses", "horizontalpodautoscalers"]
 
 
-def setup(place: DebianPlace) -> Terminal:
-    try:
-        files = run("nix-instantiate", "--find-file", *DEFINITIONS).splitlines()
-    except Unavailable as error:
-        raise NotRun(
-            "it needs <gateway-api> and <prometheus-operator> in NIX_PATH"
-        ) from error
+@pytest.fixture(scope="module")
+def terminal(testbed: DebianTestbed) -> Iterator[Terminal]:
+    files = run("nix-instantiate", "--find-file", *DEFINITIONS).splitlines()
     for file in map(Path, files):
         run("kubectl", "create", "--filename", file)
         # `kubectl wait` fails, and does not wait, while the definition has no conditions yet.
@@ -48,7 +47,9 @@ def setup(place: DebianPlace) -> Terminal:
             partial(run, "kubectl", "wait", "--for=condition=Established", "-f", file)
         )
     create_namespace("crds", "privileged")
-    return Terminal(place.directory / "crds", place.programs, "crds")
+    terminal = Terminal(testbed.directory / "crds", testbed.programs, "crds")
+    yield terminal
+    terminal.run("kubectl delete namespace crds --wait=false")
 
 
 def apply(terminal: Terminal, additions: str) -> list[int]:
@@ -73,7 +74,3 @@ def test_the_api_server_accepts_each_object_and_an_apply_prunes_it(
     equal(apply(terminal, ""), [0, 0, 0, 0])
     with refuted("NotFound"):
         terminal.run("kubectl get configmap notes")
-
-
-def teardown(terminal: Terminal) -> None:
-    terminal.run("kubectl delete namespace crds --wait=false")

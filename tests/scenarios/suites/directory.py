@@ -1,6 +1,9 @@
 """The ldap contract, the agent and the publisher, against slapd in the role `lldap`."""
 
 import json
+from collections.abc import Iterator
+
+import pytest
 
 from scenarios import claims
 from scenarios.apps.lldap import (
@@ -12,20 +15,19 @@ from scenarios.apps.lldap import (
     user_dn,
 )
 from scenarios.kube import Pod
-from scenarios.place import Place
 from scenarios.support import contains, equal, eventually, refuted, steadily
+from scenarios.testbed import Testbed
 
-PLACES = {"cluster"}
+pytestmark = [pytest.mark.cluster, pytest.mark.xdist_group("secrets")]
 PUBLISHER = "lldap-publish-roles"
 
 
-def setup(place: Place) -> Directory:
+@pytest.fixture(scope="module")
+def directory(testbed: Testbed) -> Iterator[Directory]:
     """The role cannot start yet: OpenBao gives it no certificate."""
-    Directory.prepare(place)
-    return Directory(place, place.deploy("directory"))
-
-
-def teardown(directory: Directory) -> None:
+    Directory.prepare(testbed)
+    directory = Directory(testbed, testbed.deploy("directory"))
+    yield directory
     claims.remove(directory.node)
 
 
@@ -103,7 +105,9 @@ def test_entry_follows_the_members(directory: Directory) -> None:
     directory.await_moderators("admin")
 
     def version() -> object:
-        entry = json.loads(directory.place.bao("read", "-format=json", "kv/data/roles"))
+        entry = json.loads(
+            directory.testbed.bao("read", "-format=json", "kv/data/roles")
+        )
         return entry["data"]["metadata"]["version"]
 
     steadily(lambda: equal(version(), 3), 6)
@@ -113,7 +117,7 @@ def test_new_password_reaches_the_readers(directory: Directory) -> None:
     main, password = directory.node.pod("main"), "the second bind password"
     invocation = show(main, "InvocationID")
     # The old password stays valid for now, so only the agent can cause the restart.
-    directory.place.bao("kv", "patch", "kv/lldap", f"bind_password={password}")
+    directory.testbed.bao("kv", "patch", "kv/lldap", f"bind_password={password}")
 
     def restarted() -> None:
         assert show(main, "InvocationID") != invocation

@@ -3,20 +3,23 @@
 import json
 from pathlib import Path
 
-from scenarios.debian import DebianPlace
+import pytest
+
+from scenarios.debian import DebianTestbed
 from scenarios.kube import Json, create_namespace, objects_in, pod_manifest
 from scenarios.support import ROOT, equal, refuted, run
 
-PLACES = {"cluster"}
+pytestmark = pytest.mark.cluster
 DRY_RUN = ("--dry-run=server", "--validate=strict")
 
 
-def setup(place: DebianPlace) -> list[Path]:
+@pytest.fixture(scope="module")
+def outputs(testbed: DebianTestbed) -> list[Path]:
     outputs = []
     for example in sorted(ROOT.glob("examples/*/node.nix")):
-        output = place.directory / "examples" / example.parent.name
+        output = testbed.directory / "examples" / example.parent.name
         run(
-            place.programs / "pod-roles",
+            testbed.programs / "pod-roles",
             "generate",
             example,
             "--output",
@@ -66,7 +69,7 @@ def test_restricted_admits_every_service_role(outputs: list[Path]) -> None:
             if deployment["kind"] != "Deployment":
                 continue
             spec = deployment["spec"]["template"]["spec"]
-            if spec["containers"][0]["name"] == "service":
+            if spec["containers"][0]["name"] != "node":
                 is_admitted(spec)
                 admitted += 1
             else:

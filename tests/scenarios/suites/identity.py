@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
+import pytest
+
 from scenarios import claims
 from scenarios.apps.lldap import (
     SECRETS,
@@ -16,30 +18,28 @@ from scenarios.apps.lldap import (
 )
 from scenarios.apps.site import curl, issue_site_certificate
 from scenarios.kube import Json, Pod
-from scenarios.place import Place
 from scenarios.support import contains, equal, eventually, http, refuted
+from scenarios.testbed import Testbed
 
-PLACES = {"vm"}
+pytestmark = pytest.mark.vm
 PORTAL = "auth.example.org"
 
 
-def setup(place: Place) -> Directory:
-    Directory.prepare(place)
-    place.database("authelia")
+@pytest.fixture(scope="module")
+def directory(testbed: Testbed) -> Iterator[Directory]:
+    Directory.prepare(testbed)
+    testbed.database("authelia")
     keys = ("reset_secret", "session_secret", "storage_key")
-    place.bao(
+    testbed.bao(
         "kv", "put", "kv/authelia", *(f"{key}=the {key} of authelia" for key in keys)
     )
-    issue_site_certificate(place, PORTAL)
+    issue_site_certificate(testbed, PORTAL)
 
-    directory = Directory(place, place.deploy("identity"))
+    directory = Directory(testbed, testbed.deploy("identity"))
     for role in ("lldap", "authelia"):
         directory.allow_certificate(role)
     directory.node.wait("main", "lldap")
-    return directory
-
-
-def teardown(directory: Directory) -> None:
+    yield directory
     claims.remove(directory.node)
 
 
@@ -89,9 +89,9 @@ def bind_user_logs_in(directory: Directory, password: str) -> None:
     contains(answer, user_dn("authelia-bind"))
 
 
-def connected_users(place: Place, database: str) -> set[str]:
+def connected_users(testbed: Testbed, database: str) -> set[str]:
     return set(
-        place.sql(
+        testbed.sql(
             f"select usename from pg_stat_activity where datname = '{database}'"
         ).split()
     )
@@ -99,22 +99,22 @@ def connected_users(place: Place, database: str) -> set[str]:
 
 def rotate_credential(directory: Directory, role: str) -> None:
     """Ends the role's leases. Each pod stays, and restarts its service with a new credential."""
-    place, node = directory.place, directory.node
+    testbed, node = directory.testbed, directory.node
     node.wait(role)
-    pods, old = node.pods(role), connected_users(place, role)
+    pods, old = node.pods(role), connected_users(testbed, role)
     assert old and all(user.startswith("v-") for user in old), (
         f"OpenBao did not issue {old}"
     )
-    place.bao("lease", "revoke", "-sync", "-prefix", f"database/creds/{role}")
+    testbed.bao("lease", "revoke", "-sync", "-prefix", f"database/creds/{role}")
 
     def restarted() -> None:
         for pod in pods:
-            assert pod.now().restarts("service") > pod.restarts("service")
+            assert pod.now().restarts(role) > pod.restarts(role)
 
     eventually(restarted, 300)
     node.wait(role)
     equal({pod.uid for pod in node.pods(role)}, {pod.uid for pod in pods})
-    new = connected_users(place, role)
+    new = connected_users(testbed, role)
     assert new and new.isdisjoint(old), f"{new} after {old}"
 
 
@@ -124,7 +124,7 @@ def test_lldap_takes_a_login_at_the_service_and_at_each_pod(
     eventually(lambda: logins_succeed(directory))
     with refuted("Invalid credentials"):
         ldap("ldapwhoami", directory.address, password="another password")
-    contains(directory.place.sql("select user_id from users", "lldap"), "admin")
+    contains(directory.testbed.sql("select user_id from users", "lldap"), "admin")
 
 
 def test_a_replica_of_lldap_takes_the_token_of_the_other(directory: Directory) -> None:
@@ -141,9 +141,10 @@ def test_the_companions_make_the_bind_user_with_one_state(directory: Directory) 
         eventually(partial(has_applied, pod))
     bind_user_logs_in(directory, SECRETS["bind_password"])
     equal(
-        directory.place.sql("select count(*) from lldap_provision.states", "lldap"), "1"
+        directory.testbed.sql("select count(*) from lldap_provision.states", "lldap"),
+        "1",
     )
-    state = directory.place.sql("select data from lldap_provision.states", "lldap")
+    state = directory.testbed.sql("select data from lldap_provision.states", "lldap")
     contains(state, "user authelia-bind")
     assert SECRETS["bind_password"] not in state
     with refuted("No files found"):
@@ -151,7 +152,7 @@ def test_the_companions_make_the_bind_user_with_one_state(directory: Directory) 
 
 
 def has_applied(pod: Pod) -> None:
-    contains(pod.logs("companion"), "Apply complete!")
+    contains(pod.logs("lldap-companion"), "Apply complete!")
 
 
 def test_a_new_credential_restarts_each_lldap_in_its_pod(directory: Directory) -> None:
@@ -168,7 +169,7 @@ def test_a_new_bind_password_reaches_lldap_and_its_readers(
     directory: Directory,
 ) -> None:
     password = "the second bind password"
-    directory.place.bao("kv", "patch", "kv/lldap", f"bind_password={password}")
+    directory.testbed.bao("kv", "patch", "kv/lldap", f"bind_password={password}")
     eventually(lambda: bind_user_logs_in(directory, password))
     eventually(lambda: reader_finds_bind_user(directory.node.pod("main")))
 
@@ -194,12 +195,12 @@ def portal_login(
 
     def logins() -> int:
         count = "select count(*) from authentication_logs where successful and username = 'admin'"
-        return int(directory.place.sql(count, "authelia"))
+        return int(directory.testbed.sql(count, "authelia"))
 
     before = logins()
     login = json.dumps({"username": "admin", "password": password})
     answer = curl(
-        directory.place, directory.node, f"{PORTAL}/api/firstfactor", "--json", login
+        directory.testbed, directory.node, f"{PORTAL}/api/firstfactor", "--json", login
     )
     equal(json.loads(answer)["status"], "OK")
     equal(logins(), before + 1)

@@ -1,13 +1,16 @@
 """What the main pod's units are declared to write outside /var/lib lasts, with no volume named."""
 
 import shlex
+from collections.abc import Iterator
+
+import pytest
 
 from scenarios import claims
 from scenarios.kube import Node
-from scenarios.place import Place
 from scenarios.support import equal, side_by_side
+from scenarios.testbed import Testbed
 
-PLACES = {"cluster"}
+pytestmark = pytest.mark.cluster
 NODES = ["native-baseline", "native-restricted", "systemd-baseline"]
 FILES = {
     "app": [
@@ -29,13 +32,11 @@ def as_user(node: Node, user: str, script: str) -> str:
     return main.exec("systemd-run", *options, "/bin/sh", "-ec", script)
 
 
-def setup(place: Place) -> list[Node]:
-    nodes = [place.deploy(f"lasting-{name}") for name in NODES]
+@pytest.fixture(scope="module")
+def nodes(testbed: Testbed) -> Iterator[list[Node]]:
+    nodes = [testbed.deploy(f"lasting-{name}") for name in NODES]
     side_by_side(lambda node: node.wait("main"), nodes)
-    return nodes
-
-
-def teardown(nodes: list[Node]) -> None:
+    yield nodes
     for node in nodes:
         claims.remove(node)
 

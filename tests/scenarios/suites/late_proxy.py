@@ -3,14 +3,15 @@
 import json
 import time
 
+import pytest
+
 from scenarios.probe.api import Api, restarted_once, restarts
 from scenarios.suites import services
 from scenarios.support import equal, eventually, refuted
 
-PLACES = {"cluster"}
-IS_DRILL = True
+pytestmark = [pytest.mark.drills, pytest.mark.xdist_group("secrets")]
 
-setup, teardown = services.setup, services.teardown
+api = services.api
 
 
 def restart_with_a_delay(api: Api, seconds: int) -> None:

@@ -1,22 +1,23 @@
 """A node goes from split to split, and its units keep their data and never run twice."""
 
 import random
+from collections.abc import Iterator
 
-from scenarios.debian import DebianPlace
+import pytest
+
+from scenarios.debian import DebianTestbed
 from scenarios.probe.layouts import Notes
 from scenarios.support import contains, equal
 
-PLACES = {"cluster"}
+pytestmark = pytest.mark.cluster
 KIND = "restricted"
 
 
-def setup(place: DebianPlace) -> Notes:
-    notes = Notes(place, "layouts", KIND)
+@pytest.fixture(scope="module")
+def notes(testbed: DebianTestbed) -> Iterator[Notes]:
+    notes = Notes(testbed, "layouts", KIND)
     go(notes, "one")
-    return notes
-
-
-def teardown(notes: Notes) -> None:
+    yield notes
     notes.remove()
 
 

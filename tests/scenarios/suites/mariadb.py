@@ -1,23 +1,26 @@
 """MariaDB in the main pod, and two workers that it knows by the user of their process."""
 
+from collections.abc import Iterator
+
+import pytest
+
 from scenarios import claims
-from scenarios.debian import DebianPlace
+from scenarios.debian import DebianTestbed
 from scenarios.kube import Node
 from scenarios.splitting import SplitNode
 from scenarios.support import ROOT, equal, eventually, refuted
 
-PLACES = {"apps"}
+pytestmark = pytest.mark.apps
 WORKER = "ledger-worker"
 
 
-def setup(place: DebianPlace) -> Node:
+@pytest.fixture(scope="module")
+def node(testbed: DebianTestbed) -> Iterator[Node]:
     machine = ROOT / "tests/scenarios/probe/ledger.nix"
-    split = SplitNode(place, "mariadb", machine, f"{WORKER}=2")
+    split = SplitNode(testbed, "mariadb", machine, f"{WORKER}=2")
     split.create_namespace()
-    return split.deploy()
-
-
-def teardown(node: Node) -> None:
+    node = split.deploy()
+    yield node
     claims.remove(node)
 
 

@@ -5,27 +5,31 @@ import re
 import wave
 from dataclasses import dataclass
 
+import pytest
+
 from scenarios.apps import mastodon
 from scenarios.apps.site import curl
 from scenarios.kube import Json, Node
-from scenarios.place import Place
 from scenarios.support import equal, eventually, run, steadily
+from scenarios.testbed import Testbed
 
-PLACES = {"vm"}
+pytestmark = pytest.mark.vm
 ACCESS_KEY, SECRET_KEY = "GK" + "1" * 24, "2" * 64
 TOKEN = "token-of-the-scenario"
 
 
 @dataclass
 class Server:
-    place: Place
+    testbed: Testbed
     node: Node
     entry: dict[str, str]
 
     def api(self, path: str, *arguments: str) -> Json:
         authorized = ("--header", f"Authorization: Bearer {TOKEN}", *arguments)
         return dict(
-            json.loads(curl(self.place, self.node, mastodon.DOMAIN + path, *authorized))
+            json.loads(
+                curl(self.testbed, self.node, mastodon.DOMAIN + path, *authorized)
+            )
         )
 
 
@@ -54,14 +58,15 @@ def objects_in_bucket() -> int:
     return int(count[1])
 
 
-def setup(place: Place) -> Server:
+@pytest.fixture(scope="module")
+def server(testbed: Testbed) -> Server:
     make_bucket()
-    entry = mastodon.prepare(place, ACCESS_KEY, SECRET_KEY)
-    node = place.deploy("mastodon")
-    mastodon.serve_from_machine(place, node, "postgres", 5432)
-    mastodon.serve_from_machine(place, node, "redis", 6379)
+    entry = mastodon.prepare(testbed, ACCESS_KEY, SECRET_KEY)
+    node = testbed.deploy("mastodon")
+    mastodon.serve_from_machine(testbed, node, "postgres", 5432)
+    mastodon.serve_from_machine(testbed, node, "redis", 6379)
     node.wait("main", "sidekiq", seconds=1200)
-    return Server(place, node, entry)
+    return Server(testbed, node, entry)
 
 
 def test_each_pod_runs_its_processes_with_the_keys_from_openbao(server: Server) -> None:
@@ -78,7 +83,7 @@ def sign_up(server: Server) -> None:
         *("env", "USER=mastodon", "mastodon-tootctl", "accounts", "create", "ada"),
         *("--email=ada@example.org", "--confirmed", "--approve"),
     )
-    server.place.sql(
+    server.testbed.sql(
         "insert into oauth_access_tokens (token, scopes, created_at, application_id, resource_owner_id)"
         f" select '{TOKEN}', 'read write', now(), oauth_applications.id, users.id"
         " from oauth_applications, users where superapp",
@@ -90,7 +95,7 @@ def test_only_the_role_converts_an_upload_from_the_bucket(server: Server) -> Non
     sign_up(server)
     server.node.scale("sidekiq", 0)
     server.node.wait("sidekiq")
-    sound = server.place.directory / "silence.wav"
+    sound = server.testbed.directory / "silence.wav"
     with wave.open(str(sound), "wb") as file:
         file.setparams((1, 2, 8000, 0, "NONE", ""))
         file.writeframes(bytes(16000))

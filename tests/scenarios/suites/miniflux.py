@@ -2,15 +2,18 @@
 
 import json
 from base64 import b64encode
+from collections.abc import Iterator
+
+import pytest
 
 from scenarios.apps import application, outside
 from scenarios.apps.application import Application
-from scenarios.debian import DebianPlace
+from scenarios.debian import DebianTestbed
 from scenarios.kube import Node
 from scenarios.splitting import SplitNode, Writes
 from scenarios.support import ROOT, contains, equal, eventually, http, run
 
-PLACES = {"apps"}
+pytestmark = pytest.mark.apps
 # The test's feed is at a private address.
 SURROUNDINGS = '{ services.miniflux.config.FETCHER_ALLOW_PRIVATE_NETWORKS = "1"; }'
 
@@ -22,9 +25,10 @@ def api(node: Node, path: str, body: object = None):
     return json.loads(http(url, data, {"Authorization": f"Basic {login}"}))
 
 
-def setup(place: DebianPlace) -> Application:
+@pytest.fixture(scope="module")
+def miniflux(testbed: DebianTestbed) -> Iterator[Application]:
     split = SplitNode(
-        place, "miniflux", ROOT / "examples/machines/miniflux.nix", "miniflux=1"
+        testbed, "miniflux", ROOT / "examples/machines/miniflux.nix", "miniflux=1"
     )
     split.create_namespace()
     contains(split.advice, "create secret generic miniflux --from-file=miniflux-admin=")
@@ -41,13 +45,15 @@ def setup(place: DebianPlace) -> Application:
             int(it["title"]) for it in api(node, "categories") if it["title"].isdigit()
         }
 
-    return Application(
+    miniflux = Application(
         split, SURROUNDINGS, node, writes, stored, ["miniflux", "postgresql"]
     )
+    yield miniflux
+    application.tear_down(miniflux)
 
 
 def test_it_reads_the_entry_of_a_feed(miniflux: Application) -> None:
-    node, address = miniflux.node, miniflux.split.place.address
+    node, address = miniflux.node, miniflux.split.testbed.address
     [category] = eventually(lambda: api(node, "categories"), 30)
     with outside.Server(address, outside.Feed) as server:
         url = f"http://{address}:{server.port}/feed"
@@ -60,4 +66,3 @@ def test_it_reads_the_entry_of_a_feed(miniflux: Application) -> None:
 
 test_kills = application.test_no_write_is_lost_when_each_pod_is_killed
 test_rollout = application.test_no_write_is_lost_in_a_rollout_and_its_rollback
-teardown = application.teardown

@@ -1,14 +1,17 @@
 """NixOS's modules of nginx, PHP-FPM, PostgreSQL and Redis, unchanged, as native pods."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+
+import pytest
 
 from scenarios import claims
 from scenarios.kube import Json, Pod, create_namespace
-from scenarios.place import Place
 from scenarios.probe.site import PODS, Site
 from scenarios.support import contains, equal, refuted, side_by_side
+from scenarios.testbed import Testbed
 
-PLACES = {"cluster"}
+pytestmark = pytest.mark.cluster
 UNITS = [
     "nginx",
     "phpfpm-site",
@@ -21,7 +24,7 @@ UNITS = [
 
 @dataclass
 class State:
-    place: Place
+    testbed: Testbed
     baseline: Site
     restricted: Site
 
@@ -30,17 +33,16 @@ class State:
         return [self.baseline, self.restricted]
 
 
-def setup(place: Place) -> State:
+@pytest.fixture(scope="module")
+def state(testbed: Testbed) -> Iterator[State]:
     def deploy(level: str) -> Site:
         create_namespace(f"native-{level}", level)
-        node = place.deploy(level)
+        node = testbed.deploy(level)
         node.wait(*PODS)
         return Site(node)
 
-    return State(place, *side_by_side(deploy, ["baseline", "restricted"]))
-
-
-def teardown(state: State) -> None:
+    state = State(testbed, *side_by_side(deploy, ["baseline", "restricted"]))
+    yield state
     for site in state.sites:
         claims.remove(site.node)
 
@@ -122,7 +124,7 @@ def test_a_change_to_the_worker_leaves_the_main_pod_running(state: State) -> Non
     site = state.restricted
     main = site.node.pod("main")
     before = restarts(main)
-    site.node = state.place.deploy("restricted-debug")
+    site.node = state.testbed.deploy("restricted-debug")
     site.node.wait(*PODS)
     equal(site.log_level(), "debug")
     equal(site.node.uids("main"), {main.uid})

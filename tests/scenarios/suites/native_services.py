@@ -1,28 +1,29 @@
-"""A role of a modular service is a native pod, and has its secrets from OpenBao there too."""
+"""A modular service with a sub-service, on a node with no pod that boots systemd."""
 
+from collections.abc import Iterator
 from functools import partial
+
+import pytest
 
 from scenarios import claims
 from scenarios.kube import Pod, create_namespace
 from scenarios.load import no_request_fails
-from scenarios.place import Place
-from scenarios.probe.api import Api, at_start
+from scenarios.probe.api import SERVICE, Api, at_start
 from scenarios.support import contains, equal, eventually, http
+from scenarios.testbed import Testbed
 
-PLACES = {"cluster"}
-SERVICE = "probe-api"
+pytestmark = [pytest.mark.cluster, pytest.mark.xdist_group("secrets")]
 
 
-def setup(place: Place) -> Api:
-    place.bao("kv", "put", "kv/native", "plain=plain-1", "key=key-1")
+@pytest.fixture(scope="module")
+def api(testbed: Testbed) -> Iterator[Api]:
+    testbed.bao("kv", "put", "kv/native", "plain=plain-1", "key=key-1")
     create_namespace("native-services", "restricted")
-    node = place.deploy("native-services")
+    node = testbed.deploy("native-services")
     node.wait("api")
     eventually(lambda: claims.service_reaches_each_replica(node, "api"))
-    return Api(place, node, f"http://{node.service_ip('api')}:8080")
-
-
-def teardown(api: Api) -> None:
+    api = Api(testbed, node, f"http://{node.service_ip('api')}:8080")
+    yield api
     claims.remove(api.node)
 
 
@@ -56,5 +57,5 @@ def test_a_new_value_restarts_the_replicas_in_turn(api: Api) -> None:
 
     started_with(b"key-1")
     with no_request_fails(lambda: http(f"{api.url}/pod")):
-        api.place.bao("kv", "patch", "kv/native", "key=key-2")
+        api.testbed.bao("kv", "patch", "kv/native", "key=key-2")
         eventually(lambda: started_with(b"key-2"), 120)

@@ -1,14 +1,17 @@
 """Who reaches the pods, in a cluster that enforces NetworkPolicies."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
+
+import pytest
 
 from scenarios import claims
 from scenarios.kube import Node, Pod, pod_manifest
-from scenarios.place import Place
 from scenarios.support import equal, eventually, refuted, run
+from scenarios.testbed import Testbed
 
-PLACES = {"vm"}
+pytestmark = pytest.mark.vm
 
 
 @dataclass
@@ -38,8 +41,9 @@ class State:
         }
 
 
-def setup(place: Place) -> State:
-    node = place.deploy("guarded")
+@pytest.fixture(scope="module")
+def state(testbed: Testbed) -> Iterator[State]:
+    node = testbed.deploy("guarded")
     node.wait("main", "worker")
     busybox = node.pod("main").exec("readlink", claims.BUSYBOX).strip()
 
@@ -58,12 +62,10 @@ def setup(place: Place) -> State:
         )
         return Pod(json.loads(created)).await_ready()
 
-    return State(
+    state = State(
         node, busybox, client("ingress"), client("stranger"), client(node.namespace)
     )
-
-
-def teardown(state: State) -> None:
+    yield state
     claims.remove(state.node)
 
 

@@ -2,21 +2,23 @@
 
 import json
 import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from scenarios.debian import DebianPlace
+import pytest
+
+from scenarios.debian import DebianTestbed
 from scenarios.kube import Node, create_namespace
 from scenarios.manual import Terminal, commands
 from scenarios.probe.site import PODS, Site
 from scenarios.support import contains, equal, eventually, run
 
-PLACES = {"cluster"}
-IS_DRILL = True
+pytestmark = pytest.mark.drills
 
 
 @dataclass
 class State:
-    place: DebianPlace
+    testbed: DebianTestbed
     site: Site
     terminal: Terminal
 
@@ -25,27 +27,38 @@ class State:
 
     def configure(self, node: str) -> None:
         (self.terminal.directory / "configuration.nix").write_text(
-            self.place.module(node)
+            self.testbed.module(node)
         )
 
 
-def deploy(place: DebianPlace, namespace: str, name: str) -> State:
+def deploy(testbed: DebianTestbed, namespace: str, name: str) -> State:
     create_namespace(namespace, "restricted")
-    node = place.deploy(name)
+    node = testbed.deploy(name)
     node.wait(*PODS)
     state = State(
-        place,
+        testbed,
         Site(node),
-        Terminal(place.directory / namespace, place.programs, namespace),
+        Terminal(testbed.directory / namespace, testbed.programs, namespace),
     )
     state.configure(name)
     state.terminal.run("pod-roles generate configuration.nix --output out")
     return state
 
 
-def setup(place: DebianPlace) -> State:
-    place.import_busybox("docker.io/library/busybox:1.37")
-    return deploy(place, "operations", "operations-0")
+@pytest.fixture(scope="module")
+def state(testbed: DebianTestbed) -> Iterator[State]:
+    testbed.import_busybox("docker.io/library/busybox:1.37")
+    state = deploy(testbed, "operations", "operations-0")
+    yield state
+    run(
+        "kubectl",
+        "delete",
+        "namespace",
+        "operations",
+        "restored",
+        "--wait=false",
+        "--ignore-not-found",
+    )
 
 
 def test_a_command_runs_as_its_unit_would(state: State) -> None:
@@ -80,7 +93,7 @@ def test_a_backup_restores_into_an_empty_namespace(state: State) -> None:
         state.follow(heading)
     state.site.node.wait(*PODS)
 
-    new = deploy(state.place, "restored", "operations-restored")
+    new = deploy(state.testbed, "restored", "operations-restored")
     shutil.copy(state.terminal.directory / "site.tar", new.terminal.directory)
     for heading in ("Open the volume", "Restore", "Close the volume"):
         new.follow(heading)
@@ -117,7 +130,7 @@ def test_the_pods_that_restart_are_those_that_diff_names(state: State) -> None:
         contains(json.dumps(named), reason)
 
         before = pod_ids(state.site.node)
-        state.site.node = state.place.deploy(f"operations-{number}")
+        state.site.node = state.testbed.deploy(f"operations-{number}")
         state.site.node.wait(*PODS)
         after = pod_ids(state.site.node)
         equal({pod for pod in PODS if before[pod] != after[pod]}, pods)
@@ -138,15 +151,3 @@ def test_an_earlier_output_rolls_a_change_back(state: State) -> None:
     equal(state.site.log_level(), "info")
     equal(state.site.node.get("ingresses")["items"], [])
     state.site.visit()
-
-
-def teardown(state: State) -> None:
-    run(
-        "kubectl",
-        "delete",
-        "namespace",
-        "operations",
-        "restored",
-        "--wait=false",
-        "--ignore-not-found",
-    )

@@ -1,17 +1,20 @@
 """pretalx, with three pods of its Celery worker."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+
+import pytest
 
 from scenarios.apps import application, outside
 from scenarios.apps.application import Application
 from scenarios.apps.browser import Browser
-from scenarios.debian import DebianPlace
+from scenarios.debian import DebianTestbed
 from scenarios.kube import Node
 from scenarios.splitting import SplitNode, Writes
 from scenarios.support import ROOT, contains, equal, eventually
 
-PLACES = {"apps"}
+pytestmark = pytest.mark.apps
 WORKER = "pretalx-worker"
 # pretalx sends no mail to example.org.
 USER = "ada@mail.test"
@@ -37,16 +40,17 @@ def create_user(node: Node) -> None:
     )
 
 
-def setup(place: DebianPlace) -> Pretalx:
+@pytest.fixture(scope="module")
+def pretalx(testbed: DebianTestbed) -> Iterator[Pretalx]:
     split = SplitNode(
-        place, "pretalx", ROOT / "examples/machines/pretalx.nix", f"{WORKER}=3"
+        testbed, "pretalx", ROOT / "examples/machines/pretalx.nix", f"{WORKER}=3"
     )
     split.create_namespace()
-    relay = outside.Server(place.address, outside.Smtp)
+    relay = outside.Server(testbed.address, outside.Smtp)
     # nixpkgs compiles this module into nginx, and Debian loads it.
     surroundings = f"""{{ pkgs, ... }}: {{
       services.nginx.prependConfig = "load_module ${{pkgs.headersMore}}/lib/ngx_http_headers_more_filter_module.so;";
-      services.pretalx.settings.mail = {{ host = "{place.address}"; port = {relay.port}; }};
+      services.pretalx.settings.mail = {{ host = "{testbed.address}"; port = {relay.port}; }};
       systemd.services.pretalx-web.path = [ (pkgs.pretalx.python.buildEnv.override {{ }}) ];
       services.pretalx.celery.extraArgs = [ "--concurrency=1" "--loglevel=info" ];
     }}"""
@@ -70,7 +74,7 @@ def setup(place: DebianPlace) -> Pretalx:
         return set(filter(exists, writes.acknowledged))
 
     writes = Writes(add_organiser)
-    return Pretalx(
+    pretalx = Pretalx(
         split,
         surroundings,
         node,
@@ -80,6 +84,8 @@ def setup(place: DebianPlace) -> Pretalx:
         relay,
         browser,
     )
+    yield pretalx
+    application.tear_down(pretalx)
 
 
 def test_a_worker_sends_the_mail_whose_link_sets_a_password(pretalx: Pretalx) -> None:
@@ -105,4 +111,3 @@ def test_a_worker_sends_the_mail_whose_link_sets_a_password(pretalx: Pretalx) ->
 
 test_kills = application.test_no_write_is_lost_when_each_pod_is_killed
 test_rollout = application.test_no_write_is_lost_in_a_rollout_and_its_rollback
-teardown = application.teardown

@@ -3,22 +3,23 @@
 import os
 import random
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 
-from scenarios.debian import DebianPlace
+import pytest
+
+from scenarios.debian import DebianTestbed
 from scenarios.probe.layouts import LAYOUTS, Notes
 from scenarios.support import Unavailable
 
-PLACES = {"cluster"}
-IS_DRILL = True
+pytestmark = pytest.mark.drills
 SEED = int(os.environ.get("POD_ROLES_SEED", "1"))
 
 
-def setup(place: DebianPlace) -> Notes:
-    return Notes(place, "random-layouts", "privileged")
-
-
-def teardown(notes: Notes) -> None:
+@pytest.fixture(scope="module")
+def notes(testbed: DebianTestbed) -> Iterator[Notes]:
+    notes = Notes(testbed, "random-layouts", "privileged")
+    yield notes
     notes.remove()
 
 

@@ -2,18 +2,19 @@
 
 import re
 
-from scenarios.debian import DebianPlace
+import pytest
+
+from scenarios.debian import DebianTestbed
 from scenarios.probe.layouts import Notes
 from scenarios.support import contains, equal, eventually, run, steadily
 
-PLACES = {"cluster"}
-IS_DRILL = True
+pytestmark = pytest.mark.drills
 
 
-def setup(place: DebianPlace) -> DebianPlace:
+@pytest.fixture(scope="module", autouse=True)
+def releases(testbed: DebianTestbed) -> None:
     for release in ("117f154", "6e101f9"):
-        place.release(release)
-    return place
+        testbed.release(release)
 
 
 def go(notes: Notes, layout: str, kind: str, release: str | None = None) -> None:
@@ -22,16 +23,16 @@ def go(notes: Notes, layout: str, kind: str, release: str | None = None) -> None
     notes.check()
 
 
-def test_the_volume_of_117f154_is_split_in_one_step(place: DebianPlace) -> None:
-    notes = Notes(place, "from-117f154", "privileged")
+def test_the_volume_of_117f154_is_split_in_one_step(testbed: DebianTestbed) -> None:
+    notes = Notes(testbed, "from-117f154", "privileged")
     go(notes, "one", "systemd", "117f154")
     go(notes, "apart", "restricted")
     go(notes, "one", "systemd")
     notes.remove()
 
 
-def test_6e101f9_does_not_start_while_its_data_is_away(place: DebianPlace) -> None:
-    notes = Notes(place, "back-to-6e101f9", "restricted")
+def test_6e101f9_does_not_start_while_its_data_is_away(testbed: DebianTestbed) -> None:
+    notes = Notes(testbed, "back-to-6e101f9", "restricted")
     go(notes, "one", "restricted", "6e101f9")
     go(notes, "db", "restricted")
 
@@ -43,8 +44,10 @@ def test_6e101f9_does_not_start_while_its_data_is_away(place: DebianPlace) -> No
     notes.remove()
 
 
-def test_a_volume_of_6e101f9_comes_back_once_it_is_named(place: DebianPlace) -> None:
-    notes = Notes(place, "volume-of-6e101f9", "restricted")
+def test_a_volume_of_6e101f9_comes_back_once_it_is_named(
+    testbed: DebianTestbed,
+) -> None:
+    notes = Notes(testbed, "volume-of-6e101f9", "restricted")
     go(notes, "db", "restricted", "6e101f9")
     notes.apply(notes.output("one", "restricted"))
 
@@ -61,8 +64,8 @@ def test_a_volume_of_6e101f9_comes_back_once_it_is_named(place: DebianPlace) -> 
     notes.remove()
 
 
-def test_an_upgrade_in_the_same_split_needs_no_help(place: DebianPlace) -> None:
-    notes = Notes(place, "upgrade-of-6e101f9", "baseline")
+def test_an_upgrade_in_the_same_split_needs_no_help(testbed: DebianTestbed) -> None:
+    notes = Notes(testbed, "upgrade-of-6e101f9", "baseline")
     go(notes, "worker", "baseline", "6e101f9")
     go(notes, "worker", "baseline")
     go(notes, "db", "baseline")

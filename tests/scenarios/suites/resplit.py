@@ -1,17 +1,23 @@
 """Roundcube is split anew while it takes writes, and then taken back and forward again."""
 
-from scenarios.apps.application import Application, teardown
-from scenarios.debian import DebianPlace
+from collections.abc import Iterator
+
+import pytest
+
+from scenarios.apps.application import Application, tear_down
+from scenarios.debian import DebianTestbed
 from scenarios.kube import Node
 from scenarios.suites import roundcube
 from scenarios.support import equal
 
-__all__ = ["teardown"]
-PLACES = {"apps"}
+pytestmark = pytest.mark.apps
 
 
-def setup(place: DebianPlace) -> Application:
-    return roundcube.deploy(place, "resplit")
+@pytest.fixture(scope="module")
+def app(testbed: DebianTestbed) -> Iterator[Application]:
+    app = roundcube.deploy(testbed, "resplit")
+    yield app
+    tear_down(app)
 
 
 def test_every_acknowledged_write_is_there_at_each_step(app: Application) -> None:

@@ -1,16 +1,19 @@
 """Roundcube behind nginx, with two pods of PHP-FPM."""
 
 import re
+from collections.abc import Iterator
+
+import pytest
 
 from scenarios.apps import application, outside
 from scenarios.apps.application import Application
 from scenarios.apps.browser import Browser
-from scenarios.debian import DebianPlace
+from scenarios.debian import DebianTestbed
 from scenarios.kube import Node
 from scenarios.splitting import SplitNode, Writes
 from scenarios.support import ROOT, contains, equal, eventually, refuted
 
-PLACES = {"apps"}
+pytestmark = pytest.mark.apps
 POOL = "phpfpm-roundcube"
 
 
@@ -22,16 +25,19 @@ def log_in(node: Node, password: str = outside.PASSWORD) -> Browser:
     return browser
 
 
-def setup(place: DebianPlace) -> Application:
-    return deploy(place, "roundcube", f"{POOL}=2")
+@pytest.fixture(scope="module")
+def roundcube(testbed: DebianTestbed) -> Iterator[Application]:
+    roundcube = deploy(testbed, "roundcube", f"{POOL}=2")
+    yield roundcube
+    application.tear_down(roundcube)
 
 
-def deploy(place: DebianPlace, name: str, *scales: str) -> Application:
-    split = SplitNode(place, name, ROOT / "examples/machines/roundcube.nix", *scales)
+def deploy(testbed: DebianTestbed, name: str, *scales: str) -> Application:
+    split = SplitNode(testbed, name, ROOT / "examples/machines/roundcube.nix", *scales)
     split.create_namespace()
-    imap = outside.Server(place.address, outside.Imap)
+    imap = outside.Server(testbed.address, outside.Imap)
     surroundings = f"""{{ pkgs, ... }}: {{
-      services.roundcube.extraConfig = "$config['imap_host'] = '{place.address}:{imap.port}';";
+      services.roundcube.extraConfig = "$config['imap_host'] = '{testbed.address}:{imap.port}';";
       services.phpfpm.pools.roundcube.settings."php_admin_value[auto_prepend_file]" =
         toString (pkgs.writeText "pod.php" "<?php header('X-Pod: ' . gethostname());");
     }}"""
@@ -73,4 +79,3 @@ def test_a_login_holds_across_both_replicas(roundcube: Application) -> None:
 
 test_kills = application.test_no_write_is_lost_when_each_pod_is_killed
 test_rollout = application.test_no_write_is_lost_in_a_rollout_and_its_rollback
-teardown = application.teardown

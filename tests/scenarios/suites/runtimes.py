@@ -1,17 +1,19 @@
 """One volume goes from a pod that boots systemd to a native pod, and back."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+import pytest
 
 from scenarios import claims
 from scenarios.interrupt import kill_half_way
 from scenarios.kube import Node
-from scenarios.place import Place
 from scenarios.probe.site import Site
 from scenarios.support import contains, equal, eventually, run, side_by_side
+from scenarios.testbed import Testbed
 
-PLACES = {"cluster"}
-IS_DRILL = True
+pytestmark = pytest.mark.drills
 #: Files of a user whose number differs between the runtimes.
 FILL = """
     mkdir /var/lib/redis-site/bulk; cd /var/lib/redis-site/bulk
@@ -34,7 +36,7 @@ DESCRIBE = r"""
 
 @dataclass
 class Move:
-    place: Place
+    testbed: Testbed
     site: Site
     systemd: Node
     native: Path
@@ -51,7 +53,7 @@ class Move:
         self.site.visits = self.visits
 
     def to_native(self) -> None:
-        self.place.deploy_bundle(self.native)
+        self.testbed.deploy_bundle(self.native)
 
     def is_whole(self, container: str) -> None:
         self.systemd.wait("main")
@@ -82,24 +84,23 @@ class Move:
         eventually(is_stopping)
 
 
-def setup(place: Place) -> list[Move]:
+@pytest.fixture(scope="module")
+def moves(testbed: Testbed) -> Iterator[list[Move]]:
     def deploy(level: str) -> Move:
-        node = place.deploy(f"systemd-{level}")
-        native = place.bundle(f"native-{level}")
+        node = testbed.deploy(f"systemd-{level}")
+        native = testbed.bundle(f"native-{level}")
         node.wait("main")
         site, main = Site(node), node.pod("main")
         site.visit()
         # `fsGroup` erases the rights of a group, and one with no further member gets none back.
         main.sh(f"mode={750 if level == 'baseline' else 700}\n{FILL}")
-        files, original = main.sh(DESCRIBE), place.directory / f"volume-{level}"
+        files, original = main.sh(DESCRIBE), testbed.directory / f"volume-{level}"
         node.stop("main")
         run("cp", "--archive", node.volume(), original)
-        return Move(place, site, node, native, files, original, site.visits)
+        return Move(testbed, site, node, native, files, original, site.visits)
 
-    return side_by_side(deploy, ["baseline", "restricted"])
-
-
-def teardown(moves: list[Move]) -> None:
+    moves = side_by_side(deploy, ["baseline", "restricted"])
+    yield moves
     for move in moves:
         claims.remove(move.systemd)
 

@@ -2,11 +2,14 @@
 
 import json
 import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 from scenarios import claims
-from scenarios.debian import DebianPlace, add_to_store
+from scenarios.debian import DebianTestbed, add_to_store
 from scenarios.kube import Node, create_namespace, objects_in
 from scenarios.support import (
     NotRun,
@@ -20,7 +23,7 @@ from scenarios.support import (
     side_by_side,
 )
 
-PLACES = {"cluster"}
+pytestmark = pytest.mark.cluster
 PASSWORD = "plain-text-of-the-password"
 
 
@@ -56,35 +59,34 @@ def put_secret(namespace: str, name: str, key: str, value: str) -> None:
     run("kubectl", "apply", "-f-", stdin=json.dumps(secret))
 
 
-def setup(place: DebianPlace) -> list[Server]:
+@pytest.fixture(scope="module")
+def servers(testbed: DebianTestbed) -> Iterator[list[Server]]:
     try:
         run("nix-instantiate", "--find-file", "sops-nix", "agenix")
     except Unavailable as error:
         raise NotRun("it needs <sops-nix> and <agenix> in NIX_PATH") from error
-    programs = place.tools / "debian-programs/usr/bin"
+    programs = testbed.tools / "debian-programs/usr/bin"
     identity = run(programs / "age-keygen")
     recipient = run(programs / "age-keygen", "-y", stdin=identity).strip()
-    file = place.directory / "secrets.yaml"
+    file = testbed.directory / "secrets.yaml"
     file.write_text(f"password: {PASSWORD}\n")
     run(programs / "sops", "encrypt", "--in-place", "--age", recipient, file)
-    place.paths["sops-file"] = add_to_store(file)
-    file = place.directory / "password.age"
+    testbed.paths["sops-file"] = add_to_store(file)
+    file = testbed.directory / "password.age"
     run(programs / "age", "--recipient", recipient, "--output", file, stdin=PASSWORD)
-    place.paths["age-file"] = add_to_store(file)
+    testbed.paths["age-file"] = add_to_store(file)
 
     def deploy(runtime: str) -> Server:
         name, is_native = f"server-{runtime}", runtime == "native"
         create_namespace(name, "baseline" if is_native else "privileged")
         put_secret(name, "age", "identity", identity)
         put_secret(name, "token", "value", "token-1")
-        node = place.deploy(name)
+        node = testbed.deploy(name)
         node.wait("main")
-        return Server(node, is_native, place.directory / name)
+        return Server(node, is_native, testbed.directory / name)
 
-    return side_by_side(deploy, ["systemd", "native"])
-
-
-def teardown(servers: list[Server]) -> None:
+    servers = side_by_side(deploy, ["systemd", "native"])
+    yield servers
     for server in servers:
         claims.remove(server.node)
 

@@ -2,14 +2,19 @@
 
 import base64
 import json
+import shlex
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 
+import pytest
+
 from scenarios import claims
 from scenarios.kube import Json, Pod
-from scenarios.place import Place
 from scenarios.probe.api import (
+    COMPANION,
+    SERVICE,
     Api,
     at_start,
     await_value,
@@ -22,6 +27,9 @@ from scenarios.probe.api import (
     variant,
 )
 from scenarios.support import contains, equal, eventually, http, refuted, run, steadily
+from scenarios.testbed import Testbed
+
+pytestmark = [pytest.mark.cluster, pytest.mark.vm, pytest.mark.xdist_group("secrets")]
 
 BINARY = bytes(range(256))
 ENTRY = {
@@ -33,23 +41,21 @@ ENTRY = {
 }
 
 
-def setup(place: Place) -> Api:
-    place.bao(
+@pytest.fixture(scope="module")
+def api(testbed: Testbed) -> Iterator[Api]:
+    testbed.bao(
         "kv",
         "put",
         "kv/probe",
         "plain=plain-1",
         *(f"{k}={v}" for k, v in ENTRY.items()),
     )
-    issue_logins(place, "30s")
-    node = place.deploy("services")
+    issue_logins(testbed, "30s")
+    node = testbed.deploy("services")
     node.wait("main", "api")
-    api = Api(place, node, f"http://{node.service_ip('api')}:8080")
+    api = Api(testbed, node, f"http://{node.service_ip('api')}:8080")
     eventually(lambda: claims.service_reaches_each_replica(node, "api"))
-    return api
-
-
-def teardown(api: Api) -> None:
+    yield api
     claims.remove(api.node)
 
 
@@ -60,13 +66,13 @@ def test_a_database_login_rotates_with_no_failed_request(api: Api) -> None:
     pods, before = api.ready_pods(), restarts(api)
     old = [at_start(pod, "database") for pod in pods]
     with api.under_load():
-        issue_logins(api.place, "1h")
-        api.place.bao("lease", "revoke", "-sync", "-prefix", "database/creds/probe")
+        issue_logins(api.testbed, "1h")
+        api.testbed.bao("lease", "revoke", "-sync", "-prefix", "database/creds/probe")
         eventually(lambda: restarted_once(api, before), 300)
         for pod in api.ready_pods():
             has_new_login(pod)
         for url in old:
-            api.place.sql(f'drop role "{login(url)}"')
+            api.testbed.sql(f'drop role "{login(url)}"')
         time.sleep(3)
     with refuted("authentication failed"):
         login(old[0])
@@ -75,7 +81,7 @@ def test_a_database_login_rotates_with_no_failed_request(api: Api) -> None:
     before = restarts(api)
     with refuted("requests failed"), api.under_load():
         for pod in pods:
-            stop_container(pod, "service")
+            stop_container(pod, SERVICE)
         eventually(lambda: restarted_once(api, before))
     api.node.wait("api")
     eventually(lambda: claims.service_reaches_each_replica(api.node, "api"))
@@ -90,7 +96,7 @@ def test_the_role_runs_the_service_with_no_systemd(api: Api) -> None:
         equal(found, "pod-init\n")
 
     for pod in api.pods():
-        has_no_systemd(pod, "service")
+        has_no_systemd(pod, SERVICE)
     main = api.node.pod("main")
     with refuted():
         has_no_systemd(main, "node")
@@ -140,8 +146,8 @@ def test_a_template_is_filled_from_the_response(api: Api) -> None:
 
 
 def test_parameters_reach_the_engine(api: Api) -> None:
-    authority = api.place.directory / "ca.pem"
-    authority.write_text(api.place.bao("read", "-field=certificate", "pki/cert/ca"))
+    authority = api.testbed.directory / "ca.pem"
+    authority.write_text(api.testbed.bao("read", "-field=certificate", "pki/cert/ca"))
 
     def certifies_the_service(pem: bytes) -> None:
         check = ("-CAfile", authority, "-verify_hostname", "probe-api")
@@ -155,21 +161,22 @@ def test_parameters_reach_the_engine(api: Api) -> None:
 
 def test_the_service_starts_only_with_all_its_secrets(api: Api) -> None:
     def has_not_started(pod: Pod) -> None:
-        equal(pod.sh("ls /var/lib", "service"), "")
+        equal(pod.sh("ls /var/lib", SERVICE), "")
 
-    described = api.pods()[0].exec("cat", "/pod-roles/api.json", container="service")
+    described = api.pods()[0].exec("cat", "/pod-roles/api.json", container=SERVICE)
     document = json.loads(described)
-    service = document["kind"]["service"]
+    unit = document["kind"]["native"]["units"][f"{SERVICE}.service"]["text"]
+    argv = shlex.split(unit.split("\nExecStart=")[1].splitlines()[0])
 
     def unsupervised(spec: Json) -> None:
-        spec["containers"][0]["command"] = service["argv"]
+        spec["containers"][0]["command"] = argv
 
-    api.place.bao(
+    api.testbed.bao(
         "kv", "put", "kv/probe", *(f"{key}={value}" for key, value in ENTRY.items())
     )
     with variant(api) as pod, variant(api, unsupervised) as control:
         try:
-            eventually(lambda: pod.sh("test -e /run/secrets/database", "service"))
+            eventually(lambda: pod.sh("test -e /run/secrets/database", SERVICE))
             eventually(lambda: contains(pod.logs("openbao"), "secret plain"))
             steadily(lambda: has_not_started(pod), 4)
             eventually(lambda: http(f"http://{control.now().ip}:8080/pod"))
@@ -184,14 +191,14 @@ def test_the_service_starts_only_with_all_its_secrets(api: Api) -> None:
 
 def test_the_companion_reads_the_secrets_and_reaches_the_service(api: Api) -> None:
     def has_done_its_work(pod: Pod) -> None:
-        result = pod.sh("cat /var/lib/probe/companion || true", "companion")
+        result = pod.sh("cat /var/lib/probe/companion || true", COMPANION)
         equal(result, f"{pod.name}\nplain-1")
 
     for pod in api.pods():
-        equal(pod.status("companion")["imageID"], pod.status("service")["imageID"])
+        equal(pod.status(COMPANION)["imageID"], pod.status(SERVICE)["imageID"])
         eventually(partial(has_done_its_work, pod))
     with variant(api, lambda spec: spec["containers"].pop(0)) as alone:
-        eventually(lambda: contains(alone.logs("companion"), "refused"))
+        eventually(lambda: contains(alone.logs(COMPANION), "refused"))
         with refuted():
             has_done_its_work(alone)
 
@@ -209,12 +216,10 @@ def test_no_token_is_readable_from_the_service_or_the_companion(api: Api) -> Non
         equal(pod.sh(search, container), "")
 
     for pod in api.pods():
-        sees_no_token(pod, "service")
-        sees_no_token(pod, "companion")
-    with variant(api, lambda spec: spec.update(shareProcessNamespace=True)) as sharing:
-        sharing.await_ready()
-        with refuted("pod-identity"):
-            sees_no_token(sharing, "service")
+        sees_no_token(pod, SERVICE)
+        sees_no_token(pod, COMPANION)
+    with refuted("pod-identity"):
+        sees_no_token(api.pods()[0], "openbao")
 
 
 def test_replicas_have_a_service_metrics_and_peers(api: Api) -> None:
@@ -222,7 +227,7 @@ def test_replicas_have_a_service_metrics_and_peers(api: Api) -> None:
     claims.service_reaches_each_replica(api.node, "api")
     eventually(lambda: claims.main_scrapes_each_replica(api.node, "api"))
     for pod in pods:
-        claims.knows_its_peers(pod, pods, "service")
+        claims.knows_its_peers(pod, pods, SERVICE)
     with refuted():
         ordinary_service = "_http._tcp.probe-api.services.svc.cluster.local"
         claims.main_scrapes_each_replica(api.node, "api", ordinary_service)
@@ -278,11 +283,11 @@ def test_a_restart_of_the_sidecar_restarts_nothing_and_fails_no_request(
 def test_a_stop_of_the_secrets_server_fails_no_request(api: Api) -> None:
     before = restarts(api)
     with api.under_load(), ExitStack() as stack:
-        with api.place.secrets_server_stopped():
+        with api.testbed.secrets_server_stopped():
             # A pod that has no files yet cannot serve.
             late = stack.enter_context(variant(api))
             eventually(
-                lambda: contains(late.logs("service"), "waiting for the secrets")
+                lambda: contains(late.logs(SERVICE), "waiting for the secret files")
             )
             steadily(lambda: has_not_restarted(api, before), 10)
             with refuted("refused"):

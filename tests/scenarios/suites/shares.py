@@ -2,16 +2,19 @@
 
 import json
 import subprocess
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
+import pytest
+
 from scenarios import claims
 from scenarios.kube import Node, create_namespace
-from scenarios.place import Place
 from scenarios.support import ROOT, NotRun, equal, eventually, run, side_by_side
+from scenarios.testbed import Testbed
 
-PLACES = {"cluster"}
+pytestmark = pytest.mark.cluster
 #: Debian installs fusepy for its own Python.
 PYTHON = "/usr/bin/python3"
 
@@ -37,7 +40,7 @@ def offer(name: str, path: Path, mode: str) -> None:
     run("kubectl", "create", "-f-", stdin=text)
 
 
-def deploy(place: Place, kind: str, level: str) -> Share:
+def deploy(testbed: Testbed, kind: str, level: str) -> Share:
     name = f"{kind}-{level}"
     # This /var/lib is the cluster's own, and the mount ends with the cluster's namespace.
     files, mount = Path("/var/lib/exports", name), Path("/var/lib/shares", name)
@@ -50,20 +53,18 @@ def deploy(place: Place, kind: str, level: str) -> Share:
     server = subprocess.Popen([PYTHON, "-I", share, kind, files, mount])
     eventually(lambda: equal(mount.is_mount(), True), 30)
     create_namespace(name, level)
-    return Share(place.deploy(name), server, files, mount)
+    return Share(testbed.deploy(name), server, files, mount)
 
 
-def setup(place: Place) -> list[Share]:
+@pytest.fixture(scope="module")
+def shares(testbed: Testbed) -> Iterator[list[Share]]:
     found = subprocess.run([PYTHON, "-c", "import fusepy"], check=False)
     if found.returncode or not Path("/dev/fuse").exists():
         raise NotRun("it needs /dev/fuse and Debian's python3-fusepy")
     cases = product(["one-owner", "root-squash"], ["baseline", "restricted"])
-    shares = side_by_side(lambda case: deploy(place, *case), cases)
+    shares = side_by_side(lambda case: deploy(testbed, *case), cases)
     side_by_side(lambda share: share.node.wait("main", "up", seconds=180), shares)
-    return shares
-
-
-def teardown(shares: list[Share]) -> None:
+    yield shares
     for share in shares:
         claims.remove(share.node)
     for share in shares:

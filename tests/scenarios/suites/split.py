@@ -3,10 +3,13 @@
 import json
 import re
 import socket
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+import pytest
+
 from scenarios import claims
-from scenarios.debian import DebianPlace
+from scenarios.debian import DebianTestbed
 from scenarios.kube import Node
 from scenarios.splitting import SplitNode, Writes, kill_each_pod
 from scenarios.support import (
@@ -19,8 +22,7 @@ from scenarios.support import (
     side_by_side,
 )
 
-PLACES = {"cluster"}
-IS_DRILL = True
+pytestmark = pytest.mark.drills
 WORKER, POOL = "jobs-worker", "phpfpm-jobs"
 UNITS = '{ debian.unitPrefixes = [ "nginx" "phpfpm" "postgresql" "redis-" "jobs-" ]; }'
 
@@ -55,21 +57,20 @@ class Jobs:
         return unit if self.is_native else "node"
 
 
-def setup(place: DebianPlace) -> list[Jobs]:
+@pytest.fixture(scope="module")
+def both(testbed: DebianTestbed) -> Iterator[list[Jobs]]:
     def deploy(runtime: str) -> Jobs:
-        machine = place.directory / f"jobs-{runtime}.nix"
+        machine = testbed.directory / f"jobs-{runtime}.nix"
         choice = 'fediversity.k8s.runtime = "systemd";' if runtime == "systemd" else ""
         jobs = json.dumps(str(ROOT / "tests/scenarios/probe/jobs.nix"))
         machine.write_text(f"{{ imports = [ (/. + {jobs}) ]; {choice} }}")
         scales = [f"{WORKER}=2", f"{POOL}={2 if runtime == 'native' else 1}"]
-        split = SplitNode(place, f"split-{runtime}", machine, *scales)
+        split = SplitNode(testbed, f"split-{runtime}", machine, *scales)
         split.create_namespace("restricted" if runtime == "native" else "privileged")
         return Jobs(split, split.deploy(UNITS), runtime == "native")
 
-    return side_by_side(deploy, ["native", "systemd"])
-
-
-def teardown(both: list[Jobs]) -> None:
+    both = side_by_side(deploy, ["native", "systemd"])
+    yield both
     for jobs in both:
         claims.remove(jobs.node)
 

@@ -3,20 +3,24 @@
 import json
 import re
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 
+import pytest
+
 from scenarios.apps.browser import Browser
-from scenarios.debian import DebianPlace
+from scenarios.debian import DebianTestbed
 from scenarios.manual import Terminal, commands
 from scenarios.support import ROOT, contains, equal, eventually, http
 
-PLACES = {"apps"}
+pytestmark = pytest.mark.apps
 # The cluster has a network of its own, so no other program has this port.
 REGISTRY = "localhost:5000"
 
 
-def setup(place: DebianPlace) -> Terminal:
-    terminal = Terminal(place.directory / "tutorial", place.programs, "default")
+@pytest.fixture(scope="module")
+def terminal(testbed: DebianTestbed) -> Iterator[Terminal]:
+    terminal = Terminal(testbed.directory / "tutorial", testbed.programs, "default")
     page = (ROOT / "docs/getting-started.md").read_text()
     machine, cluster = re.findall(r"```nix\n(.*?)```", page, re.DOTALL)[:2]
     equal(machine, (ROOT / "examples/machines/roundcube.nix").read_text())
@@ -24,7 +28,7 @@ def setup(place: DebianPlace) -> Terminal:
     directory = terminal.directory
     (directory / "machine.nix").write_text(machine)
     cluster = cluster.replace("registry.example.org", REGISTRY)
-    on_debian = place.module(str(directory / "machine.nix"), with_openbao=False)
+    on_debian = testbed.module(str(directory / "machine.nix"), with_openbao=False)
     (directory / "configuration.nix").write_text(
         f"{{\n  imports = [ ({on_debian}) ];\n{cluster}}}\n"
     )
@@ -38,7 +42,8 @@ def setup(place: DebianPlace) -> Terminal:
     storage = {"filesystem": {"rootdirectory": str(directory / "registry")}}
     settings = {"version": 0.1, "http": {"addr": REGISTRY}, "storage": storage}
     (directory / "registry.yaml").write_text(json.dumps(settings))
-    return terminal
+    yield terminal
+    terminal.run("kubectl delete namespace webmail --wait=false --ignore-not-found")
 
 
 def test_the_tutorial_ends_at_the_login_page(terminal: Terminal) -> None:
@@ -63,7 +68,3 @@ def test_the_tutorial_ends_at_the_login_page(terminal: Terminal) -> None:
         terminal.run(ask("service webmail", ".spec.clusterIP")), "webmail.example.org"
     )
     contains(eventually(lambda: browser.get("/"), 30), "Roundcube Webmail")
-
-
-def teardown(terminal: Terminal) -> None:
-    terminal.run("kubectl delete namespace webmail --wait=false --ignore-not-found")

@@ -1,14 +1,18 @@
 """Roles that run the node's image: which unit runs where, and what scaling and crashes leave."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from functools import partial
+
+import pytest
 
 from scenarios import claims
 from scenarios.claims import active_units, main_identity, ungate
 from scenarios.kube import Json, Node, Pod
-from scenarios.place import Place
 from scenarios.support import contains, equal, eventually, http, refuted, steadily
+from scenarios.testbed import Testbed
+
+pytestmark = [pytest.mark.cluster, pytest.mark.vm]
 
 SHARED = {"probe-shared.service"}
 MAIN = {"probe-web.service", "probe-writer.service", "probe-movable.service"}
@@ -20,13 +24,13 @@ ACTIVE = {
     | {"probe-on-demand.socket", "probe-watching.path"},
 }
 
-teardown = claims.remove
 
-
-def setup(place: Place) -> Node:
-    node = place.deploy("units")
+@pytest.fixture(scope="module")
+def node(testbed: Testbed) -> Iterator[Node]:
+    node = testbed.deploy("units")
     node.wait(*ACTIVE)
-    return node
+    yield node
+    claims.remove(node)
 
 
 def runs_just_its_units(pod: Pod, role: str) -> None:

@@ -1,30 +1,34 @@
 """The main pod and its volume across a deletion, a new image and a new arrangement of roles."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+import pytest
 
 from scenarios import claims
 from scenarios.claims import active_units
 from scenarios.kube import Node, Pod
-from scenarios.place import Place
 from scenarios.probe.state import FILL, STATE, is_whole, ledger, never_ran_twice
 from scenarios.support import contains, equal, eventually, refuted, run, steadily
+from scenarios.testbed import Testbed
+
+pytestmark = [pytest.mark.cluster, pytest.mark.vm]
 
 
 @dataclass
 class State:
-    place: Place
+    testbed: Testbed
     node: Node
 
 
-def setup(place: Place) -> State:
-    node = place.deploy("first")
+@pytest.fixture(scope="module")
+def state(testbed: Testbed) -> Iterator[State]:
+    node = testbed.deploy("first")
     node.wait("main", "worker", "other")
     node.pod("main").sh(FILL)
-    return State(place, node)
-
-
-def teardown(state: State) -> None:
+    state = State(testbed, node)
+    yield state
     claims.remove(state.node)
 
 
@@ -82,7 +86,7 @@ def test_a_new_image_keeps_the_state_and_its_owners(state: State) -> None:
     runs, before = len(ledger(old)), numbers(old)
     equal(numbers(state.node.pod("other")), before)
 
-    node = state.node = state.place.deploy("with-user")
+    node = state.node = state.testbed.deploy("with-user")
     node.wait("main", "worker", "other")
     main = node.pod("main")
     main.exec("id", "probe-added")
@@ -108,7 +112,7 @@ def test_nothing_old_runs_after_a_unit_moves_and_a_role_goes(state: State) -> No
         equal([name for name in names if any(part in name for part in gone)], [])
 
     old = state.node
-    node = state.node = state.place.deploy("rearranged")
+    node = state.node = state.testbed.deploy("rearranged")
     node.wait("main", "worker")
     eventually(nothing_old_is_left)
     main = node.pod("main")

@@ -1,35 +1,35 @@
 """This project's manifests, applied over a running node of the last release."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+import pytest
+
 from scenarios import claims
-from scenarios.debian import DebianPlace
+from scenarios.debian import DebianTestbed
 from scenarios.kube import Node
 from scenarios.probe.state import FILL, is_whole, ledger, never_ran_twice
 from scenarios.support import contains, equal, eventually, run
 
-PLACES = {"cluster"}
-IS_DRILL = True
+pytestmark = pytest.mark.drills
 PODS = ("main", "worker", "other", "api")
 
 
 @dataclass
 class State:
-    place: DebianPlace
+    testbed: DebianTestbed
     released: Node
 
 
-def setup(place: DebianPlace) -> State:
-    node = place.deploy_bundle(place.bundle("upgrade", "117f154"))
+@pytest.fixture(scope="module")
+def state(testbed: DebianTestbed) -> Iterator[State]:
+    node = testbed.deploy_bundle(testbed.bundle("upgrade", "6e101f9"))
     node.wait(*PODS)
     node.pod("main").sh(FILL)
-    return State(place, node)
-
-
-def teardown(state: State) -> None:
+    state = State(testbed, node)
+    yield state
     claims.remove(state.released)
 
 
@@ -41,8 +41,6 @@ def lasting(node: Node) -> dict[str, object]:
         "objects": {
             (each["kind"], each["metadata"]["name"], each["metadata"]["uid"])
             for each in node.get(kinds)["items"]
-            # The release has no Service by which one pod waits for another.
-            if not each["metadata"]["name"].endswith("-link")
         },
         "owners": main.sh(
             "stat -c '%n %u:%g %U:%G %a' /var/lib/owned /var/lib/owned/*"
@@ -72,7 +70,7 @@ def replaces_each_pod_and_nothing_else(node: Node, apply: Callable[[], object]) 
 
 
 def test_an_upgrade_keeps_the_data_and_the_objects(state: State) -> None:
-    upgrade = partial(state.place.deploy, "upgrade")
+    upgrade = partial(state.testbed.deploy, "upgrade")
     replaces_each_pod_and_nothing_else(state.released, upgrade)
 
 
@@ -80,17 +78,18 @@ def test_the_manifests_of_the_release_roll_it_back(state: State) -> None:
     replaces_each_pod_and_nothing_else(state.released, state.released.apply)
 
 
-def test_diff_reads_an_output_of_the_release(state: State) -> None:
-    release, directory = state.place.release("117f154"), state.place.directory
+@pytest.mark.parametrize("commit", ["117f154", "6e101f9"])
+def test_diff_reads_an_output_of_a_release(state: State, commit: str) -> None:
+    release, directory = state.testbed.release(commit), state.testbed.directory
     example = release / "source/examples/web-worker/node.nix"
-    output, renamed = directory / "released", directory / "renamed.nix"
+    output, renamed = directory / commit, directory / "renamed.nix"
     run(release / "programs/pod-roles", "generate", example, "--output", output)
     name = 'networking.hostName = lib.mkForce "other";'
     renamed.write_text(
         f'{{ lib, ... }}: {{ imports = [ (/. + "{example}") ]; {name} }}'
     )
 
-    diff = (state.place.programs / "pod-roles", "diff", "--against", output)
+    diff = (state.testbed.programs / "pod-roles", "diff", "--against", output)
     same = json.loads(run(*diff, example, "--format=json"))
     changes = {pod["pod"]: pod["change"] for pod in same["pods"]}
     equal((changes, same["dangers"]), ({"main": "restarts", "worker": "restarts"}, []))

@@ -1,31 +1,33 @@
 """What the module of Mastodon adds, with stand-ins for Mastodon's own programs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+
+import pytest
 
 from scenarios import claims
 from scenarios.apps import mastodon
 from scenarios.kube import Node
-from scenarios.place import Place
 from scenarios.support import contains, equal, eventually, refuted, steadily
+from scenarios.testbed import Testbed
 
-PLACES = {"cluster"}
+pytestmark = [pytest.mark.cluster, pytest.mark.xdist_group("secrets")]
 
 
 @dataclass
 class Server:
-    place: Place
+    testbed: Testbed
     node: Node
     entry: dict[str, str]
 
 
-def setup(place: Place) -> Server:
-    entry = mastodon.prepare(place, "an access key", 'it\'s a $secret "key" \\n 100%')
-    node = place.deploy("workers")
-    mastodon.serve_from_machine(place, node, "postgres", 5432)
-    return Server(place, node, entry)
-
-
-def teardown(server: Server) -> None:
+@pytest.fixture(scope="module")
+def server(testbed: Testbed) -> Iterator[Server]:
+    entry = mastodon.prepare(testbed, "an access key", 'it\'s a $secret "key" \\n 100%')
+    node = testbed.deploy("workers")
+    mastodon.serve_from_machine(testbed, node, "postgres", 5432)
+    server = Server(testbed, node, entry)
+    yield server
     claims.remove(server.node)
 
 
@@ -39,12 +41,12 @@ def test_the_workers_wait_for_the_migrations_of_the_main_pod(server: Server) -> 
 
     eventually(
         lambda: equal(
-            server.place.sql("table schema_migrations", "mastodon"), "20200101000000"
+            server.testbed.sql("table schema_migrations", "mastodon"), "20200101000000"
         )
     )
     eventually(workers_wait)
     steadily(workers_wait, 8)
-    server.place.sql("create table go ()")
+    server.testbed.sql("create table go ()")
     server.node.wait("main", "sidekiq")
     mastodon.each_pod_runs_its_processes(server.node)
 
@@ -54,7 +56,7 @@ def test_all_pods_have_the_same_keys_and_follow_a_new_one(server: Server) -> Non
     changed = server.entry | {"secret_key_base": "another"}
     with refuted("SECRET_KEY_BASE=another"):
         mastodon.each_process_has(server.node, changed)
-    server.place.bao("kv", "patch", "kv/mastodon", "secret_key_base=another")
+    server.testbed.bao("kv", "patch", "kv/mastodon", "secret_key_base=another")
     eventually(lambda: mastodon.each_process_has(server.node, changed))
 
 

@@ -91,62 +91,24 @@ impl Case {
             .any(sets)
     }
 
-    /// The node as `nix/model/request.nix` would give it, with the options' defaults filled in.
+    /// The node as `nix/describe` would give it, but with no definitions of units and no pods.
     pub fn facts(&self) -> Value {
         let at = |pointer: &str| self.node.pointer(pointer).cloned().unwrap_or(json!({}));
-        let open = json!({
-            "allowedTCPPorts": [], "allowedTCPPortRanges": [], "allowedUDPPorts": [], "allowedUDPPortRanges": [],
-        });
-        let port = json!({ "protocol": "TCP" });
-        let lists = json!({
-            "roles": {}, "units": {}, "services": {}, "mainUnits": [], "sharedUnits": [], "machineUnits": [],
-            "readinessExempt": [],
-        });
-        let k8s = json!({
-            "namespace": "default", "registry": "localhost", "resources": {}, "served": { "ports": {}, "sources": { "namespaces": [] } },
-            "runtime": "systemd", "pods": {}, "openbao": { "address": null },
-        });
-        let firewall = merged(
-            json!({ "enable": true, "interfaces": {}, "trustedInterfaces": [] }),
-            &open,
-        );
-
-        let mut facts = merged(lists, &at("/fediversity/podRoles"));
-        facts["version"] = json!(1);
+        let mut facts = at("/fediversity/podRoles");
         facts["name"] = at("/networking/hostName");
         facts["hosts"] = at("/networking/hosts");
         facts["method"] = json!(self.method);
-        facts["k8s"] = merged(k8s, &at("/fediversity/k8s"));
-        facts["firewall"] = merged(firewall, &at("/networking/firewall"));
+        facts["k8s"] = at("/fediversity/k8s");
+        facts["firewall"] = at("/networking/firewall");
         facts["systemdServices"] = at("/systemd/services");
-        facts["modularServices"] = json!({});
         for name in at("/system/services").as_object().unwrap().keys() {
             facts["systemdServices"][name] = json!({});
             facts["modularServices"][name] = json!([name]);
         }
-
         fill(
-            &mut facts["systemdServices"],
-            &json!({ "enable": true, "platform": false }),
+            &mut facts,
+            &serde_json::from_str(include_str!("../../data/rules/defaults.json")).unwrap(),
         );
-        fill(&mut facts["services"], &json!({ "companion": null }));
-        fill(&mut facts["firewall"]["interfaces"], &open);
-        fill(&mut facts["k8s"]["served"]["ports"], &port);
-        if let Some(ingress) = facts["k8s"].get_mut("ingress") {
-            fill(
-                ingress,
-                &json!({ "path": "/", "pod": "main", "annotations": {} }),
-            );
-        }
-        let role = json!({
-            "service": null, "companion": false, "ports": {}, "metrics": null, "peers": null, "secrets": {},
-        });
-        let secret = json!({ "field": null, "encoding": null, "variable": null, "template": null, "parameters": {} });
-        fill(&mut facts["roles"], &role);
-        for role in facts["roles"].as_object_mut().unwrap().values_mut() {
-            fill(&mut role["ports"], &port);
-            fill(&mut role["secrets"], &secret);
-        }
         facts
     }
 
@@ -165,8 +127,24 @@ impl Case {
     }
 }
 
-fn fill(entries: &mut Value, defaults: &Value) {
-    for entry in entries.as_object_mut().unwrap().values_mut() {
-        *entry = merged(defaults.clone(), entry);
+/// Among the defaults, `*` stands for each entry, and a name with `?` for a set that may be null.
+fn fill(value: &mut Value, defaults: &Value) {
+    let (Value::Object(fields), Value::Object(defaults)) = (value, defaults) else {
+        return;
+    };
+    for (name, default) in defaults {
+        if name == "*" {
+            fields.values_mut().for_each(|entry| fill(entry, default));
+            continue;
+        }
+        let missing = match default {
+            _ if name.ends_with('?') => Value::Null,
+            Value::Object(_) => json!({}),
+            other => other.clone(),
+        };
+        fill(
+            fields.entry(name.trim_end_matches('?')).or_insert(missing),
+            default,
+        );
     }
 }

@@ -141,3 +141,6 @@ impl Calendar {
         None
     }
 }
+
+#[cfg(test)]
+mod tests;

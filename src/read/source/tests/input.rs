@@ -84,8 +84,8 @@ fn other_encodings_and_huge_files_are_refused() {
 #[test]
 fn crlf_gives_the_same_node() {
     let text = "{\n  # a\n  fediversity.podRoles.mainUnits = [\n    \"a\nb\" # c\n  ];\n}\n";
-    let node = Tree::of(&[("n.nix", &text.replace('\n', "\r\n"))]).node();
-    assert_eq!(node.main_units, ["a\nb"]);
+    let text = Tree::of(&[("n.nix", &text.replace('\n', "\r\n"))]).node();
+    assert_eq!(text.node.main_units, ["a\nb"]);
 }
 
 /// Reads a text in every way, on the small stack of a test.
@@ -156,8 +156,8 @@ fn bindings_that_chain_or_double_end_as_unknown() {
         ));
         let sources = tree.load().unwrap();
         assert!(sources.lists_that_read_units().is_empty());
-        let node = sources.node(Method::K8s).unwrap();
-        assert!(node.gaps.touching(&["fediversity"]).is_some(), "{link}");
+        let text = sources.node(Method::K8s).unwrap();
+        assert!(text.gaps.touching(&["fediversity"]).is_some(), "{link}");
     }
 }
 

@@ -9,8 +9,8 @@ use std::fs;
 use anyhow::Result;
 use tempfile::TempDir;
 
-use super::ModuleFiles;
-use crate::node::{Method, Node};
+use super::{ModuleFiles, TextNode};
+use crate::node::Method;
 
 /// Files in a directory whose name has a space and another script. The first is the node.
 struct Tree(TempDir, String);
@@ -34,7 +34,7 @@ impl Tree {
         ModuleFiles::load(&self.0.path().join(&self.1))
     }
 
-    fn node(&self) -> Node {
+    fn node(&self) -> TextNode {
         self.load().unwrap().node(Method::K8s).unwrap()
     }
 
@@ -42,7 +42,7 @@ impl Tree {
     fn error(&self) -> String {
         let node = self.load().and_then(|sources| sources.node(Method::K8s));
         let directory = format!("{}/", self.0.path().display());
-        format!("{:#}", node.unwrap_err()).replace(&directory, "")
+        format!("{:#}", node.err().unwrap()).replace(&directory, "")
     }
 }
 

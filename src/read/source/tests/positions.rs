@@ -85,6 +85,6 @@ fn an_item_is_in_the_definition_that_wins() {
     let span = tree
         .load()
         .unwrap()
-        .locate(&tree.node(), &List::Main.site("a"));
+        .locate(&tree.node().node, &List::Main.site("a"));
     assert!(span.unwrap().file.ends_with("strong.nix"));
 }

@@ -1,14 +1,15 @@
 use super::{Tree, module};
-use crate::node::{Method, Node};
+use crate::node::Method;
+use crate::read::source::TextNode;
 
 const MAIN_UNITS: &str = "fediversity.podRoles.mainUnits";
 
-fn has_gap(node: &Node, option: &str) -> bool {
+fn has_gap(text: &TextNode, option: &str) -> bool {
     let path: Vec<_> = option.split('.').collect();
-    node.gaps.touching(&path).is_some()
+    text.gaps.touching(&path).is_some()
 }
 
-fn with_main_units(value: &str) -> Node {
+fn with_main_units(value: &str) -> TextNode {
     Tree::module(&format!("{{ {MAIN_UNITS} = {value}; }}")).node()
 }
 
@@ -28,9 +29,9 @@ fn literal_lists_leave_no_gap() {
            mkMerge [ (lib.mkForce [ "c" ]) (strong [ "a" "b" ]) (lib.mkIf pkgs.x [ "d" ]) ]"#,
         r#"[ "\a" (lib.mkIf false "c") ''b'' ]"#,
     ] {
-        let node = with_main_units(value);
-        assert_eq!(node.main_units, ["a", "b"], "{value}");
-        assert!(node.gaps.touching(&[]).is_none(), "{value}");
+        let text = with_main_units(value);
+        assert_eq!(text.node.main_units, ["a", "b"], "{value}");
+        assert!(text.gaps.touching(&[]).is_none(), "{value}");
     }
 }
 
@@ -55,9 +56,9 @@ fn a_computed_list_keeps_only_what_is_certain() {
         ("let a = a; in a", &[]),
         (r#"let a = [ "a" ] ++ a ++ a; in a"#, &[]),
     ] {
-        let node = with_main_units(value);
-        assert_eq!(node.main_units, certain, "{value}");
-        assert!(has_gap(&node, MAIN_UNITS), "{value}");
+        let text = with_main_units(value);
+        assert_eq!(text.node.main_units, certain, "{value}");
+        assert!(has_gap(&text, MAIN_UNITS), "{value}");
     }
 }
 
@@ -102,16 +103,16 @@ fn a_foreign_option_opens_only_what_it_can_change() {
         ("disabledModules = [ ./other.nix ]", true, true),
         ("${pkgs.x} = 1", true, true),
     ] {
-        let node = Tree::module(&format!("{{ {setting}; }}")).node();
-        assert_eq!(has_gap(&node, "systemd.services"), units, "{setting}");
-        assert_eq!(has_gap(&node, "networking.firewall"), units, "{setting}");
-        assert_eq!(has_gap(&node, MAIN_UNITS), lists, "{setting}");
+        let text = Tree::module(&format!("{{ {setting}; }}")).node();
+        assert_eq!(has_gap(&text, "systemd.services"), units, "{setting}");
+        assert_eq!(has_gap(&text, "networking.firewall"), units, "{setting}");
+        assert_eq!(has_gap(&text, MAIN_UNITS), lists, "{setting}");
     }
 }
 
 #[test]
 fn units_tell_whether_they_are_enabled_and_have_a_command() {
-    let node = Tree::module(
+    let text = Tree::module(
         r#"let name = "web"; in {
           systemd.services.${name} = { serviceConfig.ExecStart = pkgs.x; };
           systemd.services.off = { enable = false; script = ""; };
@@ -123,9 +124,9 @@ fn units_tell_whether_they_are_enabled_and_have_a_command() {
         }"#,
     )
     .node();
-    let units = node.systemd_services.iter();
+    let units = text.node.systemd_services.iter();
     let units: Vec<_> = units
-        .map(|(name, it)| (&**name, it.enable, it.commandless))
+        .map(|(name, it)| (&**name, it.enable, text.units[name].is_commandless))
         .collect();
     let expected = [
         ("modular", true, false),
@@ -135,25 +136,27 @@ fn units_tell_whether_they_are_enabled_and_have_a_command() {
         ("web", true, false),
     ];
     assert_eq!(units, expected);
-    assert_eq!(node.modular_services["modular"], ["modular"]);
-    assert_eq!(node.name, "nixos");
-    assert!(node.gaps.touching(&[]).is_none());
+    assert_eq!(text.node.modular_services["modular"], ["modular"]);
+    assert_eq!(text.node.name, "nixos");
+    assert!(text.gaps.touching(&[]).is_none());
 
-    let node = Tree::module("{ system.services.a.imports = [ pkgs.x ]; }").node();
-    assert_eq!(node.modular_services["a"], ["a"]);
-    assert!(has_gap(&node, "system.services.a") && has_gap(&node, "systemd.services"));
+    let text = Tree::module("{ system.services.a.imports = [ pkgs.x ]; }").node();
+    assert_eq!(text.node.modular_services["a"], ["a"]);
+    assert!(has_gap(&text, "system.services.a") && has_gap(&text, "systemd.services"));
 }
 
 #[test]
 fn a_weak_definition_loses_to_that_of_nixos() {
-    let node = Tree::module(
+    let text = Tree::module(
         r#"{
       networking.firewall.trustedInterfaces = lib.mkDefault [ "eth0" ];
       systemd.services = lib.mkDefault { a.script = ""; };
     }"#,
     )
     .node();
-    assert!(node.firewall.trusted_interfaces.is_empty() && node.systemd_services.is_empty());
+    assert!(
+        text.node.firewall.trusted_interfaces.is_empty() && text.node.systemd_services.is_empty()
+    );
 }
 
 #[test]
@@ -163,7 +166,7 @@ fn imports_are_followed_once() {
         r#"{{ imports = [ ./dir (./. + "/ノード b.nix") ./${{"ノード b"}}.nix {{ {} }} ]; }}"#,
         list("inline")
     ));
-    let node = Tree::of(&[
+    let text = Tree::of(&[
         ("node.nix", &entry),
         (
             "dir/default.nix",
@@ -176,17 +179,17 @@ fn imports_are_followed_once() {
         ),
     ])
     .node();
-    assert_eq!(node.main_units, ["inline", "spaced", "dir"]);
-    assert!(node.gaps.touching(&[]).is_none());
+    assert_eq!(text.node.main_units, ["inline", "spaced", "dir"]);
+    assert!(text.gaps.touching(&[]).is_none());
 }
 
 #[test]
 fn the_projects_own_module_is_known() {
     let module = concat!(env!("CARGO_MANIFEST_DIR"), "/modules/k8s-pod.nix");
     let tree = Tree::module(&format!("{{ imports = [ (/. + {module:?}) ]; }}"));
-    let node = tree.load().unwrap().node(Method::Machine).unwrap();
-    assert_eq!(node.method, Method::K8s);
-    assert!(node.gaps.touching(&[]).is_none());
+    let text = tree.load().unwrap().node(Method::Machine).unwrap();
+    assert_eq!(text.node.method, Method::K8s);
+    assert!(text.gaps.touching(&[]).is_none());
 }
 
 #[test]
@@ -228,10 +231,10 @@ fn a_large_node_is_read_in_full() {
         format!("fediversity.podRoles = {{ roles.r{n} = {{ }}; units.r{n} = [ \"u{n}\" ]; }};\n")
     };
     let entries: String = (0..10_000).map(unit).chain((0..500).map(role)).collect();
-    let node = Tree::module(&format!("let common.after = [ ]; in {{ {entries} }}")).node();
+    let text = Tree::module(&format!("let common.after = [ ]; in {{ {entries} }}")).node();
     assert_eq!(
-        (node.systemd_services.len(), node.units.len()),
+        (text.node.systemd_services.len(), text.node.units.len()),
         (10_000, 500)
     );
-    assert!(node.gaps.touching(&[]).is_none());
+    assert!(text.gaps.touching(&[]).is_none());
 }

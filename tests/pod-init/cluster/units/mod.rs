@@ -111,6 +111,7 @@ impl Case {
         let user = |uid, group, extra: &[&str], home, shell| json!({ "uid": uid, "group": group, "extraGroups": extra, "home": home, "homeMode": null, "shell": shell });
         let native = json!({
             "hostName": "node",
+            "shipped": {},
             "level": "baseline",
             "units": units,
             "users": {

@@ -9,7 +9,7 @@ use std::process::{Child, Command, Output, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::process::{Pid, Signal, getegid, geteuid, kill_process, kill_process_group};
 use serde_json::{Value, json};
 use tempfile::{NamedTempFile, TempDir};
 
@@ -91,7 +91,10 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        let _ = kill_process_group(self.pid(), Signal::KILL);
+        // A unit's processes have sessions of their own.
+        for leader in self.children().into_iter().chain([self.pid()]) {
+            let _ = kill_process_group(leader, Signal::KILL);
+        }
         let _ = self.child.wait();
         if std::thread::panicking() {
             eprintln!("--- process {}\n{}", self.child.id(), self.log());
@@ -118,6 +121,7 @@ impl Pod {
         for volume in [
             "secrets",
             "supervisor",
+            "marks",
             "openbao",
             "peers",
             "kubernetes",
@@ -150,25 +154,18 @@ impl Pod {
         eventually(&what, || self.read(file).as_deref() == Some(content));
     }
 
-    /// Describes a service that is a shell script. `secrets` tells by name whether each restarts it.
-    pub fn describe(&self, script: &str, secrets: &[(&str, bool)]) {
-        let secrets = secrets.iter().map(|(name, restart)| {
-            (
-                *name,
-                json!({ "path": "kv/data/a", "field": "a", "restart": restart }),
-            )
-        });
-        let service = json!({
-            "argv": ["/bin/sh", "-c", script],
-            "directories": [self.path("work/deep")],
-            "workingDirectory": self.path("work"),
-        });
-        let agent = agent(json!({}), &secrets.collect());
-        self.write_document(
-            "documents",
-            json!({ "service": service }),
-            json!({ "openbao": agent }),
-        );
+    /// Describes a native pod with these services, each as its name and its text. They run in its directory.
+    pub fn describe(&self, services: &[(&str, &str)], edit: impl FnOnce(&mut Value)) {
+        let directory = self.path("").display().to_string();
+        let unit = |(name, text): &(&str, &str)| {
+            let text = format!("[Service]\nUser=me\nWorkingDirectory={directory}\n{text}\n");
+            let wanted = ["multi-user.target"];
+            let file = json!({ "text": text, "wantedBy": wanted, "requiredBy": [], "upheldBy": [], "aliases": [] });
+            (format!("{name}.service"), file)
+        };
+        let mut document = document("app", native(services.iter().map(unit).collect()));
+        edit(&mut document);
+        self.write("documents/app.json", &document.to_string());
     }
 
     pub fn write_document(&self, directory: &str, kind: Value, agents: Value) {
@@ -190,22 +187,36 @@ impl Pod {
         command
     }
 
-    pub fn supervise(&self, flags: &[&str]) -> Process {
-        let volumes = [
-            ("--documents", "documents"),
-            ("--secrets", "secrets"),
-            ("--state", "supervisor"),
-        ];
-        Process::start(self.command("supervise", &volumes).args(flags))
+    fn unit(&self, verb: &str, name: &str) -> Command {
+        let mut command = self.command(
+            "unit",
+            &[("--documents", "documents"), ("--marks", "marks")],
+        );
+        command.args([verb, name]);
+        command
     }
 
-    pub fn probe(&self, flags: &[&str]) -> Output {
-        let mut command = self.command("ready", &[("--state", "supervisor")]);
-        command.args(flags).output().unwrap()
+    /// Starts the first process of a unit's container.
+    pub fn run(&self, name: &str) -> Process {
+        Process::start(&mut self.unit("run", name))
     }
 
-    pub fn is_ready(&self) -> bool {
-        self.probe(&[]).status.success()
+    pub fn probe(&self, name: &str) -> Output {
+        self.unit("ready", name).output().unwrap()
+    }
+
+    pub fn is_ready(&self, name: &str) -> bool {
+        self.probe(name).status.success()
+    }
+
+    pub fn systemctl(&self, arguments: &[&str]) -> Process {
+        let mut command = Command::new(&self.program);
+        command
+            .arg0("systemctl")
+            .env("POD_ROLE", "app")
+            .args(arguments);
+        command.arg("--documents").arg(self.path("documents"));
+        Process::start(command.arg("--marks").arg(self.path("marks")))
     }
 
     pub fn restarts(&self, api: &api::Api, flags: &[&str]) -> Process {
@@ -223,7 +234,17 @@ impl Pod {
 /// The document of a pod with no ports and no secrets.
 pub fn document(pod: &str, kind: Value) -> Value {
     let links = pod_spec::Links::default();
-    json!({ "pod": pod, "ports": [], "exempt": [], "agents": {}, "links": links, "kind": kind })
+    json!({ "pod": pod, "service": null, "ports": [], "exempt": [], "agents": {}, "links": links, "kind": kind })
+}
+
+/// The kind of a native pod with these units, whose one user `me` is that of the test.
+pub fn native(units: Value) -> Value {
+    let me = json!({ "uid": geteuid().as_raw(), "group": "me", "extraGroups": [], "home": "/", "homeMode": null, "shell": "/bin/sh" });
+    json!({ "native": {
+        "hostName": "node", "level": "baseline", "units": units, "shipped": {}, "tmpfiles": [],
+        "users": { "me": me }, "groups": { "me": getegid().as_raw() },
+        "files": { "state": false, "volumes": [], "secrets": [] },
+    } })
 }
 
 /// An agent with these settings. `secrets` are as an operator writes them, without the defaults.
@@ -249,6 +270,11 @@ pub fn agent(settings: Value, secrets: &Value) -> Value {
     over(defaults, &settings)
 }
 
-/// A service that says when it runs, and that it got SIGTERM.
+/// The line of a service that runs this script.
+pub fn shell(script: &str) -> String {
+    format!("ExecStart=/bin/sh -c {}", json!(script.replace('$', "$$")))
+}
+
+/// A script that says when it runs, and that it got SIGTERM.
 pub const SERVICE: &str =
     "trap 'echo terminated; exit 3' TERM; echo serving; while :; do sleep 1 & wait $!; done";

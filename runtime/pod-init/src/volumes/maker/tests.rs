@@ -13,6 +13,7 @@ fn pod(disk: &Disk, level: Level, is_shared: bool, rules: &[&str], settings: &st
     let user = |uid, name| json!({"uid": uid, "group": name, "extraGroups": [], "home": "/var/empty", "homeMode": null, "shell": "/bin/sh"});
     let mut pod: NativePod = serde_json::from_value(json!({
         "hostName": "test",
+        "shipped": {},
         "level": level,
         "units": {"app.service": {
             "text": format!("[Service]\nUser=app\nExecStart=/bin/app\n{settings}"),

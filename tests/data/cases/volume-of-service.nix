@@ -1,5 +1,4 @@
-# The pod of a modular service mounts a volume only under the native runtime.
-# expect: invalid-value no volumes
+# The role of a modular service has volumes under the runtime `systemd` too.
 {
   networking.hostName = "node";
   system.stateVersion = "26.05";

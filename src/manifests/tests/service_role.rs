@@ -1,11 +1,33 @@
 use serde_json::{Value, json};
 
+use super::native_pod::native;
 use super::{find, openbao, plan, pod};
 use crate::plan::Plan;
 
+/// The pods are those that `nix/model` makes of the role.
 fn with_role(role: Value) -> Plan<'static> {
+    let mut app = native("app", "restricted");
+    for (name, secret) in role["secrets"].as_object().into_iter().flatten() {
+        let restarted = if secret["restart"] == true {
+            vec!["app.service"]
+        } else {
+            vec![]
+        };
+        app["files"]["secrets"].as_array_mut().unwrap().push(json!({
+            "path": format!("/run/secrets/{name}"), "owner": "root", "group": "root", "mode": 0o444,
+            "content": { "openBao": name }, "restartUnits": restarted,
+        }));
+    }
+    app["native"]["files"] = app["files"].clone();
+    if role["companion"] == true {
+        app["native"]["units"]["app-companion.service"] =
+            app["native"]["units"]["app.service"].clone();
+    }
+    let mut booted = native("main", "restricted");
+    booted["native"] = Value::Null;
     plan(json!({
         "roles": { "app": role, "worker": { "peers": { "port": 7946 } } },
+        "pods": { "main": booted, "worker": booted, "app": app },
         "k8s": { "openbao": {
             "address": "https://bao.example.org",
             "nodePolicy": { "kv/data/shop": ["read"] },
@@ -51,8 +73,11 @@ fn only_sidecars_hold_tokens_or_write_secrets() {
     assert_eq!(users(&pod, "identity"), ["openbao"]);
     assert_eq!(users(&pod, "openbao"), ["openbao+"]);
     assert_eq!(users(&pod, "kubernetes"), ["restarts", "peers", "handover"]);
-    assert_eq!(users(&pod, "secrets"), ["openbao+", "service", "companion"]);
-    assert_eq!(users(&pod, "peers"), ["peers+", "service", "companion"]);
+    assert_eq!(users(&pod, "secrets"), ["openbao+", "secret-files"]);
+    assert_eq!(
+        users(&pod, "peers"),
+        ["peers+", "app", "app-companion", "secret-files"]
+    );
     assert_eq!(pod["automountServiceAccountToken"], false);
     assert!(pod["shareProcessNamespace"].is_null());
 }
@@ -72,20 +97,11 @@ fn every_container_is_restricted() {
 }
 
 #[test]
-fn the_probe_asks_for_every_port() {
-    let pod = pod(&with_everything(), "shop-app");
-    assert_eq!(
-        pod["containers"][0]["readinessProbe"]["exec"]["command"],
-        json!(["/bin/pod-init", "ready", "--udp=53", "--tcp=8080"])
-    );
-}
-
-#[test]
 fn a_plain_service_has_no_sidecar_and_no_identity() {
     let plan = with_role(json!({ "service": "app" }));
     let pod = pod(&plan, "shop-app");
     let names: Vec<_> = containers(&pod).iter().map(|it| &it["name"]).collect();
-    assert_eq!(names, ["service", "handover"]);
+    assert_eq!(names, ["app", "handover"]);
     assert_eq!(users(&pod, "kubernetes"), ["handover"]);
     assert!(users(&pod, "identity").is_empty());
     assert_eq!(find(&plan, "Lease", "shop-app-restart"), None);

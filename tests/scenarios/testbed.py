@@ -1,9 +1,9 @@
 """Where the scenarios run: on the machine of a one-node cluster, with the servers beside it."""
 
-import threading
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from scenarios.kube import Node
@@ -11,10 +11,7 @@ from scenarios.servers import Servers
 from scenarios.support import ROOT, run
 
 
-class Place(ABC):
-    #: The word for the place in a suite's `PLACES`.
-    name: str
-
+class Testbed(ABC):
     def __init__(self, address: str, secrets_program: str, directory: Path) -> None:
         #: Where pods reach this machine.
         self.address = address
@@ -22,16 +19,12 @@ class Place(ABC):
         self.directory = directory
         self._secrets_program = secrets_program
         self._started: Servers | None = None
-        # Keeps other suites from the secrets server while one starts it or has stopped it.
-        self._secrets_lock = threading.RLock()
+        # A node's policies go to the secrets server only once a suite has started it.
+        os.environ["BAO"] = "true"
 
     def _servers(self) -> Servers:
-        """They start when a suite first needs them."""
-        if self._started is None:
-            with self._secrets_lock:
-                self._started = self._started or Servers(
-                    self._secrets_program, self.directory
-                )
+        """They have fixed ports, so all suites that use them are in the group `secrets`."""
+        self._started = self._started or Servers(self._secrets_program, self.directory)
         return self._started
 
     def close(self) -> None:
@@ -48,26 +41,19 @@ class Place(ABC):
         return self.deploy_bundle(self.bundle(node))
 
     def deploy_bundle(self, bundle: Path) -> Node:
-        node = Node(bundle)
-        with ExitStack() as stack:
-            if Path(node.bundle["deployment"], "openbao").exists():
-                self._servers()
-                stack.enter_context(self._secrets_lock)
-            run("bash", ROOT / "nix/vm-test/deploy.sh", bundle)
-        return node
+        run("bash", ROOT / "nix/vm-test/deploy.sh", bundle)
+        return Node(bundle)
 
     def bao(self, *arguments: str) -> str:
-        with self._secrets_lock:
-            return run(self._servers().secrets.program, *arguments)
+        return run(self._servers().secrets.program, *arguments)
 
     @contextmanager
     def secrets_server_stopped(self) -> Iterator[None]:
-        with self._secrets_lock:
-            self._servers().secrets.stop()
-            try:
-                yield
-            finally:
-                self._servers().secrets.start()
+        self._servers().secrets.stop()
+        try:
+            yield
+        finally:
+            self._servers().secrets.start()
 
     def sql(self, statement: str, database: str = "postgres") -> str:
         return self._servers().postgres.sql(statement, database)
@@ -89,10 +75,8 @@ class Place(ABC):
         )
 
 
-class VmPlace(Place):
+class VmTestbed(Testbed):
     """k3s and OpenBao in a NixOS VM test, with real NixOS images that Nix built beforehand."""
-
-    name = "vm"
 
     def __init__(self, address: str, bundles: Path, directory: Path) -> None:
         super().__init__(address, "bao", directory)
