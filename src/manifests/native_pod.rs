@@ -7,6 +7,7 @@ use k8s_openapi::api::core::v1::{Container, PodSecurityContext, PodSpec};
 use pod_spec::NativePod;
 use pod_spec::names::POD_VARIABLE;
 use pod_spec::native::{self, Layout};
+use systemd_unit::Name;
 
 use super::container::{as_user, drain, env, low_ports, probe, restricted};
 use super::restarts::drain_seconds;
@@ -24,7 +25,9 @@ const LAST_SECONDS: u64 = 5;
 
 pub fn spec(pod: &Pod, native: &NativePod) -> PodSpec {
     let layout = Layout::of(native);
-    let units = &layout.containers;
+    // The first container gets the pod's requests, and is the one that kubectl shows by default.
+    let mut units: Vec<_> = layout.containers.iter().collect();
+    units.sort_by_key(|it| pod.request.service.as_deref() != Some(Name::new(&it.unit).stem));
     // A pod that is replaced with `Recreate` has no successor to which clients could turn.
     let drain_seconds = if pod.runs_once() {
         0

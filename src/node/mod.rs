@@ -1,5 +1,5 @@
 //! What the rules know about a node. It comes from an [`EvaluatedNode`], or from a `TextNode` of
-//! `crate::no_eval`.
+//! `src/no_eval`.
 
 mod description;
 mod facts;

@@ -61,7 +61,7 @@ fn an_image_has_the_files_and_variables_of_its_service() {
         assert!(variables["PATH"].starts_with("/tools/bin:"));
     }
     assert!(!NODE["unitOnNode"].as_str().unwrap().contains("image $(A)"));
-    let [service, companion] = &layout.containers[..] else {
+    let [companion, service] = &layout.containers[..] else {
         panic!()
     };
     assert_eq!((&*service.name, &*companion.name), ("app", "app-companion"));

@@ -5,10 +5,7 @@ use super::plan;
 
 /// The messages on a patch of a worker, which is native at `level`, or else boots systemd.
 fn refusals(level: Option<&str>, patch: Value) -> Vec<String> {
-    let pods = level.map_or(
-        json!({}),
-        |level| json!({ "worker": native("worker", level) }),
-    );
+    let pods = level.map(|level| json!({ "worker": native("worker", level) }));
     let plan = plan(json!({
         "roles": { "worker": {} },
         "pods": pods,

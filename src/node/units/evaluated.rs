@@ -37,7 +37,7 @@ pub struct EvaluatedUnit {
     packages_on_path: Vec<String>,
     /// The derivations that its settings and scripts name.
     pub derivations: Vec<String>,
-    /// The files that `crate::read::named_files` finds among them.
+    /// The files that `src/read/named_files.rs` finds among them.
     #[serde(skip)]
     pub files: Vec<NamedFile>,
 }

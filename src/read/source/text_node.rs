@@ -1,4 +1,4 @@
-//! A node as far as the text of its modules tells. `crate::no_eval` judges it.
+//! A node as far as the text of its modules tells. `src/no_eval` judges it.
 
 use std::collections::BTreeMap;
 

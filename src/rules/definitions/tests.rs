@@ -17,7 +17,8 @@ fn node(units: &[(&str, &str, &str)]) -> Value {
     });
     for &(list, name, lines) in units {
         let (stem, kind) = name.split_once('.').unwrap_or((name, "service"));
-        let mut text = format!("[{kind}]\nExecStart=/bin/program\n");
+        let section = kind[..1].to_uppercase() + &kind[1..];
+        let mut text = format!("[{section}]\nExecStart=/bin/program\n");
         let mut scripts = Vec::new();
         for line in lines.split("; ") {
             let is_common = ["After", "Binds", "Requi", "Wants", "Condition"]
@@ -25,7 +26,9 @@ fn node(units: &[(&str, &str, &str)]) -> Value {
                 .any(|key| line.starts_with(key));
             match line.strip_prefix("script=") {
                 Some(script) => scripts.push(script),
-                None => text += &format!("[{}]\n{line}\n", if is_common { "Unit" } else { kind }),
+                None => {
+                    text += &format!("[{}]\n{line}\n", if is_common { "Unit" } else { &section })
+                }
             }
         }
         node["definitions"]["units"][format!("{stem}.{kind}")] =

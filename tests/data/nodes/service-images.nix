@@ -35,12 +35,12 @@ let
     }:
     {
       networking.hostName = "social";
+      imports = [ { system.activationScripts.other = "touch /run/other"; } ];
       system.stateVersion = lib.trivial.release;
       fediversity.k8s.namespace = "web";
       # No service names these, so they are none of its business.
       environment.etc."other.conf".text = "other";
       systemd.tmpfiles.rules = [ "d /var/lib/other 0700 root root" ];
-      system.activationScripts.other = "touch /run/other";
       services.prometheus = {
         enable = true;
         inherit (config.fediversity.k8s) scrapeConfigs;

@@ -61,7 +61,7 @@ let
     })
     config
     ;
-  facts = config.fediversity.podRoles.facts;
+  inherit (config.fediversity.podRoles) facts;
   ownData = lib.filterAttrs (_: it: it != null) (lib.mapAttrs (_: it: it.ownData) facts);
 
   failing =

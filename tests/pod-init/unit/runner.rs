@@ -17,7 +17,7 @@ fn running(text: &str) -> (Pod, Process) {
 
 #[test]
 fn runs_the_steps_of_a_service_in_their_order() {
-    let step = |key: &str| shell(&format!("echo {key} $A >>steps")).replace("ExecStart", key);
+    let step = |key: &str| shell(&format!("echo {key} $A >>steps")).replacen("ExecStart", key, 1);
     let steps = [
         "ExecStopPost",
         "ExecStop",

@@ -101,6 +101,15 @@ impl Case {
         facts["k8s"] = at("/fediversity/k8s");
         facts["firewall"] = at("/networking/firewall");
         facts["systemdServices"] = at("/systemd/services");
+        for unit in facts["systemdServices"]
+            .as_object_mut()
+            .unwrap()
+            .values_mut()
+        {
+            unit.as_object_mut()
+                .unwrap()
+                .retain(|key, _| key == "enable" || key == "platform");
+        }
         for name in at("/system/services").as_object().unwrap().keys() {
             facts["systemdServices"][name] = json!({});
             facts["modularServices"][name] = json!([name]);

@@ -27,6 +27,7 @@ impl FakeStore {
                 "settings": {},
                 "architecture": "x86_64-linux",
                 "compression": "zstd",
+                "absent": [],
             }),
             added: 0,
         }

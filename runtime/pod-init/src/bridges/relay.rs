@@ -46,7 +46,7 @@ pub struct Pipe {
     opened: Instant,
 }
 
-/// A socket that does not block. epoll tells only of changes, so this remembers what it told.
+/// A socket that does not block. epoll reports only changes, so this remembers the last report.
 struct Side<T> {
     socket: T,
     may_have_data: bool,
@@ -190,7 +190,7 @@ struct Relay<E> {
     /// A pipe is large, and boxed so that the table's empty slots are not.
     pipes: HashMap<u64, (usize, Box<Pipe>)>,
     next: u64,
-    /// The pipes that must be looked at again although epoll tells nothing of them.
+    /// The pipes that must be looked at again although epoll reports nothing for them.
     unfinished: Vec<u64>,
     waiting: Vec<u64>,
     buffer: Vec<u8>,
@@ -264,7 +264,7 @@ impl<E: End> Relay<E> {
         let flags = SocketFlags::NONBLOCK | SocketFlags::CLOEXEC;
         let socket = match net::accept_with(&self.listeners[listener], flags) {
             Err(Errno::AGAIN) => return Ok(()),
-            // With no file to spare, the listener stays ready.
+            // If no file descriptor is left, the listener stays ready.
             socket => socket.inspect_err(|_| std::thread::sleep(SWEEP))?,
         };
         let (key, pipe) = (self.next, self.end.accept(listener, socket)?);

@@ -31,12 +31,12 @@ pub fn is_widened(metadata: &Metadata) -> bool {
     metadata.gid() == FS_GROUP && metadata.mode() & added == added
 }
 
-/// Whether a volume has not been taken back since the kubelet gave it to `fsGroup`.
+/// Whether a volume still has the permissions that the kubelet set for `fsGroup`.
 pub fn is_with_fs_group(root: &Path) -> Result<bool> {
     Ok(root.metadata().at(root)?.gid() == FS_GROUP)
 }
 
-/// Narrows the files of this process's user, or as root those of all users.
+/// Resets the group and the mode of the files of this process's user, or as root of all users.
 pub struct FsGroupUndo<'a> {
     pub accounts: Accounts,
     /// What is declared for a directory.
@@ -45,7 +45,7 @@ pub struct FsGroupUndo<'a> {
 }
 
 impl FsGroupUndo<'_> {
-    /// Takes a volume back from a pod at the level "restricted". Only root can do this.
+    /// Resets the permissions of a volume that a pod at "restricted" has used. Only root can do this.
     pub fn volume(&self, root: &Path) -> Result<()> {
         // On other storage the kubelet has no more rights than we have, so the group is not its work.
         if !is_with_fs_group(root)? || Storage::at(root).owners != Owners::Kept {
@@ -53,7 +53,7 @@ impl FsGroupUndo<'_> {
         }
         let metadata = root.metadata().at(root)?;
         say(format_args!("taking {} back from fsGroup", root.display()));
-        // The mode tells the kubelet that it must widen again. The group tells us that we are not done.
+        // The new mode makes the kubelet apply `fsGroup` again. The old group shows that we are not done.
         tree::set_mode(root, metadata.mode() & !0o2020)?;
         for (child, metadata) in tree::children(root)? {
             self.tree(&child, &metadata, None)?;

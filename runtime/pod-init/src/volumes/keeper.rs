@@ -33,7 +33,7 @@ pub struct Keeper {
     /// Each file, with the value that it was last given.
     copies: Vec<(SecretCopy, Option<Vec<u8>>)>,
     contents: Contents,
-    /// Whether it also makes the link at a secret's path, which a native pod has among its path rules.
+    /// Whether it also makes the link at a secret's path, which a path rule does in a native pod.
     pub makes_links: bool,
     /// It is run under the name `systemctl`.
     systemctl: PathBuf,

@@ -367,7 +367,7 @@ impl Maker<'_> {
     }
 }
 
-/// Whether the path rule would do away with data that is at its path. A link holds none.
+/// Whether applying the rule would remove data at its path. A link holds none.
 fn destroys(rule: &PathRule, path: &Path, found: &Metadata) -> bool {
     match &rule.action {
         Action::Remove { .. } => !found.is_symlink(),
@@ -452,7 +452,7 @@ fn matching(pattern: &Path) -> Vec<PathBuf> {
     reach(pattern, || some().ok_or(ErrorKind::PermissionDenied.into())).unwrap_or_default()
 }
 
-/// Root must not be led by one user's link to the files of another.
+/// Root must not follow a link of one user to the files of another.
 fn is_safe(path: &Path) -> Result<bool> {
     for step in path.ancestors().filter(|_| tree::own_uid() == 0) {
         if let Some(link) = tree::look(step)?.filter(|it| it.is_symlink() && it.uid() != 0)

@@ -1,6 +1,6 @@
 //! Lets root work on a share with `root_squash`, by acting as the users whose files it handles.
 //!
-//! The server of such a share takes root for nobody, but believes the client about every other user.
+//! The server of such a share treats root as the user nobody, but believes the client about every other user.
 
 use std::fs::{self, Metadata, Permissions};
 use std::io::{self, ErrorKind};

@@ -17,8 +17,8 @@ use super::tree::{self, At};
 use super::{claims, lock, renumber, swap, wait_for_file};
 use crate::init::Stoppable;
 
-/// The init container. As root it makes every path rule. As another user it makes only those of its own
-/// that must exist before the volumes are mounted.
+/// The init container. As root it applies every path rule. As another user it creates only its own
+/// directories that must exist before the volumes are mounted.
 pub fn prepare(pod: &NativePod) -> Result<()> {
     let path_rules = PathRules::of(pod, &Layout::of(pod));
     let _locks = lock::join(&pod.files)?;
@@ -134,7 +134,7 @@ pub fn wait_for_path_rules(pod: &NativePod, path_rules: &PathRules) -> Result<()
 }
 
 /// The first container of each user does this once for the pod. All go through the same list, and
-/// wait only for path rules before their own, so none can wait for ever.
+/// wait only for rules before their own, so none can wait for ever.
 fn make_own_path_rules(pod: &NativePod, path_rules: &PathRules) -> Result<()> {
     let uid = tree::own_uid();
     let (guard, done) = (mark("applying", uid), mark("rules-of", uid));

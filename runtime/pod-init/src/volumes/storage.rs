@@ -20,9 +20,9 @@ use super::tree;
 pub enum Owners {
     /// Their creator does, and root can change that.
     Kept,
-    /// Their creator does, but the server takes root for an ordinary user. Only root notices this.
+    /// Their creator does, but the server treats root as an ordinary user. Only root notices this.
     RootSquashed,
-    /// One user owns every file, and the server takes every client for that user.
+    /// One user owns every file, and the server treats every client as that user.
     One,
 }
 

@@ -6,7 +6,7 @@
 //!
 //! 1. Files are copied in batches, and each copy is renamed over its original.
 //! 2. New directories get hard links to the files, and are swapped with the old ones.
-//! 3. The modes are narrowed again, that of the top last.
+//! 3. The permissions that `fsGroup` added are removed, from the top directory last.
 
 use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;

@@ -201,7 +201,7 @@ pub fn set_access(path: &Path, metadata: &Metadata, access: Ownership) -> Result
         return Ok(());
     }
     match change_mode(path, mode) {
-        // It was worth a try, since a share with one owner takes us for that owner.
+        // It was worth a try, since a share with one owner treats us as that owner.
         Err(_) if !is_ours => Ok(()),
         Err(error) if is_refusal(&error) && Storage::at(path).owners != Owners::Kept => Ok(()),
         outcome => outcome.at(path),

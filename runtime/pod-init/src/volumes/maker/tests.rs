@@ -36,7 +36,7 @@ fn pod(disk: &Disk, level: Level, is_shared: bool, rules: &[&str], settings: &st
     pod
 }
 
-/// Makes the path rules of the pod that lie on the disk.
+/// Applies those path rules of the pod whose paths lie on the disk.
 fn start(disk: &Disk, is_shared: bool, rules: &[&str]) -> Result<()> {
     let level = match tree::own_uid() {
         0 => Level::Baseline,

@@ -1,8 +1,8 @@
-//! Who makes each path rule in a pod that has no root.
+//! Which user applies each path rule in a pod that has no root.
 //!
 //! A user can give a file neither to another user nor to a group of which it is no member. So the
-//! owner makes its own path rules, and a stand-in makes those of root. Where the declared group is out
-//! of reach, the path rule gets the pod's `fsGroup`, of which every container is a member.
+//! owner creates its own paths, and another user creates those of root. Where the declared group is out
+//! of reach, the path gets the pod's `fsGroup`, of which every container is a member.
 
 use super::{Origin, Ownership, PathRules};
 use crate::names::FS_GROUP;

@@ -35,7 +35,7 @@ pub struct PathRules {
     pub problems: Vec<Problem>,
 }
 
-/// One thing to do at one path.
+/// What to create, change or remove at one path, as a line of `tmpfiles.d` says it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PathRule {
     pub path: PathBuf,
@@ -58,22 +58,22 @@ pub enum Origin {
     Declared,
     /// The link at the path of a secret.
     Secret,
-    /// It is only the way to another path rule.
+    /// A parent directory of another path, which nothing declares.
     Parent,
-    /// A setting such as `StateDirectory=`. If the directory is another user's, all in it changes
-    /// hands. That of a `DynamicUser=` lies in `private`, and has a link at its public path.
+    /// A setting such as `StateDirectory=`. If the directory is another user's, all in it gets the
+    /// new owner. That of a `DynamicUser=` lies in `private`, and has a link at its public path.
     Unit { public: Option<PathBuf> },
     /// Such a directory, which only the start of its unit makes.
     UnitAtStart,
 }
 
-/// `None` leaves a thing as it is.
+/// The owner, group and mode of a file. `None` leaves that part as it is.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Ownership {
     pub uid: Option<u32>,
     pub gid: Option<u32>,
     pub mode: Option<u32>,
-    /// A file gains no kind of right that it lacks altogether.
+    /// As with `~` in `tmpfiles.d`: a file that nobody can read, write or execute stays so.
     pub is_masked: bool,
 }
 
@@ -213,7 +213,7 @@ impl PathRules {
         }
         let mut list = self.list.iter_mut();
         match list.find(|it| it.path == rule.path && it.action.makes() && rule.action.makes()) {
-            // A unit's directory is made last, so it has the last word.
+            // A unit's directory is made last, so its owner and mode win.
             Some(old) if old.is_directory() && rule.is_directory() => {
                 old.new = rule.existing.or(old.new);
                 old.existing = rule.existing.or(old.existing);
@@ -278,7 +278,7 @@ impl PathRules {
     }
 }
 
-/// Where to mount a scratch volume for a path rule that lies in the read-only root.
+/// Where to mount a scratch volume for a path that lies in the read-only root.
 fn scratch_volume(rule: &PathRule) -> Result<PathBuf, String> {
     let depth = if rule.path.starts_with("/etc") { 3 } else { 2 };
     let volume: PathBuf = rule.path.components().take(depth).collect();
