@@ -1,6 +1,3 @@
 import ./family.nix "aerospike" (
-  { cfg, dataServer, ... }:
-  {
-    aerospike = dataServer [ cfg.workDir ];
-  }
+  { cfg, dataServer, ... }: { aerospike = dataServer [ cfg.workDir ]; }
 )

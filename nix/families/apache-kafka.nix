@@ -1,6 +1,1 @@
-import ./family.nix "apache-kafka" (
-  { dataServer, ... }:
-  {
-    apache-kafka = dataServer [ ];
-  }
-)
+import ./family.nix "apache-kafka" ({ dataServer, ... }: { apache-kafka = dataServer [ ]; })

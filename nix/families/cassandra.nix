@@ -1,6 +1,3 @@
 import ./family.nix "cassandra" (
-  { cfg, dataServer, ... }:
-  {
-    cassandra = dataServer [ cfg.homeDir ];
-  }
+  { cfg, dataServer, ... }: { cassandra = dataServer [ cfg.homeDir ]; }
 )

@@ -1,6 +1,1 @@
-import ./family.nix "chromadb" (
-  { cfg, dataServer, ... }:
-  {
-    chromadb = dataServer [ cfg.dbpath ];
-  }
-)
+import ./family.nix "chromadb" ({ cfg, dataServer, ... }: { chromadb = dataServer [ cfg.dbpath ]; })

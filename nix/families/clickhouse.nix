@@ -1,6 +1,1 @@
-import ./family.nix "clickhouse" (
-  { dataServer, ... }:
-  {
-    clickhouse = dataServer [ ];
-  }
-)
+import ./family.nix "clickhouse" ({ dataServer, ... }: { clickhouse = dataServer [ ]; })

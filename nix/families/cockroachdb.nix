@@ -1,6 +1,1 @@
-import ./family.nix "cockroachdb" (
-  { dataServer, ... }:
-  {
-    cockroachdb = dataServer [ ];
-  }
-)
+import ./family.nix "cockroachdb" ({ dataServer, ... }: { cockroachdb = dataServer [ ]; })

@@ -1,6 +1,3 @@
 import ./family.nix "couchdb" (
-  { cfg, dataServer, ... }:
-  {
-    couchdb = dataServer [ cfg.databaseDir ];
-  }
+  { cfg, dataServer, ... }: { couchdb = dataServer [ cfg.databaseDir ]; }
 )

@@ -1,6 +1,5 @@
 import ./family.nix "discourse" (
-  { once, ... }:
-  {
+  { once, ... }: {
     discourse = once "it migrates its database at each start, and its Sidekiq schedules jobs";
   }
 )

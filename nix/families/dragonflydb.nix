@@ -1,6 +1,1 @@
-import ./family.nix "dragonflydb" (
-  { dataServer, ... }:
-  {
-    dragonflydb = dataServer [ ];
-  }
-)
+import ./family.nix "dragonflydb" ({ dataServer, ... }: { dragonflydb = dataServer [ ]; })

@@ -1,6 +1,3 @@
 import ./family.nix "elasticsearch" (
-  { cfg, dataServer, ... }:
-  {
-    elasticsearch = dataServer [ cfg.dataDir ];
-  }
+  { cfg, dataServer, ... }: { elasticsearch = dataServer [ cfg.dataDir ]; }
 )

@@ -1,6 +1,1 @@
-import ./family.nix "etcd" (
-  { cfg, dataServer, ... }:
-  {
-    etcd = dataServer [ cfg.dataDir ];
-  }
-)
+import ./family.nix "etcd" ({ cfg, dataServer, ... }: { etcd = dataServer [ cfg.dataDir ]; })

@@ -1,6 +1,3 @@
 import ./family.nix "firebird" (
-  { cfg, dataServer, ... }:
-  {
-    firebird = dataServer [ cfg.baseDir ];
-  }
+  { cfg, dataServer, ... }: { firebird = dataServer [ cfg.baseDir ]; }
 )

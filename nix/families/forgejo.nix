@@ -1,6 +1,3 @@
 import ./family.nix "forgejo" (
-  { cfg, sqliteIfChosen, ... }:
-  {
-    forgejo = sqliteIfChosen cfg.database;
-  }
+  { cfg, sqliteIfChosen, ... }: { forgejo = sqliteIfChosen cfg.database; }
 )

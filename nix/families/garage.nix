@@ -1,6 +1,1 @@
-import ./family.nix "garage" (
-  { dataServer, ... }:
-  {
-    garage = dataServer [ ];
-  }
-)
+import ./family.nix "garage" ({ dataServer, ... }: { garage = dataServer [ ]; })

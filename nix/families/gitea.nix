@@ -1,6 +1,1 @@
-import ./family.nix "gitea" (
-  { cfg, sqliteIfChosen, ... }:
-  {
-    gitea = sqliteIfChosen cfg.database;
-  }
-)
+import ./family.nix "gitea" ({ cfg, sqliteIfChosen, ... }: { gitea = sqliteIfChosen cfg.database; })

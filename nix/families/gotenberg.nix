@@ -1,6 +1,1 @@
-import ./family.nix "gotenberg" (
-  { scales, ... }:
-  {
-    gotenberg = scales;
-  }
-)
+import ./family.nix "gotenberg" ({ scales, ... }: { gotenberg = scales; })

@@ -1,6 +1,3 @@
 import ./family.nix "grafana" (
-  { cfg, sqliteIfChosen, ... }:
-  {
-    grafana = sqliteIfChosen cfg.settings.database;
-  }
+  { cfg, sqliteIfChosen, ... }: { grafana = sqliteIfChosen cfg.settings.database; }
 )

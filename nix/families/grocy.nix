@@ -1,6 +1,1 @@
-import ./family.nix "grocy" (
-  { cfg, sqlite, ... }:
-  {
-    phpfpm-grocy = sqlite [ cfg.dataDir ];
-  }
-)
+import ./family.nix "grocy" ({ cfg, sqlite, ... }: { phpfpm-grocy = sqlite [ cfg.dataDir ]; })

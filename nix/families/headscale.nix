@@ -1,6 +1,3 @@
 import ./family.nix "headscale" (
-  { cfg, sqliteIfChosen, ... }:
-  {
-    headscale = sqliteIfChosen cfg.settings.database;
-  }
+  { cfg, sqliteIfChosen, ... }: { headscale = sqliteIfChosen cfg.settings.database; }
 )

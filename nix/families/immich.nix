@@ -1,6 +1,1 @@
-import ./family.nix "immich" (
-  { scales, ... }:
-  {
-    immich-machine-learning = scales;
-  }
-)
+import ./family.nix "immich" ({ scales, ... }: { immich-machine-learning = scales; })

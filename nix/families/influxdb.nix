@@ -1,6 +1,3 @@
 import ./family.nix "influxdb" (
-  { cfg, dataServer, ... }:
-  {
-    influxdb = dataServer [ cfg.dataDir ];
-  }
+  { cfg, dataServer, ... }: { influxdb = dataServer [ cfg.dataDir ]; }
 )

@@ -1,6 +1,1 @@
-import ./family.nix "influxdb2" (
-  { dataServer, ... }:
-  {
-    influxdb2 = dataServer [ ];
-  }
-)
+import ./family.nix "influxdb2" ({ dataServer, ... }: { influxdb2 = dataServer [ ]; })

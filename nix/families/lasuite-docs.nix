@@ -1,6 +1,1 @@
-import ./family.nix "lasuite-docs" (
-  { scales, ... }:
-  {
-    lasuite-docs-celery = scales;
-  }
-)
+import ./family.nix "lasuite-docs" ({ scales, ... }: { lasuite-docs-celery = scales; })

@@ -1,6 +1,3 @@
 import ./family.nix "lasuite-drive" (
-  { once, ... }:
-  {
-    lasuite-drive-beat = once "it schedules jobs with Celery beat";
-  }
+  { once, ... }: { lasuite-drive-beat = once "it schedules jobs with Celery beat"; }
 )

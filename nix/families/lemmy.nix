@@ -1,6 +1,1 @@
-import ./family.nix "lemmy" (
-  { scales, ... }:
-  {
-    lemmy-ui = scales;
-  }
-)
+import ./family.nix "lemmy" ({ scales, ... }: { lemmy-ui = scales; })

@@ -1,6 +1,3 @@
 import ./family.nix "linkding" (
-  { once, ... }:
-  {
-    linkding-background-tasks = once "it schedules jobs with Huey";
-  }
+  { once, ... }: { linkding-background-tasks = once "it schedules jobs with Huey"; }
 )

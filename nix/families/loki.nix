@@ -1,6 +1,1 @@
-import ./family.nix "loki" (
-  { cfg, dataServer, ... }:
-  {
-    loki = dataServer [ cfg.dataDir ];
-  }
-)
+import ./family.nix "loki" ({ cfg, dataServer, ... }: { loki = dataServer [ cfg.dataDir ]; })

@@ -1,6 +1,5 @@
 import ./family.nix "mailman" (
-  { once, ... }:
-  {
+  { once, ... }: {
     mailman = once "it runs the queues of the lists, which are files with one master";
   }
 )

@@ -1,6 +1,1 @@
-import ./family.nix "manticore" (
-  { dataServer, ... }:
-  {
-    manticore = dataServer [ ];
-  }
-)
+import ./family.nix "manticore" ({ dataServer, ... }: { manticore = dataServer [ ]; })

@@ -1,6 +1,1 @@
-import ./family.nix "meilisearch" (
-  { dataServer, ... }:
-  {
-    meilisearch = dataServer [ ];
-  }
-)
+import ./family.nix "meilisearch" ({ dataServer, ... }: { meilisearch = dataServer [ ]; })

@@ -1,6 +1,1 @@
-import ./family.nix "mimir" (
-  { dataServer, ... }:
-  {
-    mimir = dataServer [ ];
-  }
-)
+import ./family.nix "mimir" ({ dataServer, ... }: { mimir = dataServer [ ]; })

@@ -1,6 +1,1 @@
-import ./family.nix "monetdb" (
-  { cfg, dataServer, ... }:
-  {
-    monetdb = dataServer [ cfg.dataDir ];
-  }
-)
+import ./family.nix "monetdb" ({ cfg, dataServer, ... }: { monetdb = dataServer [ cfg.dataDir ]; })

@@ -1,6 +1,1 @@
-import ./family.nix "mongodb" (
-  { cfg, dataServer, ... }:
-  {
-    mongodb = dataServer [ cfg.dbpath ];
-  }
-)
+import ./family.nix "mongodb" ({ cfg, dataServer, ... }: { mongodb = dataServer [ cfg.dbpath ]; })

@@ -1,6 +1,3 @@
 import ./family.nix "mosquitto" (
-  { cfg, dataServer, ... }:
-  {
-    mosquitto = dataServer [ cfg.dataDir ];
-  }
+  { cfg, dataServer, ... }: { mosquitto = dataServer [ cfg.dataDir ]; }
 )

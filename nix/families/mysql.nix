@@ -1,6 +1,1 @@
-import ./family.nix "mysql" (
-  { cfg, dataServer, ... }:
-  {
-    mysql = dataServer [ cfg.dataDir ];
-  }
-)
+import ./family.nix "mysql" ({ cfg, dataServer, ... }: { mysql = dataServer [ cfg.dataDir ]; })

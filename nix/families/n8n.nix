@@ -1,6 +1,1 @@
-import ./family.nix "n8n" (
-  { once, ... }:
-  {
-    n8n = once "it starts the timed workflows";
-  }
-)
+import ./family.nix "n8n" ({ once, ... }: { n8n = once "it starts the timed workflows"; })

@@ -1,6 +1,1 @@
-import ./family.nix "navidrome" (
-  { sqlite, ... }:
-  {
-    navidrome = sqlite [ ];
-  }
-)
+import ./family.nix "navidrome" ({ sqlite, ... }: { navidrome = sqlite [ ]; })

@@ -1,6 +1,1 @@
-import ./family.nix "neo4j" (
-  { dataServer, ... }:
-  {
-    neo4j = dataServer [ ];
-  }
-)
+import ./family.nix "neo4j" ({ dataServer, ... }: { neo4j = dataServer [ ]; })

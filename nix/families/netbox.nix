@@ -1,6 +1,1 @@
-import ./family.nix "netbox" (
-  { scales, ... }:
-  {
-    netbox-rq = scales;
-  }
-)
+import ./family.nix "netbox" ({ scales, ... }: { netbox-rq = scales; })

@@ -1,6 +1,1 @@
-import ./family.nix "openldap" (
-  { dataServer, ... }:
-  {
-    openldap = dataServer [ ];
-  }
-)
+import ./family.nix "openldap" ({ dataServer, ... }: { openldap = dataServer [ ]; })

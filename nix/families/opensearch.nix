@@ -1,6 +1,3 @@
 import ./family.nix "opensearch" (
-  { cfg, dataServer, ... }:
-  {
-    opensearch = dataServer [ cfg.dataDir ];
-  }
+  { cfg, dataServer, ... }: { opensearch = dataServer [ cfg.dataDir ]; }
 )

@@ -1,6 +1,3 @@
 import ./family.nix "pdfding" (
-  { once, ... }:
-  {
-    pdfding-background = once "it schedules jobs with Huey";
-  }
+  { once, ... }: { pdfding-background = once "it schedules jobs with Huey"; }
 )

@@ -1,6 +1,5 @@
 import ./family.nix "peertube" (
-  { once, ... }:
-  {
+  { once, ... }: {
     peertube = once "it schedules jobs, and keeps its live streams and its tracker in memory";
   }
 )

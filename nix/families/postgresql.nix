@@ -1,6 +1,3 @@
 import ./family.nix "postgresql" (
-  { cfg, dataServer, ... }:
-  {
-    postgresql = dataServer [ cfg.dataDir ];
-  }
+  { cfg, dataServer, ... }: { postgresql = dataServer [ cfg.dataDir ]; }
 )

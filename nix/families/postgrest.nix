@@ -1,6 +1,1 @@
-import ./family.nix "postgrest" (
-  { scales, ... }:
-  {
-    postgrest = scales;
-  }
-)
+import ./family.nix "postgrest" ({ scales, ... }: { postgrest = scales; })

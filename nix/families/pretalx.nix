@@ -1,6 +1,1 @@
-import ./family.nix "pretalx" (
-  { scales, ... }:
-  {
-    pretalx-worker = scales;
-  }
-)
+import ./family.nix "pretalx" ({ scales, ... }: { pretalx-worker = scales; })

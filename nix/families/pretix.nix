@@ -1,6 +1,1 @@
-import ./family.nix "pretix" (
-  { scales, ... }:
-  {
-    pretix-worker = scales;
-  }
-)
+import ./family.nix "pretix" ({ scales, ... }: { pretix-worker = scales; })

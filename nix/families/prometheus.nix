@@ -1,6 +1,1 @@
-import ./family.nix "prometheus" (
-  { dataServer, ... }:
-  {
-    prometheus = dataServer [ ];
-  }
-)
+import ./family.nix "prometheus" ({ dataServer, ... }: { prometheus = dataServer [ ]; })

@@ -1,6 +1,1 @@
-import ./family.nix "qdrant" (
-  { dataServer, ... }:
-  {
-    qdrant = dataServer [ ];
-  }
-)
+import ./family.nix "qdrant" ({ dataServer, ... }: { qdrant = dataServer [ ]; })

@@ -1,6 +1,3 @@
 import ./family.nix "rabbitmq" (
-  { cfg, dataServer, ... }:
-  {
-    rabbitmq = dataServer [ cfg.dataDir ];
-  }
+  { cfg, dataServer, ... }: { rabbitmq = dataServer [ cfg.dataDir ]; }
 )

@@ -1,6 +1,1 @@
-import ./family.nix "sonic-server" (
-  { dataServer, ... }:
-  {
-    sonic-server = dataServer [ ];
-  }
-)
+import ./family.nix "sonic-server" ({ dataServer, ... }: { sonic-server = dataServer [ ]; })

@@ -1,6 +1,1 @@
-import ./family.nix "surrealdb" (
-  { dataServer, ... }:
-  {
-    surrealdb = dataServer [ ];
-  }
-)
+import ./family.nix "surrealdb" ({ dataServer, ... }: { surrealdb = dataServer [ ]; })

@@ -1,6 +1,1 @@
-import ./family.nix "tempo" (
-  { dataServer, ... }:
-  {
-    tempo = dataServer [ ];
-  }
-)
+import ./family.nix "tempo" ({ dataServer, ... }: { tempo = dataServer [ ]; })

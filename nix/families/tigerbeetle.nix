@@ -1,6 +1,1 @@
-import ./family.nix "tigerbeetle" (
-  { dataServer, ... }:
-  {
-    tigerbeetle = dataServer [ ];
-  }
-)
+import ./family.nix "tigerbeetle" ({ dataServer, ... }: { tigerbeetle = dataServer [ ]; })

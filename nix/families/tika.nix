@@ -1,6 +1,1 @@
-import ./family.nix "tika" (
-  { scales, ... }:
-  {
-    tika = scales;
-  }
-)
+import ./family.nix "tika" ({ scales, ... }: { tika = scales; })

@@ -1,6 +1,1 @@
-import ./family.nix "typesense" (
-  { dataServer, ... }:
-  {
-    typesense = dataServer [ ];
-  }
-)
+import ./family.nix "typesense" ({ dataServer, ... }: { typesense = dataServer [ ]; })

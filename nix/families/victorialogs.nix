@@ -1,6 +1,1 @@
-import ./family.nix "victorialogs" (
-  { dataServer, ... }:
-  {
-    victorialogs = dataServer [ ];
-  }
-)
+import ./family.nix "victorialogs" ({ dataServer, ... }: { victorialogs = dataServer [ ]; })

@@ -1,6 +1,1 @@
-import ./family.nix "victoriametrics" (
-  { dataServer, ... }:
-  {
-    victoriametrics = dataServer [ ];
-  }
-)
+import ./family.nix "victoriametrics" ({ dataServer, ... }: { victoriametrics = dataServer [ ]; })

@@ -1,6 +1,1 @@
-import ./family.nix "victoriatraces" (
-  { dataServer, ... }:
-  {
-    victoriatraces = dataServer [ ];
-  }
-)
+import ./family.nix "victoriatraces" ({ dataServer, ... }: { victoriatraces = dataServer [ ]; })

@@ -1,6 +1,3 @@
 import ./family.nix "vikunja" (
-  { cfg, sqliteIfChosen, ... }:
-  {
-    vikunja = sqliteIfChosen cfg.database;
-  }
+  { cfg, sqliteIfChosen, ... }: { vikunja = sqliteIfChosen cfg.database; }
 )

@@ -1,6 +1,3 @@
 import ./family.nix "weblate" (
-  { once, ... }:
-  {
-    weblate-celery = once "it schedules jobs with Celery beat";
-  }
+  { once, ... }: { weblate-celery = once "it schedules jobs with Celery beat"; }
 )

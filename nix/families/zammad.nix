@@ -1,6 +1,3 @@
 import ./family.nix "zammad" (
-  { once, ... }:
-  {
-    zammad-worker = once "it schedules jobs and fetches the mail";
-  }
+  { once, ... }: { zammad-worker = once "it schedules jobs and fetches the mail"; }
 )

@@ -1,6 +1,3 @@
 import ./family.nix "zookeeper" (
-  { cfg, dataServer, ... }:
-  {
-    zookeeper = dataServer [ cfg.dataDir ];
-  }
+  { cfg, dataServer, ... }: { zookeeper = dataServer [ cfg.dataDir ]; }
 )

@@ -105,9 +105,11 @@ let
           lib.flatten (it.restartTriggers ++ it.reloadTriggers) ++ lib.filter lib.isString it.path
         )
       ) (definedAs name);
+      # NixOS puts the `configData` of a modular service here, and a program may know that by itself.
+      configData = lib.optional (placement.serviceRolesOf ? ${name}) "/etc/system-services/${name}";
       configured = map lib.last (lib.concatLists (lib.catAttrs "configuration" described));
       mentions = plain (
-        lib.concatLines ([ own.script ] ++ own.namingSettings ++ namedByOptions ++ configured)
+        lib.concatLines ([ own.script ] ++ own.namingSettings ++ namedByOptions ++ configData ++ configured)
       );
     in
     own

@@ -7,17 +7,18 @@ let
   # A path is kept if it leads to a wanted one, or is inside one. `*` stands for any one part.
   agrees =
     parts: pattern: lib.all ({ fst, snd }: fst == snd || snd == "*") (lib.zipLists parts pattern);
-  partsOf = path: lib.splitString "/" (lib.removePrefix "${toString ../..}/" path);
-  # `build.rs` leaves out the same ones.
-  isTest =
-    path:
-    lib.elem (baseNameOf path) [
-      "tests"
-      "tests.rs"
-    ];
+  relative = lib.removePrefix "${toString ../..}/";
+  # `build.rs` leaves out the same tests, and so the directories that hold nothing else.
+  isTest = name: name == "tests" || name == "tests.rs";
+  holdsOnlyTests =
+    path: lib.all isTest (lib.attrNames (builtins.readDir (../.. + "/${relative path}")));
 in
 builtins.path {
   inherit name;
   path = directory;
-  filter = path: _: !isTest path && lib.any (agrees (partsOf path)) patterns;
+  filter =
+    path: type:
+    lib.any (agrees (lib.splitString "/" (relative path))) patterns
+    && !isTest (baseNameOf path)
+    && !(type == "directory" && holdsOnlyTests path);
 }

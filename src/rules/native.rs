@@ -44,7 +44,9 @@ pub fn check_pod(name: &str, runs_service: bool, pod: &NativePod) -> Vec<Finding
         findings.extend(containers.filter_map(|it| Some(needs_root(pod, it)?.help(&help))));
     }
     // A main pod with no unit still hands the directories of its claim to the roles.
-    if layout.containers.is_empty() && findings.is_empty() && !pod.files.state {
+    // `unknown-service` reports the role of a service that has no units.
+    let is_excused = pod.files.state || runs_service && pod.units.is_empty();
+    if layout.containers.is_empty() && findings.is_empty() && !is_excused {
         findings.push(nothing_to_run(name).help(format!("enable a service{or_boot}")));
     }
     findings

@@ -20,7 +20,13 @@ fn node(registry: &str) -> TempDir {
           networking.hostName = "shop";
           system.stateVersion = "26.05";
           system.services.api.process.argv = [ "/bin/api" ];
-          environment.etc."ssl/certs/ca-certificates.crt".source = lib.mkForce (builtins.toFile "ca" "");
+          systemd.services.api.enableDefaultPath = false;
+          systemd.globalEnvironment = lib.mkForce {{ }};
+          environment.binsh = "/bin/api";
+          environment.usrbinenv = null;
+          imports = [ {{
+            options.environment.etc = lib.mkOption {{ apply = lib.mapAttrs (_: it: it // {{ enable = false; }}); }};
+          }} ];
           fediversity.podRoles.roles.api.service = "api";
           fediversity.k8s = {{ registry = "{registry}"; package = "${{./tool}}"; initPackage = "${{./init}}"; }};
         }}"#
@@ -96,10 +102,7 @@ fn build_pushes_an_image_under_the_reference_in_the_plan() {
     let config = run(&format!(
         "skopeo inspect --tls-verify=false --config docker://{reference}"
     ));
-    assert_eq!(
-        config.exits(0).json()["config"]["Entrypoint"][0],
-        "/bin/pod-init"
-    );
+    assert_eq!(config.exits(0).json()["config"]["Env"][0], "POD_ROLE=api");
 
     assert_has(
         &run("pod-roles build node.nix apy").exits(2).stderr,

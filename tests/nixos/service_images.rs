@@ -75,7 +75,10 @@ fn an_image_has_the_files_and_variables_of_its_service() {
         ["app.service"]
     );
     let files = &image["files"];
-    assert_eq!(files["/etc/system-services/app/app.toml"]["text"], "a = 1");
+    assert_eq!(
+        files["/etc/system-services/app/app.toml"]["symlink"],
+        NODE["appToml"]
+    );
     assert_eq!(
         files["/etc/system-services/app/copy"]["symlink"],
         "/etc/hosts"
@@ -96,6 +99,7 @@ fn each_role_is_a_restricted_pod_with_nothing_of_the_rest_of_the_node() {
         assert!(image["files"]["/etc/other.conf"].is_null(), "{role}");
         assert!(!pod.tmpfiles.concat().contains("other"), "{role}");
     }
+    assert_eq!(native("command").files.volumes[0].name, "data");
     assert!(
         Layout::of(&native("nested"))
             .container("nested-worker")

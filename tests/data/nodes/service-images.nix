@@ -37,7 +37,14 @@ let
       networking.hostName = "social";
       imports = [ { system.activationScripts.other = "touch /run/other"; } ];
       system.stateVersion = lib.trivial.release;
-      fediversity.k8s.namespace = "web";
+      fediversity.k8s = {
+        namespace = "web";
+        volumes.data = {
+          path = "/srv/data";
+          pods = [ "command" ];
+          size = "1Gi";
+        };
+      };
       # No service names these, so they are none of its business.
       environment.etc."other.conf".text = "other";
       systemd.tmpfiles.rules = [ "d /var/lib/other 0700 root root" ];
@@ -121,6 +128,7 @@ let
 in
 {
   refusals = map (entry: entry.message) (lib.filter (entry: !entry.assertion) config.assertions);
+  appToml = config.system.services.app.configData."app.toml".source;
   unitOnNode = config.systemd.units."app.service".text;
   ghostunnel = lib.getExe pkgs.ghostunnel;
   images =
