@@ -25,16 +25,16 @@ def tear_down(application: Application) -> None:
     claims.remove(application.node)
 
 
-def test_no_write_is_lost_when_each_pod_is_killed(application: Application) -> None:
-    with application.writes.load():
-        kill_each_pod(application.node, application.writes)
-    application.writes.are_in(application.stored)
+def test_no_write_is_lost_when_each_pod_is_killed(app: Application) -> None:
+    with app.writes.load():
+        kill_each_pod(app.node, app.writes)
+    app.writes.are_in(app.stored)
 
 
 def test_no_write_is_lost_in_a_rollout_and_its_rollback(
-    application: Application,
+    app: Application,
 ) -> None:
-    old, writes = application.node, application.writes
+    old, writes = app.node, app.writes
 
     def images() -> list[str]:
         return [
@@ -44,17 +44,16 @@ def test_no_write_is_lost_in_a_rollout_and_its_rollback(
         ]
 
     change = "".join(
-        f'systemd.services."{unit}".environment.RELEASE = "2";'
-        for unit in application.units
+        f'systemd.services."{unit}".environment.RELEASE = "2";' for unit in app.units
     )
     first = images()
     with writes.load():
         writes.go_on()
-        application.split.deploy(application.surroundings, f"{{ {change} }}")
+        app.split.deploy(app.surroundings, f"{{ {change} }}")
         equal(set(images()) & set(first), set())
         writes.go_on()
         old.apply()
         old.wait(*old.pod_names)
         equal(images(), first)
         writes.go_on()
-    writes.are_in(application.stored)
+    writes.are_in(app.stored)

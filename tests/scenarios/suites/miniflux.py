@@ -26,7 +26,7 @@ def api(node: Node, path: str, body: object = None):
 
 
 @pytest.fixture(scope="module")
-def miniflux(testbed: DebianTestbed) -> Iterator[Application]:
+def app(testbed: DebianTestbed) -> Iterator[Application]:
     split = SplitNode(
         testbed, "miniflux", ROOT / "examples/machines/miniflux.nix", "miniflux=1"
     )
@@ -52,8 +52,8 @@ def miniflux(testbed: DebianTestbed) -> Iterator[Application]:
     application.tear_down(miniflux)
 
 
-def test_it_reads_the_entry_of_a_feed(miniflux: Application) -> None:
-    node, address = miniflux.node, miniflux.split.testbed.address
+def test_it_reads_the_entry_of_a_feed(app: Application) -> None:
+    node, address = app.node, app.split.testbed.address
     [category] = eventually(lambda: api(node, "categories"), 30)
     with outside.Server(address, outside.Feed) as server:
         url = f"http://{address}:{server.port}/feed"

@@ -41,7 +41,7 @@ def create_user(node: Node) -> None:
 
 
 @pytest.fixture(scope="module")
-def pretalx(testbed: DebianTestbed) -> Iterator[Pretalx]:
+def app(testbed: DebianTestbed) -> Iterator[Pretalx]:
     split = SplitNode(
         testbed, "pretalx", ROOT / "examples/machines/pretalx.nix", f"{WORKER}=3"
     )
@@ -88,14 +88,14 @@ def pretalx(testbed: DebianTestbed) -> Iterator[Pretalx]:
     application.tear_down(pretalx)
 
 
-def test_a_worker_sends_the_mail_whose_link_sets_a_password(pretalx: Pretalx) -> None:
-    browser, mails = pretalx.browser, pretalx.relay.mails
+def test_a_worker_sends_the_mail_whose_link_sets_a_password(app: Pretalx) -> None:
+    browser, mails = app.browser, app.relay.mails
     eventually(lambda: browser.get("/orga/login/"), 60)
     browser.submit("/orga/reset/", {"login_email": USER})
     eventually(lambda: equal(len(mails), 1))
 
     def done_by_workers() -> int:
-        logs = "".join(pod.logs(WORKER) for pod in pretalx.node.pods(WORKER))
+        logs = "".join(pod.logs(WORKER) for pod in app.node.pods(WORKER))
         return len(re.findall(r"send_mail\[\S+ succeeded", logs))
 
     eventually(lambda: equal(done_by_workers(), 1), 30)

@@ -26,7 +26,7 @@ def log_in(node: Node, password: str = outside.PASSWORD) -> Browser:
 
 
 @pytest.fixture(scope="module")
-def roundcube(testbed: DebianTestbed) -> Iterator[Application]:
+def app(testbed: DebianTestbed) -> Iterator[Application]:
     roundcube = deploy(testbed, "roundcube", f"{POOL}=2")
     yield roundcube
     application.tear_down(roundcube)
@@ -66,15 +66,15 @@ def deploy(testbed: DebianTestbed, name: str, *scales: str) -> Application:
     )
 
 
-def test_a_login_holds_across_both_replicas(roundcube: Application) -> None:
+def test_a_login_holds_across_both_replicas(app: Application) -> None:
     with refuted("401"):
-        log_in(roundcube.node, "wrong")
-    browser = log_in(roundcube.node)
+        log_in(app.node, "wrong")
+    browser = log_in(app.node)
     answering = set()
     for _ in range(30):
         contains(browser.get("/?_task=settings"), '"task":"settings"')
         answering.add(browser.headers["X-Pod"])
-    equal(answering, {pod.name for pod in roundcube.node.pods(POOL)})
+    equal(answering, {pod.name for pod in app.node.pods(POOL)})
 
 
 test_kills = application.test_no_write_is_lost_when_each_pod_is_killed
