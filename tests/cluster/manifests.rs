@@ -58,7 +58,8 @@ fn a_users_text_reaches_kubectl_as_it_was_written() {
     let pod = &find("Deployment", "on-y")["spec"]["template"]["spec"];
     let role = json!({ "name": "POD_ROLE", "value": "y" });
     assert_eq!(pod["containers"][0]["env"][0], role);
-    let identity = pod["volumes"].as_array().unwrap().last().unwrap();
+    let mut volumes = pod["volumes"].as_array().unwrap().iter();
+    let identity = volumes.find(|it| it["name"] == "identity").unwrap();
     let token = &identity["projected"]["sources"][0]["serviceAccountToken"];
     assert_eq!(token["audience"], text);
 }
