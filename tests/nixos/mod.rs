@@ -9,6 +9,7 @@ mod diff;
 mod flake;
 mod image_push;
 mod lasting;
+mod model;
 mod modules;
 mod native;
 mod node_image;
