@@ -25,7 +25,23 @@ in
     });
   };
   fediversity = {
-    k8s.runtime = "native";
+    k8s = {
+      runtime = "native";
+      volumes.mastodon = {
+        path = "/var/lib/mastodon";
+        pods = [ "main" ] ++ queues;
+      };
+      bridges =
+        lib.mapAttrs
+          (unit: socket: {
+            inherit unit socket;
+            pods = queues;
+          })
+          {
+            postgresql = "/run/postgresql/.s.PGSQL.5432";
+            redis-mastodon = "/run/redis-mastodon/redis.sock";
+          };
+    };
     podRoles = {
       roles = lib.genAttrs queues (_: { });
       units = lib.genAttrs queues (queue: [ "mastodon-sidekiq-${queue}" ]);

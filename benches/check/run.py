@@ -86,7 +86,8 @@ def large_node(units: int, scratch: Path) -> dict[str, tuple[list[str], set[int]
     built = ["--no-eval", str(file), "--units", str(directory)]
     return {
         "check --no-eval": ([TOOL, "check", "--no-eval", str(file)], {0}),
-        "check --units": ([TOOL, "check", *built], {0}),
+        # The first unit of each role uses a socket of another pod.
+        "check --units": ([TOOL, "check", *built], {1}),
         "explain": ([TOOL, "explain", *built], {0}),
         "findings on one line": ([TOOL, "check", "--no-eval", str(wrong)], {1}),
     }
@@ -117,7 +118,10 @@ def applications(scratch: Path) -> list[bool]:
     met, ratios = [], []
     for name in sorted(file.stem for file in SURVEY.glob("apps/*.nix")):
         node = survey_node(name, "sound", scratch)
-        peer, ours = seconds((toplevel(node), {0}), ([TOOL, "check", str(node)], {0}))
+        # The survey labels the real findings that some of these nodes have.
+        peer, ours = seconds(
+            (toplevel(node), {0}), ([TOOL, "check", str(node)], {0, 1})
+        )
         ratios.append(ours / peer)
         met.append(row(f"check / toplevel, {name}", ours / peer, 0.8, f"{ours:.2f} s"))
     return [*met, row("check / toplevel, median", median(ratios), 0.6, "")]

@@ -13,8 +13,12 @@
     else
       [
         ../../modules/k8s/container.nix
+        ../../modules/options/facts.nix
         ../../modules/options/k8s.nix
+        ../../modules/options/network.nix
         ../../modules/options/pod-roles.nix
+        ../../modules/options/storage.nix
+        { _module.args.podRolesModel.names = import ../../nix/model/names.nix; }
       ]
   );
 }).system
