@@ -3,7 +3,9 @@
 {
   pkgs,
   # The node, as a NixOS module. The project's modules are added.
-  node,
+  node ? null,
+  # In the place of `node`: a NixOS test, whose script then runs against the pods of its machines.
+  test ? null,
   name ? "pod-roles-node",
   # A module for the machine that runs k3s: a database, say.
   machine ? { },
@@ -14,37 +16,46 @@
 }:
 let
   inherit (pkgs) lib;
-  hostAddress = import ./vm-test/host-address.nix;
-  inherit
-    (import ./eval-node.nix {
-      nixpkgs = pkgs.path;
-      module = {
-        imports = [
-          node
-          ./vm-test/one-host.nix
-        ];
-        _module.args = { inherit hostAddress; };
-        nixpkgs.hostPlatform = pkgs.stdenv.hostPlatform.system;
-        # What names the production cluster gives way to the test's.
-        fediversity.k8s = {
-          registry = lib.mkForce "localhost";
-          clusterDomain = lib.mkForce "cluster.local";
-          imagePullSecrets = lib.mkForce [ ];
-          storage.className = lib.mkForce null;
-          resources = lib.mkForce { };
-          openbao.address = lib.mkForce "http://${hostAddress}:8200";
-          openbao.caCertificate = lib.mkForce null;
-        };
-      };
-    })
-    config
-    ;
+  evaluated = import ./eval-node.nix {
+    nixpkgs = pkgs.path;
+    module = {
+      imports = [
+        node
+        ./vm-test/test-cluster.nix
+      ];
+      nixpkgs.hostPlatform = pkgs.stdenv.hostPlatform.system;
+    };
+  };
+  ofTest = import ./vm-test/nixos-test.nix {
+    inherit pkgs test;
+    module = ./vm-test/test-cluster.nix;
+  };
+  config = if test == null then evaluated.config else lib.head (lib.attrValues ofTest.nodes);
   inherit (config.fediversity.k8s) namespace openbao;
   bundle = pkgs.writeText "${name}.json" (import ./vm-test/bundle.nix config);
   boots = lib.any (pod: pod.kind == "systemd") (lib.attrValues config.system.build.podRoles.pods);
   level = if boots then "privileged" else config.fediversity.k8s.podSecurity;
   succeed = words: "machine.succeed(${builtins.toJSON (lib.escapeShellArgs words)})";
+
+  deploy = ''
+    machine.succeed("bash ${./vm-test/deploy.sh} ${bundle} >&2")
+    try:
+        machine.succeed("kubectl rollout status deployment --timeout 15m --selector app.kubernetes.io/managed-by=pod-roles >&2")
+    except Exception:
+        machine.execute("kubectl describe pods >&2; kubectl logs --all-containers --prefix --selector app.kubernetes.io/managed-by=pod-roles --tail 100 >&2")
+        raise
+  '';
+  runTest = ''
+    import pathlib
+    import runpy
+    driver_of = runpy.run_path("${./vm-test/pod_machine.py}")["driver_of"]
+    try:
+        driver_of(pathlib.Path("${ofTest}"), machine.execute, log).test_script()
+    finally:
+        machine.execute("kubectl logs --all-containers --prefix --selector app.kubernetes.io/managed-by=pod-roles --tail 100 >&2")
+  '';
 in
+assert lib.assertMsg ((node == null) != (test == null)) "mkVmTest takes either `node` or `test`";
 pkgs.testers.runNixOSTest {
   inherit name;
 
@@ -86,12 +97,7 @@ pkgs.testers.runNixOSTest {
     machine.succeed("kubectl create namespace ${namespace} --dry-run=client --output yaml | kubectl apply -f -")
     machine.succeed("kubectl label namespace ${namespace} pod-security.kubernetes.io/enforce=${level}")
     ${prepare}
-    machine.succeed("bash ${./vm-test/deploy.sh} ${bundle} >&2")
-    try:
-        machine.succeed("kubectl rollout status deployment --timeout 15m --selector app.kubernetes.io/managed-by=pod-roles >&2")
-    except Exception:
-        machine.execute("kubectl describe pods >&2; kubectl logs --all-containers --prefix --selector app.kubernetes.io/managed-by=pod-roles --tail 100 >&2")
-        raise
+    ${if test == null then deploy else runTest}
     ${testScript}
   '';
 }

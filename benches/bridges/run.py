@@ -70,11 +70,12 @@ def bridge(work: Path) -> list[list[str]]:
     }
     files = {"state": False, "volumes": [], "secrets": []}
     empty: dict[str, object] = {
-        key: {} for key in ("units", "shipped", "users", "groups")
+        key: {} for key in ("units", "shipped", "rotations", "users", "groups")
     }
     kind = {
         "native": empty
         | {"hostName": "", "level": "baseline", "tmpfiles": [], "files": files}
+        | {"hasSetuid": False}
     }
     document: dict[str, object] = {
         "pod": "app",

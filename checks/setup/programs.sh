@@ -8,7 +8,7 @@ tools=${POD_ROLES_TOOLS:-$HOME/.cache/pod-roles}
 # A Debian suite keeps only its newest build of a package, so these pins name a series.
 packages=(
   bash coreutils diffutils findutils gawk grep patchelf perl sed util-linux # to build with
-  age jq media-types netbase smartmontools tar
+  age jq logrotate media-types netbase smartmontools tar
   nginx php8.4-fpm php8.4-pgsql postgresql-17 redis-server
 )
 name=${1:-programs}

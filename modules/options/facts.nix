@@ -50,6 +50,18 @@ let
     hostKeys =
       internal (types.listOf types.str) [ ]
         "The keys by which clients know it. It makes those that are missing.";
+    checksPasswords =
+      internal types.bool false
+        "Whether it checks the passwords of the node's users itself, and not through PAM.";
+    startsShells =
+      internal types.bool false
+        "Whether it runs the commands of users, which count on the programs of the whole system.";
+    runsWithoutBus =
+      internal types.bool false
+        "Whether it works with no system bus, although its module registers it there.";
+    writes =
+      internal (types.attrsOf types.str) { }
+        "The directories that it writes for the node's users, each with a mode, a user and a group.";
     configuration =
       internal types.raw null
         "The settings of its configuration file, as nested sets and lists.";

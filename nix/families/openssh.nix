@@ -14,6 +14,17 @@ let
 
   facts = {
     hostKeys = keys;
+    checksPasswords = !openssh.settings.UsePAM;
+    startsShells = true;
+    writes = podRolesModel.accounts.homes;
+    # A PAM service that is turned off would admit nobody, not even with a key.
+    inNativePod = unit: {
+      text =
+        if openssh.settings.UsePAM && !config.security.pam.services.sshd.enable then
+          lib.replaceStrings [ "/bin/sshd " ] [ "/bin/sshd -o UsePAM=no " ] unit
+        else
+          unit;
+    };
     configuration.listen = lib.concatMap (addresses openssh.ports) (
       if openssh.listenAddresses == [ ] then
         [ { addr = "0.0.0.0"; } ]
@@ -22,6 +33,12 @@ let
     );
     addressOptions.openssh = { inherit (openssh) listenAddresses; };
   };
+
+  isListed =
+    unit:
+    lib.any (lib.elem unit) (
+      lib.attrValues podRoles.units ++ lib.attrVals [ "mainUnits" "sharedUnits" "machineUnits" ] podRoles
+    );
 
   # /etc is new in each container, so the keys go to the main volume. A role has none.
   hostKeys = "${names.STATE}/ssh-host-keys";
@@ -51,7 +68,13 @@ in
 {
   fediversity.podRoles.facts = lib.mkIf openssh.enable {
     ${if openssh.startWhenNeeded then "sshd@" else "sshd"} = facts;
+    sshd-keygen.writes = lib.mkIf (generatedKeys != [ ]) { ${hostKeys} = "0755 root root"; };
   };
+
+  # NixOS starts sshd for each connection in a container, but the node was written for a machine.
+  services.openssh.startWhenNeeded = lib.mkIf (
+    podRoles.method == "k8s" && (isListed "sshd" || k8s.runtime == "native" && !isListed "sshd@")
+  ) (lib.mkOverride 999 false);
 
   systemd.tmpfiles.settings.pod-ssh-host-keys = lib.mkIf (
     podRoles.method == "k8s" && openssh.generateHostKeys or openssh.enable && generatedKeys != [ ]

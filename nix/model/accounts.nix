@@ -46,6 +46,11 @@ in
   # The declared groups of which a user is a member.
   inherit groupsOf;
 
+  # The homes that NixOS makes for people, in the form of the fact `writes`.
+  homes = lib.mapAttrs' (
+    name: user: lib.nameValuePair (text.plain user.home) "${user.homeMode} ${name} ${user.group}"
+  ) (lib.filterAttrs (_: user: user.isNormalUser && user.createHome) users);
+
   # The numbers with which a unit of `./units.nix` does its work.
   identityOf =
     { worker, supplementaryGroups, ... }:

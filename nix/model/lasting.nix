@@ -167,7 +167,8 @@ in
   volumesOf =
     pod: realPath:
     let
-      all = lib.concatMap (unit: byUnit.${unit.name}) pod.members;
+      ofUsers = unit: lib.filter canLast (map normal (lib.attrNames unit.facts.writes));
+      all = lib.concatMap (unit: byUnit.${unit.name} ++ ofUsers unit) pod.members;
       public = lib.replaceStrings [ "/var/log/private/" ] [ "/var/log/" ];
       isFree = path: !isIn (map public volumes) (public path) && !isIn volumes path;
     in

@@ -4,6 +4,23 @@
   ACTIVATED = "/run/pod-roles/activated";
   AGENT = "openbao";
   DOCUMENTS = "/pod-roles";
+  ETC = "/pod-etc";
+  MACHINE_TOOLS = [
+    "busctl"
+    "hostnamectl"
+    "journalctl"
+    "loginctl"
+    "machinectl"
+    "networkctl"
+    "resolvectl"
+    "systemd-ask-password"
+    "systemd-inhibit"
+    "systemd-mount"
+    "systemd-nspawn"
+    "systemd-run"
+    "timedatectl"
+    "udevadm"
+  ];
   MAIN = "main";
   MARKS = "/run/pod-roles";
   ORDER_PORT = 61000;
@@ -13,5 +30,13 @@
   SECRETS = "/run/secrets";
   SECRET_KEYS = "/run/pod-secrets";
   STATE = "/var/lib";
+  SYSTEMD_TOOLS = [
+    "systemctl"
+    "systemd-cat"
+    "systemd-creds"
+    "systemd-escape"
+    "systemd-notify"
+    "systemd-tmpfiles"
+  ];
   UNREAD_COMMAND = "[Service]\nExecStart=/bin/false\n";
 }

@@ -32,7 +32,7 @@ pub fn ensure_unnamed(absent: &[String], closure: &Closure) -> Result<()> {
 }
 
 /// NixOS writes a text as a store path of one file, or as the one program in `bin`.
-fn written_by_nixos(info: &PathInfo) -> Option<PathBuf> {
+pub fn written_by_nixos(info: &PathInfo) -> Option<PathBuf> {
     let path = Path::new(&info.path);
     if info.nar_size > LARGEST {
         return None;

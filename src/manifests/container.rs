@@ -73,6 +73,18 @@ pub fn drain(seconds: i64) -> Option<Lifecycle> {
     })
 }
 
+/// The container counts as started when this command of `pod-init` has ended.
+pub fn after_start(arguments: &[&str]) -> Lifecycle {
+    let command = pod_init(arguments);
+    Lifecycle {
+        post_start: Some(LifecycleHandler {
+            exec: Some(ExecAction { command }),
+            ..Default::default()
+        }),
+        ..Default::default()
+    }
+}
+
 pub fn default_seccomp() -> SeccompProfile {
     SeccompProfile {
         type_: "RuntimeDefault".into(),
@@ -85,6 +97,14 @@ pub fn low_ports() -> Sysctl {
     Sysctl {
         name: "net.ipv4.ip_unprivileged_port_start".into(),
         value: "0".into(),
+    }
+}
+
+/// Lets any user of the pod send a ping. Every level of Pod Security allows it.
+pub fn ping() -> Sysctl {
+    Sysctl {
+        name: "net.ipv4.ping_group_range".into(),
+        value: "0 2147483647".into(),
     }
 }
 

@@ -7,7 +7,9 @@ use pod_spec::names::POD_VARIABLE;
 use pod_spec::native::Layout;
 use pod_spec::{Helper, Medium, Mount, Mounts, SecretKey};
 
-use super::container::{as_user, disk_volume, env, memory_volume, probe, projected, restricted};
+use super::container::{
+    after_start, as_user, disk_volume, env, memory_volume, probe, projected, restricted,
+};
 use super::storage::claim_volume;
 use super::{agent, restarts};
 use crate::analysis::pods::{Pod, PodKind};
@@ -27,17 +29,20 @@ pub fn attach(pod: &Pod, spec: &mut PodSpec) {
             mounter.mount(container, own);
         }
     }
-    let preparers: Vec<_> = mounts
-        .preparers
-        .iter()
-        .map(|it| mounter.helper(it, "prepare"))
-        .collect();
+    let mut preparers = Vec::from_iter(mounts.syslog.as_ref().map(|it| Container {
+        restart_policy: Some("Always".into()),
+        // The kubelet goes on as soon as this returns. A startup probe would cost a second or two.
+        lifecycle: Some(after_start(&["syslog", "await"])),
+        ..mounter.helper(it, &["syslog", "serve"])
+    }));
+    let others = mounts.preparers.iter();
+    preparers.extend(others.map(|it| mounter.helper(it, &["files", "prepare"])));
     for keeper in &mounts.keepers {
         // A restart for a new value counts on one failure to take the pod out of its Service.
         let readiness_probe = mounts.takes_turns.then(|| probe(&["files", "ready"], 3, 1));
         spec.containers.push(Container {
             readiness_probe,
-            ..mounter.helper(keeper, "keep")
+            ..mounter.helper(keeper, &["files", "keep"])
         });
     }
 
@@ -73,8 +78,8 @@ struct Mounter<'a> {
 }
 
 impl Mounter<'_> {
-    fn helper(&mut self, helper: &Helper, command: &str) -> Container {
-        let mut container = restricted(&helper.name, self.pod, &["files", command]);
+    fn helper(&mut self, helper: &Helper, command: &[&str]) -> Container {
+        let mut container = restricted(&helper.name, self.pod, command);
         container.env = Some(vec![env(POD_VARIABLE, self.pod.name)]);
         self.mount(&mut container, &helper.mounts);
         as_user(container, helper.uid, helper.gid)

@@ -9,7 +9,7 @@ use pod_spec::names::POD_VARIABLE;
 use pod_spec::native::{self, Layout};
 use systemd_unit::Name;
 
-use super::container::{as_user, drain, env, low_ports, probe, restricted};
+use super::container::{as_user, drain, env, low_ports, ping, probe, restricted};
 use super::restarts::drain_seconds;
 use crate::analysis::pods::Pod;
 
@@ -44,7 +44,7 @@ pub fn spec(pod: &Pod, native: &NativePod) -> PodSpec {
             .map(|unit| container(pod, unit, drain_seconds))
             .collect(),
         security_context: Some(PodSecurityContext {
-            sysctls: Some(vec![low_ports()]),
+            sysctls: Some(vec![low_ports(), ping()]),
             ..Default::default()
         }),
         termination_grace_period_seconds: Some(i64::from(seconds(grace)) + drain_seconds),
@@ -64,7 +64,14 @@ fn container(pod: &Pod, unit: &native::Container, drain_seconds: i64) -> Contain
         lifecycle: drain(drain_seconds),
         ..restricted(name, pod, &["unit", "run", name])
     };
-    as_user(container, unit.uid, unit.gid)
+    let mut container = as_user(container, unit.uid, unit.gid);
+    if unit.allows_setuid {
+        // A program that becomes root gets the runtime's default capabilities, as "baseline" allows.
+        let security = container.security_context.get_or_insert_default();
+        security.allow_privilege_escalation = Some(true);
+        security.capabilities = None;
+    }
+    container
 }
 
 /// How long the slowest unit may take to turn ready. `pod-init` enforces the units' own time-outs.

@@ -17,6 +17,8 @@ fn nix_has_the_same_names() {
         ACTIVATED,
         AGENT,
         DOCUMENTS,
+        ETC,
+        MACHINE_TOOLS,
         MAIN,
         MARKS,
         ORDER_PORT,
@@ -26,6 +28,7 @@ fn nix_has_the_same_names() {
         SECRETS,
         SECRET_KEYS,
         STATE,
+        SYSTEMD_TOOLS,
         UNREAD_COMMAND
     );
     assert_eq!(

@@ -67,10 +67,7 @@ let
   sharesDirectory = lib.length (lib.attrNames services.phpfpm.pools) > 1;
 
   replacements =
-    lib.optionalAttrs (arguments != null) {
-      # A container has no syslog, which is where NixOS sends the log.
-      " -y ${original}" = " --force-stderr -y ${if ownsSocket then configuration.path else original}";
-    }
+    lib.optionalAttrs ownsSocket { " -y ${original}" = " -y ${configuration.path}"; }
     // lib.optionalAttrs sharesDirectory {
       "\nRuntimeDirectory=phpfpm\n" = "\n";
       "\nRuntimeDirectory=phpfpm " = "\nRuntimeDirectory=";

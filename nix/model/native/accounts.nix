@@ -10,12 +10,15 @@
 allServices:
 let
 
-  # The path of a shell leads through the system's profile, which an image does not have. /bin/sh
+  # The path of a shell leads through the system's profile, which most images do not have. /bin/sh
   # stands in only for a shell that runs any command: another, such as git-shell, confines its user.
   shellOf =
+    hasProfile:
     { shell, ... }:
     if !lib.isDerivation shell then
       toString shell
+    else if hasProfile then
+      "/run/current-system/sw${shell.shellPath}"
     else if shell.shellPath == "/bin/nologin" then
       noLogin
     else if builtins.match "/bin/(a|ba|da|fi|k|mk|tc|z)?sh" shell.shellPath != null then
@@ -144,7 +147,7 @@ let
       extraGroups = extraGroupsOf name group;
       home = user.home or "/";
       homeMode = if user != null && needsHome user then user.homeMode else null;
-      shell = if user == null then noLogin else shellOf user;
+      shell = if user == null then noLogin else shellOf (lib.any (it: it.facts.startsShells) own) user;
     }
   ) uids;
 in

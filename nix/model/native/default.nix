@@ -6,16 +6,20 @@
   config,
   lib,
   text,
+  syntax,
   names,
   files,
   ...
 }@model:
 let
-  servicesOf = import ./services.nix model;
+  logins = import ./logins.nix model;
+  servicesOf = import ./services.nix model logins;
   unitFilesOf = import ./unit-files.nix model;
   accountsOf = import ./accounts.nix model (servicesOf model.units.all);
   tmpfilesOf = import ./tmpfiles.nix model;
   etcOf = import ./etc.nix model;
+  wrappersOf = import ./wrappers.nix model;
+  rotationsOf = import ./rotations.nix model;
   programsOf = import ./programs.nix model;
   machineProblemsOf = import ./machine-problems.nix model;
 
@@ -34,7 +38,16 @@ let
   unitFiles = unitFilesOf services pod.links.pulledIn;
   tmpfiles = tmpfilesOf pod services;
   accounts = accountsOf pod services (servicesOf pod.links.guests);
-  etc = etcOf pod accounts;
+  loginServices = logins.servicesOf pod;
+  wrappers = wrappersOf pod services loginServices;
+  # A wrapper such as sudo has a PAM service of its name.
+  pam = logins.filesOf (lib.optionals (pod.level == "baseline") loginServices ++ wrappers.setuid);
+  etc = etcOf pod accounts {
+    inherit pam;
+    hasShells = lib.any (it: it.facts.startsShells) services;
+    hasSudo = lib.elem "sudo" wrappers.setuid;
+  };
+  rotations = rotationsOf pod services;
   programs = programsOf pod services;
 
   # A modular service may write here with no directory of its own.
@@ -50,7 +63,25 @@ let
   isLasting = path: text.isBelow names.STATE path && !text.isIn volumes path;
   usedPaths =
     lib.concatMap (service: service.paths ++ accounts.homesOf service) services
-    ++ map (rule: rule.path) tmpfiles;
+    ++ map (rule: rule.path) tmpfiles
+    ++ lib.attrNames ofUsers;
+
+  # A role gets such a directory only on a volume, so that no user's files go with the pod.
+  ofUsers = lib.filterAttrs (path: _: pod.name == names.MAIN || text.isIn volumes path) (
+    lib.mergeAttrsList (map (it: it.facts.writes) services)
+  );
+
+  contents =
+    etc.contents
+    ++ programs.contents
+    ++ rotations.contents
+    ++ wrappers.contentsFor accounts
+    ++ lib.concatMap (it: it.contents) services
+    ++ lib.concatMap linkOfSecret pod.files.secrets;
+  # A volume in /etc hides the image's files, and is filled from these.
+  secondEtc = map (it: it // { path = names.ETC + lib.removePrefix "/etc" it.path; }) (
+    lib.filter (it: lib.hasPrefix "/etc/" it.path) contents
+  );
 in
 {
   # `NativePod` of `runtime/pod-spec`.
@@ -58,16 +89,20 @@ in
     inherit (config.networking) hostName;
     inherit (unitFiles) units shipped;
     inherit (accounts) users groups;
-    tmpfiles = scratch ++ map (rule: rule.line) tmpfiles ++ programs.tmpfiles ++ pod.links.tmpfiles;
+    tmpfiles =
+      scratch
+      ++ map (rule: rule.line) tmpfiles
+      ++ lib.mapAttrsToList (path: access: "d ${builtins.toJSON (syntax.escape path)} ${access}") ofUsers
+      ++ programs.tmpfiles
+      ++ wrappers.tmpfiles
+      ++ pod.links.tmpfiles;
+    rotations = rotations.document;
+    hasSetuid = wrappers.setuid != [ ];
     inherit (pod) level files;
   };
 
   # The entries of the image, other than the document and `pod-init`.
-  contents =
-    etc.contents
-    ++ programs.contents
-    ++ lib.concatMap (it: it.contents) services
-    ++ lib.concatMap linkOfSecret pod.files.secrets;
+  contents = contents ++ secondEtc;
 
   # Where `kubectl exec` finds programs: where the pod's units do.
   inherit (unitFiles) path;
@@ -85,7 +120,12 @@ in
 
   # What a native pod cannot do, as far as it lies outside the units' settings. Each has a
   # `subject`, a `message`, a `remedy` and the `option` that causes it.
-  problems = accounts.problems ++ programs.problems ++ machineProblemsOf pod volumes;
+  problems =
+    accounts.problems
+    ++ programs.problems
+    ++ wrappers.problems
+    ++ logins.problemsOf pod loginServices
+    ++ machineProblemsOf pod volumes;
 
   # Whether the pod keeps something in /var/lib that is on none of its other volumes.
   keepsState = lib.any isLasting usedPaths || unitFiles.hasPersistentTimer;

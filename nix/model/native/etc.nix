@@ -5,6 +5,7 @@
   lib,
   text,
   syntax,
+  names,
   origins,
   units,
   readers,
@@ -57,6 +58,21 @@ let
     "zprofile"
     "zshenv"
     "zshrc"
+  ];
+
+  # A shell of a user reads these.
+  isForShells = isBelow [
+    "bashrc"
+    "inputrc"
+    "profile"
+    "profiles"
+    "set-environment"
+    "shells"
+    "terminfo"
+    "zshenv"
+    "zprofile"
+    "zshrc"
+    "fish"
   ];
 
   # A client reads the configuration of its server too, as `mysql` does /etc/my.cnf.
@@ -123,7 +139,7 @@ let
     else
       { symlink = lib.removeSuffix "/*" source; };
 
-  pam = import ./pam.nix { inherit lib; };
+  pamOfRoot = import ./pam.nix { inherit lib; };
   ownFiles = accounts: {
     "/etc/passwd".text = accounts.passwd;
     # It holds no hash, so all may read it. A daemon that could not would miss who is locked out.
@@ -134,20 +150,36 @@ let
       group: files
       hosts: files dns
     '';
-    "/etc/sudoers" = {
-      text = "root ALL=(ALL:ALL) SETENV: ALL\n";
-      mode = "0440";
-    };
+    "/etc/static".symlink = names.ETC;
   };
   machineId."/etc/machine-id".text = builtins.hashString "md5" config.networking.hostName + "\n";
+  sudoOfRoot."/etc/sudoers" = {
+    text = "root ALL=(ALL:ALL) SETENV: ALL\n";
+    mode = "0440";
+  };
 in
 pod: accounts:
+{
+  # The files of the node's PAM services that the pod has.
+  pam,
+  hasShells,
+  hasSudo,
+}:
 let
-  split = lib.partition (it: it.isIn pod) entries;
+  isForLogins =
+    { entry, ... }:
+    hasShells && isForShells entry
+    || pam != { } && isBelow [ "login.defs" "pam" "security" "shells" ] entry
+    || hasSudo && entry.target == "sudoers";
+  split = lib.partition (it: it.isIn pod || isForLogins it) entries;
   ofNode = lib.listToAttrs (map (it: lib.nameValuePair it.path (contentOf accounts it)) split.right);
-  # As in NixOS, /etc/static has each file too. A volume in /etc hides only the other one.
-  twins = lib.mapAttrs' (path: lib.nameValuePair "/etc/static${lib.removePrefix "/etc" path}") ofNode;
-  files = machineId // ofNode // twins // pam // ownFiles accounts;
+  files =
+    machineId
+    // ofNode
+    // pamOfRoot
+    // pam
+    // lib.optionalAttrs (!hasSudo) sudoOfRoot
+    // ownFiles accounts;
 in
 {
   contents = lib.mapAttrsToList (path: content: content // { inherit path; }) files;

@@ -55,25 +55,6 @@ let
     }
   );
 
-  wrappers = ownEntries [ "security" "wrappers" ] (
-    name: wrapper:
-    lib.optional (wrapper.enable && (wrapper.setuid || wrapper.setgid || wrapper.capabilities != "")) {
-      message = "the setuid wrapper `${name}` would not work, since no program in a container gains rights";
-      remedy = "turn it off with `security.wrappers.${lib.strings.escapeNixIdentifier name}.enable = lib.mkForce false;` if no unit runs it";
-    }
-  );
-
-  # Only a module's own services are known to use its PAM service.
-  logins = lib.filter (problem: problem.readers != [ ]) (
-    ownEntries [ "security" "pam" "services" ] (
-      name: service:
-      lib.optional (service.enable or true) {
-        message = "the PAM service `${name}` would admit nobody, since an image holds no passwords or login sessions";
-        remedy = "have the daemon check logins against keys or a password file of its own, in place of PAM";
-      }
-    )
-  );
-
   shippedRules = lib.concatMap (
     { file, value }:
     map (package: rec {
@@ -104,7 +85,7 @@ let
     }) (lib.filter bringsFiles mounts.all)
   );
 
-  problems = activationScripts ++ wrappers ++ logins ++ shippedRules ++ missingMounts;
+  problems = activationScripts ++ shippedRules ++ missingMounts;
 in
 pod: volumes:
 lib.filter (

@@ -1,60 +1,73 @@
 # The programs that a script expects outside the store, and the calls that no native pod can answer.
 {
   config,
+  options,
   lib,
+  pkgs,
+  text,
   syntax,
   names,
+  origins,
   ...
 }:
 let
   link = path: symlink: { inherit path symlink; };
 
-  contents = [
-    (link "/bin/systemctl" "pod-init")
-    (link "/bin/systemd-notify" "pod-init")
+  contents =
+    map (tool: link "/bin/${tool}" "pod-init") (names.SYSTEMD_TOOLS ++ names.MACHINE_TOOLS)
+    ++ [
+      {
+        path = "/var/empty";
+        directory = true;
+        mode = "0555";
+      }
+    ]
+    ++ lib.optional (config.environment.binsh != null) (link "/bin/sh" "${config.environment.binsh}")
+    ++ lib.optional (config.environment.usrbinenv != null) (
+      link "/usr/bin/env" "${config.environment.usrbinenv}"
+    );
+
+  profile = "/run/current-system/sw";
+  standIns =
+    lib.listToAttrs (
+      lib.concatMap (tool: [
+        (lib.nameValuePair "/run/current-system/systemd/bin/${tool}" names.POD_INIT)
+        (lib.nameValuePair "${profile}/bin/${tool}" names.POD_INIT)
+      ]) names.SYSTEMD_TOOLS
+    )
+    // lib.genAttrs [ "${profile}/bin/sh" "${profile}/bin/bash" ] (_: "/bin/sh");
+
+  # Only the built profile tells which package has a file. The result depends on those packages alone.
+  partsOfProfile =
+    paths:
+    pkgs.runCommandLocal "system-path-parts" { parts = map (lib.removePrefix profile) paths; } ''
+      mkdir $out
+      for part in $parts; do
+        mkdir -p "$(dirname "$out/sw$part")"
+        [[ ! -e ${config.system.path}$part ]] || ln -s "$(realpath "${config.system.path}$part")" "$out/sw$part"
+      done
+    '';
+
+  filesOnBus = lib.catAttrs "file" (
+    lib.filter (it: it.value != [ ] && origins.isNixos it.file) (
+      origins.definitionsOf options.services.dbus.packages
+    )
+  );
+  needsBus =
     {
-      path = "/var/empty";
-      directory = true;
-      mode = "0555";
-    }
-  ]
-  ++ lib.optional (config.environment.binsh != null) (link "/bin/sh" "${config.environment.binsh}")
-  ++ lib.optional (config.environment.usrbinenv != null) (
-    link "/usr/bin/env" "${config.environment.usrbinenv}"
-  );
-
-  # A wrapper that gives no rights is only a link.
-  plainWrappers = lib.filter (it: !(it.setuid || it.setgid || it.capabilities != "")) wrappers;
-  wrappers = lib.filter (it: it.enable) (lib.attrValues config.security.wrappers);
-  wrapperLinks = lib.listToAttrs (
-    map (it: lib.nameValuePair "/run/wrappers/bin/${it.program}" "${it.source}") plainWrappers
-  );
-  systemLinks = {
-    "/run/current-system/systemd/bin/systemctl" = names.POD_INIT;
-    "/run/current-system/sw/bin/systemctl" = names.POD_INIT;
-    "/run/current-system/sw/bin/sh" = "/bin/sh";
-    "/run/current-system/sw/bin/bash" = "/bin/sh";
-  };
-
-  # These talk to a daemon of the machine.
-  clientsOfSystemd = [
-    "busctl"
-    "hostnamectl"
-    "journalctl"
-    "loginctl"
-    "machinectl"
-    "networkctl"
-    "resolvectl"
-    "systemd-ask-password"
-    "systemd-cat"
-    "systemd-inhibit"
-    "systemd-mount"
-    "systemd-nspawn"
-    "systemd-run"
-    "systemd-tmpfiles"
-    "timedatectl"
-    "udevadm"
-  ];
+      settings,
+      files,
+      facts,
+      ...
+    }:
+    lib.any (lib.hasPrefix "dbus.") (
+      syntax.listIn settings [
+        "Requires"
+        "Requisite"
+        "BindsTo"
+      ]
+    )
+    || settings ? BusName && !facts.runsWithoutBus && lib.intersectLists files filesOnBus != [ ];
 
   problemsOf =
     service:
@@ -69,49 +82,38 @@ let
           service.name
         ];
       };
-      paths = lib.uniqueStrings service.pathsOfPrograms;
-      onPath = lib.optionals (lib.elem "/run/wrappers/bin" paths) (
-        map (it: "/run/wrappers/bin/${it.program}") (
-          lib.filter (it: lib.elem it.program service.commands) wrappers
-        )
-      );
-      missing =
-        directory: lib.filter (it: lib.hasPrefix directory it && !(systemLinks // wrapperLinks) ? ${it});
-      needsBus = lib.any (lib.hasPrefix "dbus.") (
-        syntax.listIn service.settings [
-          "Requires"
-          "Requisite"
-          "BindsTo"
-        ]
-      );
+      isMissing =
+        path:
+        lib.hasPrefix "/run/current-system/" path && !text.isBelow profile path && !standIns ? ${path};
     in
     map (
       command: problem "calls `${command}`, which needs the daemons of systemd" "do without the call"
-    ) (lib.intersectLists (map baseNameOf service.commands) clientsOfSystemd)
+    ) (lib.intersectLists (map baseNameOf service.commands) names.MACHINE_TOOLS)
     ++ map (
       path:
-      problem "names ${path}, but an image holds only the closure of its units" "name the package instead, for example in the unit's `path`"
-    ) (missing "/run/current-system/" paths)
-    ++ map (
-      path:
-      problem "runs the setuid wrapper ${path}, but no program in a container gains rights" "give the unit the `User=` that the command needs"
-    ) (missing "/run/wrappers/bin/" (lib.uniqueStrings (paths ++ onPath)))
-    ++ lib.optional needsBus (
-      problem "requires the system bus, which a container does not have" "remove the requirement"
+      problem "names ${path}, but an image holds no whole system" "name the package instead, for example in the unit's `path`"
+    ) (lib.filter isMissing (lib.uniqueStrings service.pathsOfPrograms))
+    ++ lib.optional (needsBus service) (
+      problem "needs the system bus, which a container does not have" "remove the requirement"
     );
 in
 pod: services:
 let
   companion = config.fediversity.podRoles.services.${toString pod.service}.companion or null;
-  isNamed = path: _: lib.any (service: lib.elem path service.pathsOfPrograms) services;
+  named = lib.uniqueStrings (
+    lib.filter (lib.hasPrefix "/run/current-system/") (lib.concatMap (it: it.pathsOfPrograms) services)
+    ++ lib.optional (lib.any (it: it.facts.startsShells) services) profile
+  );
+  outermost = lib.filter (path: !text.isIn (lib.remove path named) path) named;
+  parts = lib.filter (path: text.isBelow profile path && !standIns ? ${path}) outermost;
+  targetOf = path: standIns.${path} or "${partsOfProfile parts}/sw${lib.removePrefix profile path}";
 in
 {
   contents =
     contents
     ++ lib.optional (pod.companion && companion != null) (link "/bin/companion" "${companion}");
-  tmpfiles = lib.mapAttrsToList (path: target: "L+ ${path} - - - - ${target}") (
-    lib.filterAttrs isNamed (systemLinks // wrapperLinks)
-    // lib.optionalAttrs (!pod.isSelfContained) wrapperLinks
+  tmpfiles = map (path: "L+ ${path} - - - - ${targetOf path}") (
+    parts ++ lib.filter (path: standIns ? ${path}) outermost
   );
   problems = lib.concatMap problemsOf services;
 }

@@ -12,6 +12,8 @@
   encrypted,
   ...
 }:
+# The result of `./logins.nix`.
+logins:
 let
   inherit (config) systemd;
   textOf = name: lib.defaultTo "" (systemd.units."${name}.service".text or null);
@@ -22,6 +24,7 @@ let
       definition = systemd.services.${name} or { };
       text =
         textOf name
+        + logins.stepsOf unit
         + definitions.additionsOfRole name definition.serviceConfig or { }
         # NixOS confines a service to a root that holds only its closure, and so does an image.
         + syntax.dropIn (

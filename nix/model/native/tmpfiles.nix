@@ -1,6 +1,7 @@
 # The rules of tmpfiles that a pod's services rest on, in the order in which systemd reads them.
 {
   lib,
+  text,
   tmpfiles,
   readers,
   ...
@@ -14,15 +15,24 @@ let
         readers.near rule.path
         ++ lib.optionals (!rule.isPlatform) (readers.runningAs rule.user ++ readers.ofModules rule.files);
     };
-  # The types x and X only keep a path from being cleaned up, and a pod cleans up nothing.
-  rules = map withReaders (
-    lib.filter (rule: builtins.match "[^xX-].*" rule.type != null) tmpfiles.all
+  # The types x and X only keep a path from being cleaned.
+  byKind = lib.partition (rule: text.matches "[xX].*" rule.type) (
+    lib.filter (rule: !lib.hasPrefix "-" rule.type) tmpfiles.all
   );
+  rules = map withReaders byKind.wrong;
 in
 pod: services:
-lib.filter (
-  rule: readers.isIn pod rule.readers || readers.isUnclaimedFor pod rule.readers && !rule.isPlatform
-) rules
+let
+  own = lib.filter (
+    rule: readers.isIn pod rule.readers || readers.isUnclaimedFor pod rule.readers && !rule.isPlatform
+  ) rules;
+  cleaned = lib.catAttrs "path" own ++ [
+    "/tmp"
+    "/var/tmp"
+  ];
+in
+own
+++ lib.filter (rule: !rule.isPlatform && text.isIn cleaned rule.path) byKind.right
 ++ lib.concatMap (line: tmpfiles.parse { inherit line; }) (
   lib.uniqueStrings (lib.concatMap (service: service.tmpfiles) services)
 )

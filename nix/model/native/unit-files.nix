@@ -115,13 +115,15 @@ let
     service: text:
     let
       package = plain "${systemd.package}";
-      replacements = {
-        "${package}/bin/systemctl" = "/bin/systemctl";
+      standIns = map (
+        tool: lib.nameValuePair "${package}/bin/${tool}" "/bin/${tool}"
+      ) names.SYSTEMD_TOOLS;
+      replacements = lib.listToAttrs standIns // {
         "${package}/bin:" = if needsRealTools then "/bin:${package}/bin:" else "/bin:";
         ":${package}/sbin" = "";
       };
       needsRealTools = lib.any (
-        command: lib.hasPrefix "systemd-" command && command != "systemd-notify"
+        command: lib.hasPrefix "systemd-" command && !lib.elem command names.SYSTEMD_TOOLS
       ) service.commands;
       replaced = lib.replaceStrings (lib.attrNames replacements) (lib.attrValues replacements) text;
     in

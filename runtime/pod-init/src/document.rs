@@ -16,9 +16,20 @@ pub struct Documents {
 
 impl Documents {
     pub fn own(&self) -> Result<Document> {
-        let pod = env::var(POD_VARIABLE).unwrap_or_default();
+        self.of(&env::var(POD_VARIABLE).unwrap_or_default())
+    }
+
+    /// A login or a job of cron lacks the variable, and the image of a native pod has one document.
+    pub fn own_or_only(&self) -> Result<Document> {
+        match (env::var_os(POD_VARIABLE), self.pods()?.as_slice()) {
+            (None, [only]) => self.of(only),
+            _ => self.own(),
+        }
+    }
+
+    fn of(&self, pod: &str) -> Result<Document> {
         let known = self.pods()?;
-        if !known.contains(&pod) {
+        if !known.iter().any(|it| it == pod) {
             let known = known.join(", ");
             if pod.is_empty() {
                 bail!("{POD_VARIABLE} is not set, so no unit would run. Set it to one of: {known}");

@@ -8,7 +8,7 @@ use crate::bridges::{entrance, exit};
 use crate::cluster::ApiAccess;
 use crate::init::Stoppable;
 use crate::units::Paths;
-use crate::{answers, waits};
+use crate::{answers, volumes, waits};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,6 +40,7 @@ enum Command {
 pub fn run(Args { paths, command }: Args) -> Result<ExitCode> {
     let document = paths.documents.own()?;
     let _stoppable = Stoppable::with_status(0)?;
+    let _boot = volumes::scratch::join_boot();
     match command {
         Command::Enter { access } => entrance::run(&document.links.entrances, &access)?,
         Command::Exit { uid, access } => {

@@ -18,8 +18,10 @@ mod log;
 mod own_units;
 mod ports;
 mod secrets;
+mod syslog;
 mod systemd;
 mod tls;
+mod tools;
 mod turn;
 mod units;
 mod volumes;
@@ -48,6 +50,8 @@ enum Command {
     Exec(exec::Args),
     /// Tend the volumes, directories and secret files of the pod
     Files(volumes::Args),
+    /// Lay out the scratch volumes of a native pod, and hold the sockets of its log
+    Syslog(syslog::Args),
     /// Let units and their data change pods
     Handover(handover::Args),
     /// Carry connections between pods, and keep the order of their units
@@ -63,13 +67,10 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    // A native pod's image has links to this program under the names of two of systemd's.
+    // A native pod's image has links to this program under the names of systemd's.
     let called = PathBuf::from(std::env::args_os().next().unwrap_or_default());
-    let outcome = match called.file_name().and_then(|name| name.to_str()) {
-        Some("systemctl") => units::systemctl::stand_in(),
-        Some("systemd-notify") => units::notify::stand_in(),
-        _ => run(Cli::parse().command),
-    };
+    let name = called.file_name().unwrap_or_default().to_string_lossy();
+    let outcome = tools::run(&name).unwrap_or_else(|| run(Cli::parse().command));
     outcome.unwrap_or_else(|error| {
         log::say(format_args!("{error:#}"));
         ExitCode::FAILURE
@@ -81,6 +82,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Unit(args) => units::run(args),
         Command::Exec(args) => exec::run(args),
         Command::Files(args) => volumes::run(args),
+        Command::Syslog(args) => syslog::run(args),
         Command::Handover(args) => handover::run(args),
         Command::Links(args) => links::run(args),
         Command::Node(args) => boot::run(args),

@@ -5,8 +5,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use crate::names::{AGENT_SECRETS, FS_GROUP, MAIN, MARKS, SECRET_KEYS, STATE, TURN};
-use crate::native::{Layout, Level, PathRules};
+use crate::names::{
+    AGENT_SECRETS, FS_GROUP, MAIN, MARKS, SCRATCH, SECRET_KEYS, SIDECAR_ID, STATE, SYSLOG, TURN,
+};
+use crate::native::{BoundPath, Container, Layout, Level, PathRules};
 use crate::{Content, Files, NativePod, SecretFile, SecretKey, Volume};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -15,6 +17,8 @@ pub struct Mounts {
     pub fs_group: Option<u32>,
     /// By the name of the container that runs a unit, or systemd.
     pub containers: BTreeMap<String, Vec<Mount>>,
+    /// The first container of a native pod. It runs `pod-init syslog serve` for as long as the pod lives.
+    pub syslog: Option<Helper>,
     /// Init containers, in their order. Each runs `pod-init files prepare`.
     pub preparers: Vec<Helper>,
     /// Containers that run `pod-init files keep` for as long as the pod lives.
@@ -69,6 +73,11 @@ impl Mount {
         }
     }
 
+    fn part(self, sub_path: impl Into<String>) -> Self {
+        let sub_path = Some(sub_path.into());
+        Self { sub_path, ..self }
+    }
+
     fn read_only(self) -> Self {
         let is_read_only = true;
         Self {
@@ -117,11 +126,22 @@ impl Mounts {
         let (files, path_rules) = (&pod.files, PathRules::of(pod, layout));
         let run = [("/run", "run"), (MARKS, "marks")];
         let run = run.map(|(path, volume)| Mount::new(path, volume, Medium::Memory));
+        let is_restricted = pod.level == Level::Restricted;
         let mut common = run.to_vec();
         common.push(Mount::new("/dev/shm", "shm", Medium::Memory));
         common.push(Mount::new("/var", "var", Medium::Disk));
+        let (mut scratch, mut whole_scratch) = (Vec::new(), Vec::new());
         for (number, path) in path_rules.scratch.iter().enumerate() {
-            common.push(Mount::new(path, format!("scratch-{number}"), Medium::Disk));
+            let at = |path| Mount::new(path, format!("scratch-{number}"), Medium::Disk);
+            let (of_unit, of_preparer) = match is_restricted {
+                true => (
+                    at(path.clone()).part(PathRules::SCRATCH_TOP),
+                    at(PathRules::whole_scratch(path)),
+                ),
+                false => (at(path.clone()), at(path.clone())),
+            };
+            scratch.push(of_unit);
+            whole_scratch.push(of_preparer);
         }
         common.extend(state(files));
         // A main pod with no claim declares nothing there. A write should fail, and not be lost.
@@ -133,25 +153,34 @@ impl Mounts {
         }
 
         let mut mounts = Self {
-            fs_group: (pod.level == Level::Restricted).then_some(FS_GROUP),
+            fs_group: is_restricted.then_some(FS_GROUP),
             takes_turns: takes_turns(name, files),
             ..Self::default()
         };
-        let private: BTreeSet<_> = layout
-            .containers
-            .iter()
-            .flat_map(|it| &it.private_tmp)
-            .collect();
         for container in &layout.containers {
-            let is_own = |key: &&String| Some(*key) == container.private_tmp.as_ref();
-            let mut own = [common.clone(), temporary(private.iter().position(is_own))].concat();
+            let mut own = [common.clone(), scratch.clone(), temporary(Some(container))].concat();
+            own.push(Mount::new(SYSLOG, "marks", Medium::Memory).part(syslog_socket(container)));
             own.retain(|it| files.volumes.iter().all(|volume| volume.path != it.path));
             own.extend(volumes(files));
+            let binds = path_rules.binds.iter();
+            let binds = binds.filter(|it| it.container == container.name);
+            let binds: Vec<_> = binds.filter_map(|it| bound(it, &own)).collect();
+            for bind in binds {
+                own.retain(|it| it.path != bind.path);
+                own.push(bind);
+            }
             mounts.containers.insert(container.name.clone(), own);
         }
+        let whole = |volume| Mount::new(Path::new(SCRATCH).join(volume), volume, Medium::Disk);
+        mounts.syslog = Some(Helper {
+            name: mounts.free_name("syslog"),
+            uid: SIDECAR_ID,
+            gid: SIDECAR_ID,
+            mounts: [run.to_vec(), vec![whole("tmp"), whole("var")]].concat(),
+        });
 
         let mut makers = vec![0];
-        if pod.level == Level::Restricted {
+        if is_restricted {
             makers = path_rules.before_mounts(pod).map(|it| it.maker).collect();
             makers.dedup();
             if makers.is_empty() && !files.volumes.is_empty() {
@@ -161,12 +190,13 @@ impl Mounts {
         for uid in makers {
             let mut containers = layout.containers.iter().map(|it| &it.identity);
             let identity = containers.find(|it| it.uid == uid && uid != 0);
-            let claims = claims(files).collect();
+            let mut own = [common.clone(), whole_scratch.clone(), temporary(None)].concat();
+            own.extend(claims(files).chain((uid == 0).then(|| whole("tmp"))));
             mounts.preparers.push(Helper {
                 name: mounts.free_name("prepare"),
                 uid,
                 gid: identity.map_or(0, |it| it.gid),
-                mounts: [common.clone(), temporary(None), claims].concat(),
+                mounts: own,
             });
         }
 
@@ -210,6 +240,7 @@ impl Mounts {
             .preparers
             .iter()
             .chain(&self.keepers)
+            .chain(&self.syslog)
             .map(|it| &it.name);
         let taken: BTreeSet<_> = self.containers.keys().chain(helpers).collect();
         let numbered = (2..).map(|number| format!("{wish}-{number}"));
@@ -223,13 +254,42 @@ pub fn takes_turns(pod: &str, files: &Files) -> bool {
     pod != MAIN && files.restarts_units()
 }
 
-/// Programs such as Ruby refuse a `/tmp` without the sticky bit, which only memory has.
-fn temporary(private: Option<usize>) -> Vec<Mount> {
-    let suffix = private.map_or(String::new(), |number| format!("-{number}"));
-    vec![
-        Mount::new("/tmp", format!("tmp{suffix}"), Medium::Memory),
-        Mount::new("/var/tmp", format!("var-tmp{suffix}"), Medium::Disk),
-    ]
+/// The `/tmp` and `/var/tmp` of a container, or those of the pod. They are directories of the volume
+/// `tmp`, since the top of a volume on disk lacks the sticky bit that programs such as Ruby demand.
+pub fn temporary(container: Option<&Container>) -> Vec<Mount> {
+    let key = container.and_then(|it| it.private_tmp.as_ref());
+    let suffix = key.map_or(String::new(), |key| format!(".{key}"));
+    let mount =
+        |(path, name)| Mount::new(path, "tmp", Medium::Disk).part(format!("{name}{suffix}"));
+    [("/tmp", "tmp"), ("/var/tmp", "var-tmp")].map(mount).into()
+}
+
+/// The socket that a container has at [`SYSLOG`], relative to [`MARKS`].
+pub fn syslog_socket(container: &Container) -> String {
+    format!("syslog/{}.log", container.name)
+}
+
+/// The mount that shows a part of one of the container's other mounts at a second path.
+fn bound(bind: &BoundPath, others: &[Mount]) -> Option<Mount> {
+    let mount = match &bind.copy {
+        Some(name) => Mount::new("", "tmp", Medium::Disk).part(name),
+        None => {
+            let holders = others.iter().filter(|it| bind.source.starts_with(&it.path));
+            let holder = holders.max_by_key(|it| &it.path)?;
+            let rest = bind.source.strip_prefix(&holder.path).ok()?.to_str();
+            let parts = holder.sub_path.as_deref().into_iter().chain(rest);
+            let parts: Vec<_> = parts.filter(|it| !it.is_empty()).collect();
+            Mount {
+                sub_path: (!parts.is_empty()).then(|| parts.join("/")),
+                ..holder.clone()
+            }
+        }
+    };
+    Some(Mount {
+        path: bind.target.clone(),
+        is_read_only: bind.is_read_only,
+        ..mount
+    })
 }
 
 fn state(files: &Files) -> Option<Mount> {

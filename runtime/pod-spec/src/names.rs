@@ -14,6 +14,39 @@ pub const DOCUMENTS: &str = "/pod-roles";
 /// builder of the image has read that file.
 pub const UNREAD_COMMAND: &str = "[Service]\nExecStart=/bin/false\n";
 
+/// A second copy of the `/etc` of a native pod's image, from which a volume in `/etc` is filled.
+pub const ETC: &str = "/pod-etc";
+/// The programs of systemd for which `pod-init` stands in.
+pub const SYSTEMD_TOOLS: [&str; 6] = [
+    "systemctl",
+    "systemd-cat",
+    "systemd-creds",
+    "systemd-escape",
+    "systemd-notify",
+    "systemd-tmpfiles",
+];
+/// The programs of systemd that need the daemons of a machine. Under these names `pod-init` fails.
+pub const MACHINE_TOOLS: [&str; 14] = [
+    "busctl",
+    "hostnamectl",
+    "journalctl",
+    "loginctl",
+    "machinectl",
+    "networkctl",
+    "resolvectl",
+    "systemd-ask-password",
+    "systemd-inhibit",
+    "systemd-mount",
+    "systemd-nspawn",
+    "systemd-run",
+    "timedatectl",
+    "udevadm",
+];
+/// Where a program sends a message for the log.
+pub const SYSLOG: &str = "/dev/log";
+/// Where a container that prepares a native pod finds whole scratch volumes.
+pub const SCRATCH: &str = "/run/pod-scratch";
+
 /// Where the main pod mounts its volume.
 pub const STATE: &str = "/var/lib";
 /// The directory of that volume that holds what the main pod writes outside `/var/lib`, each

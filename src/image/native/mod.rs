@@ -1,12 +1,9 @@
 //! Completes the image of a native pod with what evaluation cannot see, since it lies in packages.
 
 mod shipped;
-
-use std::fs;
-use std::path::Path;
+mod tools;
 
 use anyhow::{Result, bail};
-use pod_spec::names::POD_INIT;
 use pod_spec::{Document, Kind, NativePod};
 use serde_json::Value;
 
@@ -31,7 +28,8 @@ pub fn complete(
         json["kind"]["native"]["units"] = serde_json::to_value(&pod.units)?;
         contents.put_file(&Document::path(&document.pod), serde_json::to_vec(&json)?);
     }
-    replace_systemctl(contents, closure);
+    tools::ensure_none_is_missing(closure)?;
+    tools::replace(contents, closure);
     Ok(())
 }
 
@@ -45,18 +43,4 @@ fn refuse_findings(document: &Document, pod: &NativePod) -> Result<()> {
         bail!("the pod `{name}` would not run:\n{}", lines.join("\n"));
     }
     Ok(())
-}
-
-/// A script that calls `systemctl` by its store path brings the real one along, which would find no
-/// systemd to talk to. The last layer of the image puts the stand-in over it.
-fn replace_systemctl(contents: &mut Contents, closure: &Closure) {
-    for info in closure
-        .paths()
-        .filter(|it| it.name().starts_with("systemd"))
-    {
-        let program = Path::new(&info.path).join("bin/systemctl");
-        if fs::canonicalize(&program).is_ok_and(|real| real == program) {
-            contents.put_symlink(&program, Path::new(POD_INIT));
-        }
-    }
 }

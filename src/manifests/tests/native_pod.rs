@@ -24,6 +24,8 @@ pub fn native(name: &str, level: &str) -> Value {
         "groups": { "root": 0, "app": 322 },
         "tmpfiles": [],
         "shipped": {},
+        "rotations": {},
+        "hasSetuid": false,
         "files": files,
     });
     let links = pod_spec::Links::default();

@@ -49,6 +49,7 @@ let
     gawk = "programs bin bin/gawk; ln -s gawk $out/bin/awk";
     diffutils = "programs bin bin/cmp bin/diff";
     util-linux = "programs bin bin/flock bin/setpriv";
+    logrotate = "programs bin sbin/logrotate";
     jq = "programs bin bin/jq";
     age = "programs bin bin/age bin/age-keygen";
     sops = "programs bin bin/sops";

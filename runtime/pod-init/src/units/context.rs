@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
+use std::os::fd::BorrowedFd;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context as _, Result, bail};
-use pod_spec::names::{POD_IP_VARIABLE, POD_VARIABLE};
 use pod_spec::native::Identity;
+use rustix::process::Pid;
 use systemd_unit::environment::{self, Dialect, OpenQuote};
-use systemd_unit::{DirectoryKind, Service};
+use systemd_unit::{Command, DirectoryKind, Input, Service};
 
 use super::conditions::matches;
 use super::credentials;
@@ -32,14 +33,10 @@ impl Context<'_> {
     /// `own` are the variables that the manager sets for one command, such as `MAINPID`.
     pub fn variables(&self, own: Variables) -> Result<Variables> {
         let service = self.service;
-        let mut variables = self.defaults();
+        let mut variables = of_the_cluster();
+        variables.extend(self.defaults());
         variables.extend(own);
-        let passed = env::vars_os()
-            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
-            .filter(|(name, _)| {
-                [POD_VARIABLE, POD_IP_VARIABLE].contains(&name.as_str())
-                    || service.pass_environment.contains(name)
-            });
+        let passed = of_this_process().filter(|(name, _)| service.pass_environment.contains(name));
         variables.extend(passed);
         variables.extend(service.environment.iter().cloned());
         for file in &service.environment_files {
@@ -112,6 +109,33 @@ impl Context<'_> {
         }
     }
 
+    /// Starts a command with these named sockets. Returns the process, and whether it has come as far
+    /// as its program.
+    pub fn spawn(
+        &self,
+        command: &Command,
+        mut own: Variables,
+        sockets: &[(&str, BorrowedFd)],
+    ) -> Result<(Pid, bool)> {
+        let service = self.service;
+        let mut pid_variables = vec!["SYSTEMD_EXEC_PID".to_owned()];
+        let (names, sockets): (Vec<&str>, Vec<BorrowedFd>) = sockets.iter().copied().unzip();
+        if !sockets.is_empty() && service.input != Some(Input::Socket) {
+            own.insert("LISTEN_FDS".into(), sockets.len().to_string());
+            own.insert("LISTEN_FDNAMES".into(), names.join(":"));
+            pid_variables.push("LISTEN_PID".into());
+        }
+        if own.contains_key("WATCHDOG_USEC") {
+            pid_variables.push("WATCHDOG_PID".into());
+        }
+        let variables = self.variables(own)?;
+        let arguments = command.arguments(&variables);
+        let mut launch = self.launch(&command.program, arguments, variables, command.privileged)?;
+        launch.pid_variables = pid_variables;
+        launch.ignores_sigpipe = service.ignore_sigpipe;
+        launch.spawn(service, &sockets)
+    }
+
     /// A `privileged` process stays root.
     pub fn launch(
         &self,
@@ -157,6 +181,22 @@ impl Context<'_> {
             ..Launch::default()
         })
     }
+}
+
+fn of_this_process() -> impl Iterator<Item = (String, String)> {
+    let variables = env::vars_os();
+    variables.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+}
+
+/// The variables of the container, without those that the runtime gives every container. The address
+/// of the API server is of use only with a token, and makes some programs look for one.
+fn of_the_cluster() -> Variables {
+    let has_token = Path::new("/run/secrets/kubernetes.io").exists();
+    let is_given = |name: &str| {
+        let is_of_api = ["KUBERNETES_PORT", "KUBERNETES_SERVICE_"].map(|it| name.starts_with(it));
+        !["HOME", "HOSTNAME", "PATH"].contains(&name) && (has_token || !is_of_api.contains(&true))
+    };
+    of_this_process().filter(|it| is_given(&it.0)).collect()
 }
 
 fn joined(paths: &[PathBuf]) -> String {

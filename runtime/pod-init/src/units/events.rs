@@ -11,40 +11,60 @@ use signal_hook::iterator::backend::SignalDelivery;
 use signal_hook::iterator::exfiltrator::SignalOnly;
 
 use super::notify::Mailbox;
+use super::table::now;
 use crate::init::{OTHER, STOP};
+use crate::syslog::Reader;
 
 pub struct EventLoop {
     signals: SignalDelivery<UnixStream, SignalOnly>,
     wake: UnixDatagram,
     pub mailbox: Mailbox,
+    log: Option<Reader>,
 }
 
 impl EventLoop {
-    pub fn new(wake: UnixDatagram, mailbox: Mailbox) -> Result<Self> {
+    pub fn new(wake: UnixDatagram, mailbox: Mailbox, log: Option<Reader>) -> Result<Self> {
         let (read, write) = UnixStream::pair()?;
         let caught = STOP.iter().chain(&OTHER);
         Ok(Self {
             signals: SignalDelivery::with_pipe(read, write, SignalOnly, caught)?,
             wake,
             mailbox,
+            log,
         })
     }
 
     /// Returns when something has happened, one of `others` can be read, or the time is over.
-    pub fn wait(&self, others: &[BorrowedFd], time: Duration) -> Result<()> {
-        let own = [
-            self.signals.get_read().as_fd(),
-            self.wake.as_fd(),
-            self.mailbox.as_fd(),
-        ];
-        let files = own.iter().chain(others);
-        let mut files: Vec<_> = files.map(|it| PollFd::new(it, PollFlags::IN)).collect();
-        match poll(&mut files, Some(&Timespec::try_from(time)?)) {
-            Ok(_) | Err(Errno::INTR) => {}
-            Err(error) => return Err(error.into()),
+    /// Meanwhile it forwards the messages for the log.
+    pub fn wait(&mut self, others: &[BorrowedFd], time: Duration) -> Result<()> {
+        let deadline = now() + time;
+        loop {
+            let own = [
+                self.signals.get_read().as_fd(),
+                self.wake.as_fd(),
+                self.mailbox.as_fd(),
+            ];
+            let log = self.log.as_ref().map(AsFd::as_fd);
+            let files = own.iter().chain(others).chain(&log);
+            let mut files: Vec<_> = files.map(|it| PollFd::new(it, PollFlags::IN)).collect();
+            let time = Timespec::try_from(deadline.saturating_sub(now()))?;
+            match poll(&mut files, Some(&time)) {
+                Ok(_) | Err(Errno::INTR) => {}
+                Err(error) => return Err(error.into()),
+            }
+            let mut events = files.iter().take(own.len() + others.len());
+            let has_event = events.any(|it| !it.revents().is_empty());
+            self.log.iter_mut().for_each(Reader::forward);
+            if has_event || now() >= deadline {
+                while self.wake.recv(&mut [0]).is_ok() {}
+                return Ok(());
+            }
         }
-        while self.wake.recv(&mut [0]).is_ok() {}
-        Ok(())
+    }
+
+    /// Whether the sidecar that lays out a pod's volumes is there.
+    pub fn is_in_pod(&self) -> bool {
+        self.log.is_some()
     }
 
     pub fn signals(&mut self) -> Vec<i32> {

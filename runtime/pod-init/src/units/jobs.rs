@@ -39,10 +39,16 @@ impl Table {
         if before == State::Exited {
             return;
         }
-        let was_killed = !before.is_down() && before != State::Restarting;
+        let was_killed = before.has_processes();
+        let restarts = service.is_some_and(|it| {
+            !matches!(
+                it.restart,
+                Restart::No | Restart::OnSuccess | Restart::OnWatchdog
+            )
+        });
         // A job that kills its container would do so again, so it waits for its next occasion.
         let is_job = service.is_some_and(|it| it.kind == ServiceType::Oneshot)
-            && !layout.graph.starts_at_boot(unit);
+            && !(restarts && layout.graph.starts_at_boot(unit));
         let goes_on = !before.is_down() && record.job != Some(Job::Stop) && !is_job;
         if was_killed && service.is_some() {
             (record.state, record.outcome) = (State::Failed, Outcome::Signal);
@@ -55,15 +61,15 @@ impl Table {
             record.state = State::Inactive;
         }
         record.end_stop();
-        if !(std::mem::take(&mut record.returns) || goes_on) {
+        let returns = std::mem::take(&mut record.returns) || goes_on;
+        if was_killed && service.is_some() && (is_job || !restarts) {
+            for other in layout.graph.related(unit, Relation::OnFailure) {
+                self.trigger(layout, other, unit);
+            }
+        }
+        if !returns {
             return;
         }
-        let restarts = service.is_some_and(|it| {
-            !matches!(
-                it.restart,
-                Restart::No | Restart::OnSuccess | Restart::OnWatchdog
-            )
-        });
         if before == State::Restarting || was_killed && restarts {
             self.record(unit).restarts += 1;
             self.restart(layout, unit);
@@ -197,7 +203,8 @@ impl Table {
             // systemd would fail the job. Here the kubelet brings the other unit back.
             let is_killed =
                 record.state == State::Active && !self.running.contains(&container.name);
-            if is_killed || record.returns || record.state == State::Restarting {
+            let is_changing = matches!(record.state, State::Restarting | State::Deactivating);
+            if is_killed || record.returns || is_changing {
                 return Clearance::WaitFor(other.into());
             }
             if record.job_failed && !record.state.is_active() {

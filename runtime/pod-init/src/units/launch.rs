@@ -203,9 +203,16 @@ impl Account {
             return Ok(());
         }
         let names = self.capabilities.iter();
-        let kept: CapabilitySet = names
+        let asked: CapabilitySet = names
             .filter_map(|it| CapabilitySet::from_name(it))
             .collect();
+        let kept = asked & thread::capabilities(None)?.permitted;
+        if kept != asked {
+            say(format_args!(
+                "the runtime does not grant {:?}",
+                asked - kept
+            ));
+        }
         let groups: Vec<_> = self.groups.iter().map(|&it| Gid::from_raw(it)).collect();
         let (uid, gid) = (Uid::from_raw(self.uid), Gid::from_raw(self.gid));
         thread::set_keep_capabilities(!kept.is_empty())?;

@@ -3,6 +3,7 @@
 
 mod activation;
 mod conditions;
+mod connection;
 pub mod context;
 mod credentials;
 mod events;
@@ -15,6 +16,7 @@ mod runner;
 pub mod systemctl;
 mod table;
 mod triggers;
+mod upkeep;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -27,8 +29,9 @@ use rustix::process;
 use systemd_unit::{Name, ServiceType};
 
 pub use self::credentials::directory as credentials_directory;
-use self::table::Store;
+use self::table::{State, Store};
 use crate::document::Documents;
+use crate::volumes::scratch::BOOT;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -58,6 +61,9 @@ enum Command {
         #[arg(long, value_name = "SECONDS", default_value_t = 0)]
         wait: u64,
     },
+    /// Run an instance of a container's template for the connection on stdin
+    #[command(hide = true)]
+    Serve { container: String },
     /// Become the process that the runner describes on stdin
     #[command(hide = true)]
     Launch,
@@ -72,6 +78,10 @@ pub fn run(Args { paths, command }: Args) -> Result<ExitCode> {
         Command::Ready { container, wait } => {
             let pod = Pod::open(&paths)?;
             ready::run(&pod, pod.container(&container)?, wait)
+        }
+        Command::Serve { container } => {
+            let pod = Pod::open(&paths)?;
+            connection::serve(&pod, pod.container(&container)?)
         }
         Command::Launch => launch::receive(),
     }
@@ -102,20 +112,20 @@ pub fn exec(pod: &Pod, name: &str, command: Vec<String>) -> Result<ExitCode> {
 /// The native pod in which this process runs.
 pub struct Pod {
     document: Document,
-    native: NativePod,
+    pub native: NativePod,
     layout: Layout,
     store: Store,
 }
 
 impl Pod {
     pub fn open(paths: &Paths) -> Result<Self> {
-        let document = paths.documents.own()?;
+        let document = paths.documents.own_or_only()?;
         let Kind::Native(native) = document.kind.clone() else {
             bail!("the pod `{}` is not native", document.pod);
         };
         Ok(Self {
             layout: Layout::of(&native),
-            store: Store::new(paths.marks.join("units")),
+            store: Store::new(paths.marks.join(BOOT).join("units")),
             document,
             native,
         })
@@ -125,7 +135,14 @@ impl Pod {
     pub fn ensure_up(&self, unit: &str) -> Result<()> {
         let unit = format!("{unit}.service");
         match self.layout.container_of(&unit) {
-            Some(container) => ready::check_units(self, container, &self.store.read()?),
+            Some(container) => {
+                let table = self.store.read()?;
+                ready::check_units(self, container, &table)?;
+                let has_failed = table.get(&unit).state == State::Failed;
+                let is_needed = self.depends_on(container);
+                ensure!(!(has_failed && is_needed), "{unit} has failed");
+                Ok(())
+            }
             // A unit with no command has nothing to wait for.
             None if self.native.units.contains_key(&unit) => Ok(()),
             None => bail!("this pod does not run {unit}"),

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use pod_spec::native::Container;
-use systemd_unit::{Service, ServiceType};
+use systemd_unit::{Name, Service, ServiceType};
 
 use super::Pod;
 use super::jobs::Clearance;
@@ -58,6 +58,13 @@ pub fn has_settled(service: &Service, record: &Record) -> bool {
         .is_some_and(|since| now() >= since + needed)
 }
 
+/// A service that requires a failed unit fails itself. A target has no container in which that shows.
+fn is_required_by_target(pod: &Pod, unit: &str) -> bool {
+    let graph = &pod.layout.graph;
+    let mut targets = graph.boot().filter(|it| Name::new(it).kind == "target");
+    targets.any(|it| graph.required(it).contains(unit))
+}
+
 pub fn check_units(pod: &Pod, container: &Container, table: &Table) -> Result<()> {
     if pod.is_exempt(container) {
         return Ok(());
@@ -98,6 +105,7 @@ pub fn check_units(pod: &Pod, container: &Container, table: &Table) -> Result<()
             }
             State::Deactivating => bail!("{unit} is stopping"),
             State::Inactive if record.was_stopped && is_daemon => bail!("{unit} was stopped"),
+            State::Failed if !is_daemon && !is_trigger && !is_required_by_target(pod, unit) => {}
             State::Inactive | State::Failed if record.outcome.is_failure() => {
                 bail!("{unit} has failed ({})", record.outcome.name());
             }

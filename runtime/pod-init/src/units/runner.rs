@@ -1,6 +1,7 @@
 //! The first process of a unit's container. It runs the jobs that the table holds for its units.
 
 use std::collections::VecDeque;
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -17,11 +18,12 @@ use super::notify::{Mailbox, Message};
 use super::ready::has_settled;
 use super::table::{Job, Outcome, Record, State, Table, now};
 use super::triggers::Triggers;
+use super::upkeep::Upkeep;
 use super::{Pod, conditions, processes};
-use crate::init::{STOP, TICK};
+use crate::init::{STOP, Stoppable, TICK};
 use crate::log::{Status, say};
-use crate::volumes;
-use crate::waits;
+use crate::volumes::scratch::{self, Keep};
+use crate::{syslog, volumes, waits};
 
 /// The kubelet signals the containers of a pod that it deletes at about the same time. If this long
 /// has passed and others have no signal yet, it stops this container alone.
@@ -37,6 +39,7 @@ pub struct Runner<'a> {
     pub table: Table,
     pub triggers: Triggers<'a>,
     pub event_loop: EventLoop,
+    upkeep: Upkeep<'a>,
     departure: Departure,
     /// The recent starts, for the start limit.
     starts: VecDeque<Duration>,
@@ -60,6 +63,8 @@ pub struct Events {
 }
 
 pub fn run(pod: &Pod, container: &Container) -> Result<ExitCode> {
+    let log = Stoppable::new().and_then(|_stoppable| syslog::Reader::open(container))?;
+    let _boot = scratch::join_boot();
     let _volumes = volumes::enter(&pod.native, &pod.layout)?;
     process::umask(Mode::empty());
     process::set_child_subreaper(Some(process::getpid()))?;
@@ -68,22 +73,44 @@ pub fn run(pod: &Pod, container: &Container) -> Result<ExitCode> {
     let wake = store.bind(name, "wake")?;
     let (socket, path) = (store.bind(name, "notify")?, store.file(name, "notify"));
     let mailbox = Mailbox::new(socket, path, container.identity.uid)?;
+    let service = pod.layout.service(container);
+    let for_all = container
+        .is_per_connection
+        .then(|| service.for_all_connections());
     let mut runner = Runner {
         pod,
         container,
-        service: pod.layout.service(container),
-        event_loop: EventLoop::new(wake, mailbox)?,
-        table: store.update(|table| table.enter(&pod.layout, container))?,
+        service: for_all.as_ref().unwrap_or(service),
+        event_loop: EventLoop::new(wake, mailbox, log)?,
+        table: store.read()?,
         triggers: Triggers::new(pod, container),
+        upkeep: Upkeep::new(pod, container),
         departure: Departure::Staying,
         starts: VecDeque::new(),
     };
+    runner.enter()?;
     runner.run().map(ExitCode::from)
 }
 
 impl<'a> Runner<'a> {
     pub fn unit(&self) -> &'a str {
         &self.container.unit
+    }
+
+    /// Takes the container's place in the table, after what systemd does for a service that was killed.
+    fn enter(&mut self) -> Result<()> {
+        let (pod, container) = (self.pod, self.container);
+        if self.record().state.has_processes() {
+            Activation::after_kill(self)?;
+            self.triggers = Triggers::new(pod, container);
+        }
+        let is_leaving = self.departure != Departure::Staying;
+        self.update(|table| {
+            table.enter(&pod.layout, container);
+            if is_leaving {
+                table.leave(container);
+            }
+        })
     }
 
     pub fn record(&self) -> Record {
@@ -132,7 +159,8 @@ impl<'a> Runner<'a> {
         let longest = if has_job { TICK } else { LONGEST_SLEEP };
         let deadlines = deadline
             .into_iter()
-            .chain(self.triggers.deadline(&self.table));
+            .chain(self.triggers.deadline(&self.table))
+            .chain([self.upkeep.deadline()]);
         let time = deadlines
             .map(|it| it.saturating_sub(now()))
             .fold(longest, Duration::min);
@@ -156,6 +184,10 @@ impl<'a> Runner<'a> {
         }
         self.listen()?;
         self.triggers.serve(&mut self.table)?;
+        let record = self.record();
+        let is_steady =
+            record.job.is_none() && (record.state.is_active() || record.state.is_down());
+        self.upkeep.serve(!is_steady);
         Ok(events)
     }
 
@@ -196,6 +228,10 @@ impl<'a> Runner<'a> {
                 self.publish(Record::end_stop)?;
                 continue;
             } else if record.job == Some(Job::Start) {
+                if volumes::has_stale_bind(&self.pod.native, &self.pod.layout, self.container) {
+                    say("a directory of BindPaths= is a new one, so this container starts again");
+                    return Ok(0);
+                }
                 self.start(&mut waiting)?
             } else if record.job == Some(Job::Reload) {
                 self.publish(|record| record.end_job(Job::Reload, true))?;
@@ -244,7 +280,28 @@ impl<'a> Runner<'a> {
         waiting.set(String::new());
         match refusal {
             Some(outcome) => Ok(Some(End::refused(outcome))),
-            None => Activation::run(self).map(Some),
+            None => {
+                self.empty_private_tmp();
+                Activation::run(self).map(Some)
+            }
+        }
+    }
+
+    /// systemd makes a new one, unless a unit that shares it is running.
+    fn empty_private_tmp(&self) {
+        let (own, containers) = (self.container, &self.pod.layout.containers);
+        let mut sharers = containers
+            .iter()
+            .filter(|it| it.private_tmp == own.private_tmp);
+        let is_in_use = sharers.any(|it| it != own && !self.table.get(&it.unit).state.is_down());
+        for directory in ["/tmp", "/var/tmp"].map(Path::new) {
+            let is_volume = self.pod.native.files.volume_at(directory).is_some()
+                || self.service.binds.iter().any(|it| it.target == directory);
+            // Outside a pod these are the directories of the machine.
+            let is_own = self.event_loop.is_in_pod() && !is_volume;
+            if own.private_tmp.is_some() && is_own && !is_in_use {
+                scratch::clear(directory, &|_, _| Keep::Nothing);
+            }
         }
     }
 
@@ -321,11 +378,13 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// Whether the pod is left without something that it needs. A plain program that ends with
-    /// success has done its work, and a socket brings its service back.
+    /// Whether the pod is left without a daemon that a restart of the container can bring back. A
+    /// plain program that ends with success has done its work, and a socket brings its service back.
+    /// A oneshot runs once however it ends, so what requires one that has failed cannot start.
     fn is_loss(&self, end: &End) -> bool {
         let is_done = match self.service.kind {
-            ServiceType::Oneshot => true,
+            _ if end.outcome == Outcome::Dependency => return false,
+            ServiceType::Oneshot => return false,
             ServiceType::Simple | ServiceType::Exec => matches!(end.exit, Some(Exit::Status(_))),
             _ => false,
         };

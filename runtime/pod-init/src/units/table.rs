@@ -123,6 +123,10 @@ impl State {
         matches!(self, Self::Inactive | Self::Failed)
     }
 
+    pub fn has_processes(self) -> bool {
+        !self.is_down() && !matches!(self, Self::Exited | Self::Restarting)
+    }
+
     /// systemd's `ActiveState`.
     pub fn name(self) -> &'static str {
         match self {

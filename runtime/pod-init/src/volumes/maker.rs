@@ -34,13 +34,12 @@ pub struct Maker<'a> {
 impl Maker<'_> {
     pub fn locate(&self, path: &Path) -> PathBuf {
         match self.is_preparer {
-            true => self.pod.files.on_claim(path),
+            true => self.path_rules.for_preparer(self.pod, path),
             false => path.into(),
         }
     }
 
-    /// As on a machine, a rule that fails does not keep the units from starting.
-    pub fn make(&self, rule: &PathRule) -> Result<()> {
+    pub fn try_make(&self, rule: &PathRule) -> Result<()> {
         let path = self.locate(&rule.path);
         let outcome = match rule.action.makes() {
             true => self.make_at(rule, &path),
@@ -48,7 +47,12 @@ impl Maker<'_> {
                 .iter()
                 .try_for_each(|it| self.make_at(rule, it)),
         };
-        match outcome.with_context(|| format!("cannot prepare {}", rule.path.display())) {
+        outcome.with_context(|| format!("cannot prepare {}", rule.path.display()))
+    }
+
+    /// As on a machine, a rule that fails does not keep the units from starting.
+    pub fn make(&self, rule: &PathRule) -> Result<()> {
+        match self.try_make(rule) {
             Err(error)
                 if rule.origin == Origin::Declared && !rule.is_directory() || rule.may_fail =>
             {
@@ -438,7 +442,7 @@ pub fn link(path: &Path, target: &Path, replace: bool, keeps_old: bool) -> Resul
     }
 }
 
-fn matching(pattern: &Path) -> Vec<PathBuf> {
+pub fn matching(pattern: &Path) -> Vec<PathBuf> {
     let options = glob::MatchOptions {
         require_literal_leading_dot: true,
         ..glob::MatchOptions::new()
@@ -453,7 +457,7 @@ fn matching(pattern: &Path) -> Vec<PathBuf> {
 }
 
 /// Root must not follow a link of one user to the files of another.
-fn is_safe(path: &Path) -> Result<bool> {
+pub fn is_safe(path: &Path) -> Result<bool> {
     for step in path.ancestors().filter(|_| tree::own_uid() == 0) {
         if let Some(link) = tree::look(step)?.filter(|it| it.is_symlink() && it.uid() != 0)
             && step != path

@@ -6,6 +6,7 @@
 mod accounts;
 pub mod booted;
 mod claims;
+pub mod cleaning;
 mod content;
 mod declared;
 pub mod fence;
@@ -16,6 +17,7 @@ mod keeper;
 pub mod lock;
 mod maker;
 mod renumber;
+pub mod scratch;
 pub(crate) mod squash;
 mod start;
 pub(crate) mod storage;
@@ -31,8 +33,10 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use pod_spec::{Document, Kind, StableIds};
 
-pub use start::enter;
-pub use unit_directories::{make_directories, readable, remove_runtime_directories};
+pub use start::{apply_again, enter};
+pub use unit_directories::{
+    has_stale_bind, make_directories, readable, remove_runtime_directories,
+};
 
 use crate::document::Documents;
 use crate::init::Stoppable;
@@ -60,7 +64,7 @@ enum Command {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let document = args.documents.own()?;
-    let _stoppable = Stoppable::new()?;
+    let (_stoppable, _boot) = (Stoppable::new()?, scratch::join_boot());
     match (args.command, &document.kind) {
         (Command::Prepare, Kind::Native(pod)) => start::prepare(pod),
         (Command::Prepare, Kind::Systemd(pod)) => booted::prepare(pod),
@@ -91,7 +95,7 @@ pub fn use_stable_ids(document: &Document) -> Result<()> {
 }
 
 /// Asks until the answer is there. A wait that is not short says in the log what it is for.
-fn wait_for<T>(what: &str, mut ask: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+pub fn wait_for<T>(what: &str, mut ask: impl FnMut() -> Result<Option<T>>) -> Result<T> {
     const QUICK_TRIES: u32 = 100;
     let mut tries = 0;
     loop {

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use pod_spec::names::{MARKS, STATE};
-use pod_spec::native::{Layout, Level, PathRules};
+use pod_spec::native::{Layout, Level, Origin, PathRule, PathRules, real_path};
 use pod_spec::{NativePod, StableIds};
 
 use super::accounts::Accounts;
@@ -14,7 +14,7 @@ use super::fs_group::{FsGroupUndo, InheritedOwnership};
 use super::maker::Maker;
 use super::storage;
 use super::tree::{self, At};
-use super::{claims, lock, renumber, swap, wait_for_file};
+use super::{claims, lock, renumber, scratch, swap, wait_for_file};
 use crate::init::Stoppable;
 
 /// The init container. As root it applies every path rule. As another user it creates only its own
@@ -35,6 +35,7 @@ pub fn prepare(pod: &NativePod) -> Result<()> {
 
 fn prepare_as_root(maker: &Maker) -> Result<()> {
     let pod = maker.pod;
+    scratch::complete_as_root(maker.path_rules)?;
     pod.files
         .volumes
         .iter()
@@ -107,6 +108,7 @@ pub fn enter(pod: &NativePod, layout: &Layout) -> Result<Vec<File>> {
     let _stoppable = Stoppable::new()?;
     let locks = lock::join(&pod.files)?;
     let path_rules = PathRules::of(pod, layout);
+    scratch::forget_earlier_boot(pod, &path_rules);
     if pod.level == Level::Restricted {
         make_own_path_rules(pod, &path_rules)?;
     }
@@ -173,11 +175,45 @@ fn make_own_path_rules(pod: &NativePod, path_rules: &PathRules) -> Result<()> {
     fs::write(&done, "").at(&done)
 }
 
+/// Applies the rules for these paths as `adapt` changes them, and makes the directories above them.
+pub fn apply_again(
+    pod: &NativePod,
+    paths: &[PathBuf],
+    adapt: impl Fn(&PathRule) -> Option<PathRule>,
+) -> Result<()> {
+    let layout = Layout::of(pod);
+    let path_rules = PathRules::of(pod, &layout);
+    if let Some(problem) = path_rules.problems.first() {
+        bail!("{}", problem.reason);
+    }
+    let paths: Vec<_> = paths.iter().map(|it| real_path(&layout, it)).collect();
+    let maker = Maker {
+        pod,
+        path_rules: &path_rules,
+        is_preparer: false,
+    };
+    let declared = path_rules.list.iter().filter(|it| paths.contains(&it.path));
+    let mut outcome = Ok(());
+    for mut rule in declared.filter_map(adapt) {
+        // The units are running, so no user takes the directory of another over now.
+        rule.is_stand_in = true;
+        if rule.origin == Origin::UnitAtStart {
+            continue;
+        }
+        if rule.action.makes() {
+            tree::make_parents(&rule.path)?;
+        }
+        let made = maker.try_make(&rule);
+        outcome = outcome.and(if rule.may_fail { Ok(()) } else { made });
+    }
+    outcome
+}
+
 fn mark(kind: &str, number: impl std::fmt::Display) -> PathBuf {
-    format!("{MARKS}/{kind}-{number}").into()
+    scratch::mark(&format!("{kind}-{number}"))
 }
 
 /// The file that tells that a keeper has written each of its files once.
 pub fn secrets_mark((uid, gid): (u32, u32)) -> PathBuf {
-    format!("{MARKS}/secrets-of-{uid}-{gid}").into()
+    scratch::mark(&format!("secrets-of-{uid}-{gid}"))
 }

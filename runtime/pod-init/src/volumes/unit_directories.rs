@@ -1,6 +1,7 @@
 //! What systemd does to a unit's directories each time that the unit starts and stops.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -71,6 +72,7 @@ pub fn remove_runtime_directories(
     let path_rules = PathRules::of(pod, layout);
     let is_ours = |path: &Path| {
         pod.files.volumes.iter().any(|it| it.path == path)
+            || path_rules.binds.iter().any(|it| it.target == path)
             || path_rules
                 .list
                 .iter()
@@ -82,12 +84,32 @@ pub fn remove_runtime_directories(
         let is_shared = pod.files.volume_at(&path).is_some_and(|it| it.shared);
         if path.exists() && !is_ours(&path) && !is_shared {
             tree::empty(&path, &is_ours)?;
+            if path_rules.binds.iter().any(|it| it.source == path) {
+                continue;
+            }
             // What this user cannot remove, it could not make again at the next start.
             let _ = tree::remove_directory(&path);
             links(directory).for_each(|link| drop(fs::remove_file(link)));
         }
     }
     Ok(())
+}
+
+/// Whether a directory of `BindPaths=` was replaced since the container started. Its mount still
+/// shows the old one.
+pub fn has_stale_bind(pod: &NativePod, layout: &Layout, container: &Container) -> bool {
+    if layout.service(container).binds.is_empty() {
+        return false;
+    }
+    let identity = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
+    let binds = PathRules::of(pod, layout).binds;
+    let own = || binds.iter().filter(|it| it.container == container.name);
+    // A source that another mount covers cannot be compared.
+    let is_hidden = |path: &Path| own().any(|it| path.starts_with(&it.target));
+    own().any(|it| {
+        let source = identity(&it.source).filter(|_| it.copy.is_none() && !is_hidden(&it.source));
+        source.is_some() && source != identity(&it.target)
+    })
 }
 
 fn links(directory: &Directory) -> impl Iterator<Item = PathBuf> {

@@ -23,7 +23,22 @@ pub struct NativePod {
     pub groups: BTreeMap<String, u32>,
     /// The lines of `tmpfiles.d` that the pod's units rest on.
     pub tmpfiles: Vec<String>,
+    /// The rules of logrotate, by the full name of the service in whose container they run.
+    pub rotations: BTreeMap<String, Vec<Rotation>>,
+    /// Whether the image has a setuid or setgid program.
+    pub has_setuid: bool,
     pub files: Files,
+}
+
+/// One entry of `services.logrotate.settings`.
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields)]
+pub struct Rotation {
+    pub name: String,
+    /// It lacks only the path of the file in which logrotate keeps its dates.
+    pub command: Vec<String>,
+    /// The directory of the logs.
+    pub directory: PathBuf,
 }
 
 /// The level of Pod Security that a native pod meets.

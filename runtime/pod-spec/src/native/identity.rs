@@ -4,7 +4,7 @@ use std::path::Path;
 
 use systemd_unit::{Address, Body, CredentialSource, Name, Service, Socket, Step, Unit};
 
-use super::{Layout, NativePod, Problem};
+use super::{Layout, Level, NativePod, Problem};
 
 /// The user and groups of a unit's processes.
 #[derive(Clone, Debug, PartialEq)]
@@ -120,7 +120,9 @@ pub(super) fn own_need_of_root(
             step.key()
         ));
     }
-    if let Some(capability) = service.capabilities.first() {
+    // A sysctl lets every user of the pod ping, which is what most ask for raw sockets for.
+    let is_replaced = |it: &str| it == "NET_RAW" && pod.level == Level::Restricted;
+    if let Some(capability) = service.capabilities.iter().find(|it| !is_replaced(it)) {
         return Some(format!(
             "only root can pass on CAP_{capability}, which its AmbientCapabilities= names"
         ));

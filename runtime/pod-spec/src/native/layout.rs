@@ -23,7 +23,7 @@ pub struct Layout {
     /// One for each service that has a command, in the order of the units' names.
     pub containers: Vec<Container>,
     pub problems: Vec<Problem>,
-    /// By full name. It has the instances that some unit names, and no templates.
+    /// By full name. It has the instances that some unit names.
     pub units: BTreeMap<String, Unit>,
     pub graph: Graph,
 }
@@ -43,6 +43,10 @@ pub struct Container {
     pub needs_root: Option<String>,
     /// Containers with the same key share `/tmp` and `/var/tmp`. Those with none share the pod's.
     pub private_tmp: Option<String>,
+    /// Whether its service is a template, of which each connection gets an instance.
+    pub is_per_connection: bool,
+    /// Whether a setuid program gains its rights in it.
+    pub allows_setuid: bool,
     /// How long it may take to turn ready, with the units that it waits for. `None` has no limit.
     pub start_seconds: Option<u64>,
     /// How long it may take to stop, with the units that stop before it.
@@ -145,6 +149,8 @@ impl Layout {
                 identity,
                 needs_root,
                 private_tmp: None,
+                is_per_connection: Name::new(unit).instance == Some(""),
+                allows_setuid: pod.has_setuid && !service.no_new_privileges,
                 start_seconds: None,
                 stop_seconds: 0,
             });
@@ -321,19 +327,22 @@ fn whole_seconds(time: Duration) -> u64 {
         .saturating_add(u64::from(time.subsec_nanos() > 0))
 }
 
-/// Reads the units, and the instances of templates that they name.
+/// Reads the units, the instances of templates that they name, and the templates of sockets that
+/// have `Accept=`.
 fn load(pod: &NativePod) -> BTreeMap<String, Unit> {
     let host = Host {
         name: &pod.host_name,
     };
     let mut units = BTreeMap::new();
-    let mut open: Vec<String> = pod.units.keys().cloned().collect();
+    let is_template = |name: &str| Name::new(name).instance == Some("");
+    let names = pod.units.keys().filter(|it| !is_template(it));
+    let mut open: Vec<String> = names.cloned().collect();
     while let Some(name) = open.pop().filter(|_| units.len() <= MOST_UNITS) {
         let parts = Name::new(&name);
         let files = [parts.template(), Some(name.clone())];
         let texts = files.iter().flatten().filter_map(|it| pod.units.get(it));
         let texts: Vec<_> = texts.map(|file| file.text.as_str()).collect();
-        if texts.is_empty() || parts.instance == Some("") || units.contains_key(&name) {
+        if texts.is_empty() || units.contains_key(&name) {
             continue;
         }
         let unit = Unit::parse(&name, &texts.join("\n\n"), host);
@@ -342,7 +351,8 @@ fn load(pod: &NativePod) -> BTreeMap<String, Unit> {
             &[Relation::OnFailure, Relation::OnSuccess],
         ]
         .concat();
-        open.extend(unit.related(&starts).map(String::from));
+        let started = unit.related(&starts).filter(|it| !is_template(it));
+        open.extend(started.map(String::from));
         open.extend(unit.triggers());
         units.insert(name, unit);
     }

@@ -8,4 +8,4 @@ mod path_rules;
 pub use document::*;
 pub use identity::Identity;
 pub use layout::{Container, Layout, Problem};
-pub use path_rules::{Origin, Ownership, PathRule, PathRules, SecretCopy};
+pub use path_rules::{BoundPath, Origin, Ownership, PathRule, PathRules, SecretCopy, real_path};

@@ -40,28 +40,12 @@ pub(super) fn read(setting: Setting) -> Reading {
             return Ok(Some(Treatment::Left(concern)));
         }
     }
-    let check = match setting.key {
-        "BindPaths" | "BindReadOnlyPaths" => bind,
-        "TemporaryFileSystem" => temporary_file_system,
-        _ => return Ok(None),
-    };
-    setting.words()?.iter().try_for_each(|word| check(word))?;
-    Ok(Some(Treatment::Left(Concern::Sandbox)))
-}
-
-/// A path that is bound to itself only opens a sandbox.
-fn bind(word: &str) -> Result<(), String> {
-    let mut parts = word.trim_start_matches('-').split(':');
-    let source = parts.next().unwrap_or_default();
-    let target = parts.next().unwrap_or(source);
-    // A sandbox with an empty root gets these back from elsewhere. A container has its own.
-    let is_standard = ["/etc/ssl/certs", "/etc/resolv.conf", "/bin/sh"]
-        .iter()
-        .any(|standard| target.starts_with(standard));
-    match is_standard || source.trim_end_matches('/') == target.trim_end_matches('/') {
-        true => Ok(()),
-        false => Err(format!("a container cannot mount {source} at {target}")),
+    if setting.key != "TemporaryFileSystem" {
+        return Ok(None);
     }
+    let words = setting.words()?;
+    words.iter().try_for_each(|it| temporary_file_system(it))?;
+    Ok(Some(Treatment::Left(Concern::Sandbox)))
 }
 
 /// One that is read-only only hides files.

@@ -3,6 +3,7 @@
 //! Settings are decided by an allow-list. Each one is kept, left to the container, or unsupported,
 //! and one that no list names is unsupported.
 
+mod bind;
 mod common;
 mod condition;
 mod left;
@@ -15,6 +16,7 @@ mod written;
 
 use std::collections::BTreeMap;
 
+pub use bind::Bind;
 pub use common::{Relation, StartLimit};
 pub use condition::{Condition, Test};
 pub use path::{PathChange, PathWatch};
@@ -221,7 +223,7 @@ impl Unit {
     pub fn triggers(&self) -> Option<String> {
         let named = match &self.body {
             Body::Timer(timer) => &timer.unit,
-            Body::Socket(_) if self.is_on("Accept") => {
+            Body::Socket(socket) if socket.accept => {
                 return Some(format!("{}@.service", Name::new(&self.name).prefix));
             }
             Body::Socket(socket) => &socket.service,

@@ -270,10 +270,12 @@ impl Service {
                 self.has_own_root = !["", "/"].contains(&value);
                 return Ok(Some(Treatment::Left(Concern::Sandbox)));
             }
-            _ => {
-                self.binds_store |= key.starts_with("Bind") && value.contains("/nix/store");
+            "BindPaths" | "BindReadOnlyPaths" => return self.read_binds(setting),
+            "NoNewPrivileges" => {
+                self.no_new_privileges = boolean(value).unwrap_or(false);
                 return left::read(setting);
             }
+            _ => return left::read(setting),
         }
         KEPT
     }
@@ -339,8 +341,9 @@ fn variables(setting: Setting) -> Parsed<Vec<(String, String)>> {
 fn capability(name: &str) -> Parsed<Option<&'static str>> {
     // Ports below 1024 are open to every user of a pod, and the other two only lift limits.
     const NEEDLESS: &str = "NET_BIND_SERVICE SYS_RESOURCE SYS_NICE";
-    // Root has these under every common container runtime.
-    const OF_ROOT: &str = "CHOWN DAC_OVERRIDE FOWNER FSETID KILL SETGID SETPCAP SETUID";
+    // Root has these under containerd. CRI-O grants the first eight.
+    const OF_ROOT: &str = "CHOWN DAC_OVERRIDE FOWNER FSETID KILL SETGID SETPCAP SETUID \
+        AUDIT_WRITE MKNOD NET_RAW SETFCAP SYS_CHROOT";
     let upper = name.to_ascii_uppercase();
     let find = |list: &'static str| {
         list.split(' ')

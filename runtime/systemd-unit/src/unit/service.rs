@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{
-    Credential, Directory, DirectoryKind, Input, KEPT, Limit, Output, Preserve, Reading, Setting,
+    Bind, Credential, Directory, DirectoryKind, Input, KEPT, Limit, Output, Preserve, Reading,
+    Setting,
 };
 use crate::value::{boolean, number, time_span, timeout};
 use crate::{Command, ExitSet, OptionalPath, Parsed, Signal};
@@ -55,6 +56,9 @@ pub struct Service {
     pub umask: u32,
     pub ignore_sigpipe: bool,
     pub private_tmp: bool,
+    pub no_new_privileges: bool,
+    /// Those that show a path at another place.
+    pub binds: Vec<Bind>,
     pub limits: Vec<Limit>,
     /// The path `~` is the user's home.
     pub working_directory: Option<OptionalPath>,
@@ -87,7 +91,6 @@ pub struct Service {
 #[derive(Clone, Debug, Default)]
 struct Written {
     kind: bool,
-    bus_name: bool,
     start_timeout: bool,
     abort_timeout: bool,
     permissions_start_only: bool,
@@ -198,6 +201,8 @@ impl Default for Service {
             umask: 0o022,
             ignore_sigpipe: true,
             private_tmp: false,
+            no_new_privileges: false,
+            binds: Vec::new(),
             limits: Vec::new(),
             working_directory: None,
             search_path: Vec::new(),
@@ -235,6 +240,20 @@ impl Service {
         !self.commands(Step::Start).is_empty() || !self.commands(Step::Stop).is_empty()
     }
 
+    /// What the instances of a socket with `Accept=` have in common: a service that has their
+    /// directories and credentials, runs nothing, and ends all their processes when it stops.
+    pub fn for_all_connections(&self) -> Self {
+        Self {
+            kind: ServiceType::Oneshot,
+            remain_after_exit: true,
+            restart: Restart::No,
+            kill_mode: KillMode::ControlGroup,
+            watchdog: None,
+            commands: BTreeMap::new(),
+            ..self.clone()
+        }
+    }
+
     pub fn can_reload(&self) -> bool {
         self.kind == ServiceType::NotifyReload || !self.commands(Step::Reload).is_empty()
     }
@@ -262,7 +281,7 @@ impl Service {
         }
         match key {
             "Type" => (self.kind, self.written.kind) = (service_type(value)?, true),
-            "BusName" => self.written.bus_name = true,
+            "BusName" => {}
             "RemainAfterExit" => self.remain_after_exit = boolean(value)?,
             "PIDFile" => {
                 self.pid_file = setting
@@ -335,6 +354,7 @@ impl Service {
             self.input = Some(Input::Data);
         }
         self.private_tmp |= self.dynamic_user;
+        self.no_new_privileges |= self.dynamic_user;
         for directory in &mut self.directories {
             directory.mode = *self.directory_modes.get(&directory.kind).unwrap_or(&0o755);
         }
@@ -345,9 +365,6 @@ impl Service {
         }
 
         let mut conflicts = Vec::new();
-        if self.written.bus_name && !self.written.kind {
-            conflicts.push(("BusName", NO_BUS));
-        }
         if starts > 1 && self.kind != ServiceType::Oneshot {
             conflicts.push(("ExecStart", "only Type=oneshot may have several commands"));
         }
@@ -359,8 +376,6 @@ impl Service {
     }
 }
 
-const NO_BUS: &str = "a container has no system bus";
-
 fn choice<T: Copy>(value: &str, choices: &[(&str, T)]) -> Parsed<T> {
     let found = choices.iter().find(|(name, _)| *name == value);
     found
@@ -369,13 +384,12 @@ fn choice<T: Copy>(value: &str, choices: &[(&str, T)]) -> Parsed<T> {
 }
 
 fn service_type(value: &str) -> Parsed<ServiceType> {
-    if value == "dbus" {
-        return Err(NO_BUS.into());
-    }
     let types = [
         ("simple", ServiceType::Simple),
         ("idle", ServiceType::Simple),
         ("exec", ServiceType::Exec),
+        // With no bus on which to take a name, such a daemon is up once it runs.
+        ("dbus", ServiceType::Exec),
         ("forking", ServiceType::Forking),
         ("oneshot", ServiceType::Oneshot),
         ("notify", ServiceType::Notify),

@@ -11,6 +11,9 @@ use crate::value::{absolute_path, boolean, mode, number};
 #[derive(Clone, Debug, Default)]
 pub struct Socket {
     pub listeners: Vec<(Transport, Address)>,
+    /// Each connection gets an instance of a template.
+    pub accept: bool,
+    pub max_connections: Option<usize>,
     pub user: Option<String>,
     pub group: Option<String>,
     pub mode: Option<u32>,
@@ -83,10 +86,8 @@ impl Socket {
             "ListenDatagram" => listen(Transport::Datagram)?,
             "ListenSequentialPacket" => listen(Transport::SequentialPacket)?,
             "ListenFIFO" => listen(Transport::Fifo)?,
-            "Accept" if boolean(value)? => {
-                return Err("a pod cannot start a container for each connection".into());
-            }
-            "Accept" => {}
+            "Accept" => self.accept = boolean(value)?,
+            "MaxConnections" => self.max_connections = Some(number(value)?),
             "Service" => self.service = setting.optional_text()?,
             "SocketUser" => self.user = setting.optional_text()?,
             "SocketGroup" => self.group = setting.optional_text()?,
@@ -112,7 +113,7 @@ impl Socket {
             | "SendBuffer"
             | "PipeSize"
             | "Priority"
-            | "MaxConnections"
+            | "MaxConnectionsPerSource"
             | "TriggerLimitIntervalSec"
             | "TriggerLimitBurst"
             | "PollLimitIntervalSec"

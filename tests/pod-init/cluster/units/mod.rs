@@ -112,6 +112,8 @@ impl Case {
         let native = json!({
             "hostName": "node",
             "shipped": {},
+            "rotations": {},
+            "hasSetuid": false,
             "level": "baseline",
             "units": units,
             "users": {

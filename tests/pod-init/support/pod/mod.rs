@@ -242,6 +242,7 @@ pub fn native(units: Value) -> Value {
     let me = json!({ "uid": geteuid().as_raw(), "group": "me", "extraGroups": [], "home": "/", "homeMode": null, "shell": "/bin/sh" });
     json!({ "native": {
         "hostName": "node", "level": "baseline", "units": units, "shipped": {}, "tmpfiles": [],
+        "rotations": {}, "hasSetuid": false,
         "users": { "me": me }, "groups": { "me": getegid().as_raw() },
         "files": { "state": false, "volumes": [], "secrets": [] },
     } })

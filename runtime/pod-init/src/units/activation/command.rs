@@ -1,7 +1,5 @@
 //! Starts the commands of a service, each with the variables that systemd sets for it.
 
-use std::os::fd::BorrowedFd;
-
 use anyhow::Result;
 use rustix::process::Pid;
 use systemd_unit::{Command, Exit, Input, Name, NotifyAccess, Step};
@@ -55,29 +53,15 @@ impl Activation<'_, '_> {
     fn try_spawn(&self, step: Step, command: &Command) -> Result<(Pid, bool)> {
         let service = self.service;
         let mut own = self.own_variables(step);
-        let mut pid_variables = vec!["SYSTEMD_EXEC_PID".to_owned()];
-        let (mut names, mut sockets): (Vec<&str>, Vec<BorrowedFd>) = (Vec::new(), Vec::new());
-        if step == Step::Start || service.input == Some(Input::Socket) {
-            (names, sockets) = self.runner.triggers.sockets()?.into_iter().unzip();
-        }
-        if !sockets.is_empty() && service.input != Some(Input::Socket) {
-            own.insert("LISTEN_FDS".into(), sockets.len().to_string());
-            own.insert("LISTEN_FDNAMES".into(), names.join(":"));
-            pid_variables.push("LISTEN_PID".into());
-        }
+        let sockets = match step == Step::Start || service.input == Some(Input::Socket) {
+            true => self.runner.triggers.sockets()?,
+            false => Vec::new(),
+        };
         if let (Some(watchdog), Step::Start) = (service.watchdog, step) {
             own.insert("WATCHDOG_USEC".into(), watchdog.as_micros().to_string());
-            pid_variables.push("WATCHDOG_PID".into());
         }
-
         let context = self.runner.pod.context(self.runner.container);
-        let variables = context.variables(own)?;
-        let arguments = command.arguments(&variables);
-        let mut launch =
-            context.launch(&command.program, arguments, variables, command.privileged)?;
-        launch.pid_variables = pid_variables;
-        launch.ignores_sigpipe = service.ignore_sigpipe;
-        launch.spawn(service, &sockets)
+        context.spawn(command, own, &sockets)
     }
 
     fn own_variables(&self, step: Step) -> Variables {

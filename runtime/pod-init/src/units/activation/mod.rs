@@ -12,11 +12,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 use rustix::process::Pid;
-use systemd_unit::{Exit, Preserve, Service, ServiceType, Step};
+use systemd_unit::{Exit, Preserve, Service, ServiceType, Signal, Step};
 
 pub use self::end::End;
 use super::runner::Runner;
-use super::table::{Job, Outcome, State, now};
+use super::table::{Job, Outcome, Record, State, now};
 use super::{credentials, processes};
 use crate::log::say;
 use crate::volumes;
@@ -111,6 +111,17 @@ impl<'a, 'b> Activation<'a, 'b> {
         let mut activation = Self::new(runner);
         activation.main_exit = Some(Exit::Status(0));
         activation.serve()
+    }
+
+    /// Clears up after a run whose container was killed.
+    pub fn after_kill(runner: &'a mut Runner<'b>) -> Result<End> {
+        let mut activation = Self::new(runner);
+        activation.fail(Outcome::Signal, "was killed with its container");
+        let exit = Exit::Signal(Signal::KILL.number());
+        activation.main_exit = Some(exit);
+        let publish = |record: &mut Record| record.exit = Some((exit.code().into(), exit.status()));
+        activation.runner.publish(publish)?;
+        activation.finish(true)
     }
 
     fn serve(mut self) -> Result<End> {

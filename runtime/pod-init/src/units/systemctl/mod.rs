@@ -20,11 +20,14 @@ use super::{Paths, Pod};
 struct Args {
     #[command(flatten)]
     paths: Paths,
-    #[arg(value_enum)]
+    #[arg(value_enum, default_value = "list-units")]
     verb: Verb,
     units: Vec<String>,
     #[arg(short, long)]
     quiet: bool,
+    /// With `list-units`, only those that have failed
+    #[arg(long)]
+    failed: bool,
     /// Do not wait for the jobs
     #[arg(long)]
     no_block: bool,
@@ -67,6 +70,7 @@ enum Verb {
     Show,
     Cat,
     ListUnits,
+    ListJobs,
     Start,
     Stop,
     Restart,
@@ -86,7 +90,15 @@ impl Verb {
         use Verb::*;
         matches!(
             self,
-            IsActive | IsFailed | IsEnabled | IsSystemRunning | Status | Show | Cat | ListUnits
+            IsActive
+                | IsFailed
+                | IsEnabled
+                | IsSystemRunning
+                | Status
+                | Show
+                | Cat
+                | ListUnits
+                | ListJobs
         )
     }
 
@@ -94,7 +106,7 @@ impl Verb {
         use Verb::*;
         !matches!(
             self,
-            IsSystemRunning | Status | Show | ListUnits | ResetFailed | DaemonReload
+            IsSystemRunning | Status | Show | ListUnits | ListJobs | ResetFailed | DaemonReload
         )
     }
 }
@@ -117,6 +129,8 @@ pub fn stand_in() -> Result<ExitCode> {
         Verb::IsFailed => query::is_failed(&pod, &units, &args),
         Verb::IsEnabled => Ok(query::is_enabled(&pod, &units, &args)),
         Verb::IsSystemRunning => query::is_system_running(&pod, &args),
+        Verb::ListUnits if args.failed => query::list_failed(&pod),
+        Verb::ListJobs => query::list_jobs(&pod),
         Verb::Status | Verb::ListUnits if args.units.is_empty() => {
             let all: Vec<_> = pod.layout.units.keys().cloned().collect();
             query::status(&pod, &all).map(|_| 0)

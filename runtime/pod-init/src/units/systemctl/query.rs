@@ -12,8 +12,11 @@ use crate::units::table::{Outcome, Record, State, Table};
 
 const NOT_ACTIVE: u8 = 3;
 const UNKNOWN: u8 = 4;
+/// No process has a number as high as this. It is added to that of a process in another container,
+/// so that a script sees that the unit runs, and its `kill` fails and hits no stranger.
+const OUT_OF_REACH: i32 = 1 << 22;
 
-const PROPERTIES: [&str; 12] = [
+const PROPERTIES: [&str; 13] = [
     "Id",
     "Description",
     "LoadState",
@@ -25,6 +28,7 @@ const PROPERTIES: [&str; 12] = [
     "NRestarts",
     "InvocationID",
     "StatusText",
+    "Type",
     "User",
 ];
 
@@ -150,6 +154,34 @@ pub fn status(pod: &Pod, units: &[String]) -> Result<u8> {
     Ok(status)
 }
 
+pub fn list_failed(pod: &Pod) -> Result<u8> {
+    let units = pod.store.read()?.units.into_iter();
+    let failed = units.filter(|it| it.1.state == State::Failed);
+    status(pod, &Vec::from_iter(failed.map(|it| it.0))).map(|_| 0)
+}
+
+pub fn list_jobs(pod: &Pod) -> Result<u8> {
+    let table = pod.store.read()?;
+    let mut count = 0;
+    for (unit, record) in &table.units {
+        let (job, state) = match (record.job, record.state.has_processes()) {
+            (Some(job), true) => (job, "running"),
+            (Some(job), false) => (job, "waiting"),
+            (None, _) => continue,
+        };
+        count += 1;
+        println!(
+            "{count} {unit} {} {state}",
+            format!("{job:?}").to_lowercase()
+        );
+    }
+    match count {
+        0 => println!("No jobs running."),
+        _ => println!("\n{count} jobs listed."),
+    }
+    Ok(0)
+}
+
 fn sub_state(unit: &str, record: &Record) -> &'static str {
     match (record.state, Name::new(unit).kind) {
         (State::Inactive, _) => "dead",
@@ -209,7 +241,7 @@ fn property(pod: &Pod, name: &str, record: &Record, property: &str) -> Result<St
         "Result" => record.outcome.name().into(),
         "MainPID" => match (record.main_pid, pod.layout.container_of(name)) {
             (Some(pid), Some(container)) if pod.store.is_near(&container.name) => pid.to_string(),
-            (Some(_), _) => bail!("the processes of {name} are in another container"),
+            (Some(pid), _) => (OUT_OF_REACH + pid).to_string(),
             (None, _) => "0".into(),
         },
         "ExecMainStatus" => match &record.exit {
@@ -222,6 +254,11 @@ fn property(pod: &Pod, name: &str, record: &Record, property: &str) -> Result<St
         "NRestarts" => record.restarts.to_string(),
         "InvocationID" => record.invocation.clone(),
         "StatusText" => record.status.clone(),
+        "Type" => {
+            let kind = unit.and_then(|it| Some(format!("{:?}", it.service()?.kind)));
+            let kind = kind.unwrap_or_default().to_lowercase();
+            kind.replace("notifyreload", "notify-reload")
+        }
         "User" => unit
             .and_then(|it| it.service()?.user.clone())
             .unwrap_or_default(),

@@ -73,7 +73,7 @@ impl<'a> Triggers<'a> {
     pub fn deadline(&self, table: &Table) -> Option<Duration> {
         let deadlines = self.waiting(table).map(|(trigger, armed)| match armed {
             Armed::Timer(alarm) => alarm.due(table, &trigger.target),
-            Armed::Path(watcher) => watcher.present().map(|_| Duration::ZERO),
+            Armed::Path(watcher) => watcher.deadline(),
             Armed::Socket(_) => None,
         });
         deadlines.flatten().min()
@@ -99,7 +99,7 @@ impl<'a> Triggers<'a> {
         // One trigger may be next in the order after another.
         while self.run_jobs(table)? {}
         for trigger in &mut self.all {
-            trigger.fire(self.pod, table)?;
+            trigger.fire(self.pod, self.container, table)?;
         }
         Ok(())
     }
@@ -158,7 +158,16 @@ impl<'a> Triggers<'a> {
 
 impl<'a> Trigger<'a> {
     fn may_fire(&self, table: &Table) -> bool {
-        table.get(&self.target).is_idle() && table.get(&self.unit.name).job.is_none()
+        let is_free = table.get(&self.target).is_idle() || self.may_accept(table);
+        is_free && table.get(&self.unit.name).job.is_none()
+    }
+
+    /// With `Accept=`, the first client starts what all instances share, and then each gets its own.
+    fn may_accept(&self, table: &Table) -> bool {
+        let target = table.get(&self.target);
+        matches!(&self.unit.body, Body::Socket(socket) if socket.accept)
+            && target.state.is_active()
+            && target.job.is_none()
     }
 
     fn publish(
@@ -216,7 +225,8 @@ impl<'a> Trigger<'a> {
             if record.was_stopped && !record.returns || record.activated.is_none() {
                 record.activated = Some(now());
             }
-            (record.returns, record.was_stopped) = (outcome.is_failure(), false);
+            record.returns = outcome.is_failure() && outcome != Outcome::Dependency;
+            record.was_stopped = false;
             record.end_job(Job::Start, outcome.is_failure());
         })
     }
@@ -226,7 +236,16 @@ impl<'a> Trigger<'a> {
         self.armed = match &self.unit.body {
             Body::Timer(timer) => Some(Armed::Timer(Alarm::new(pod, container, name, timer)?)),
             Body::Socket(socket) => Some(Armed::Socket(Listeners::open(&pod.native, socket)?)),
-            Body::Path(watch) => Some(Armed::Path(Watcher::new(watch)?)),
+            Body::Path(watch) => {
+                let files = &pod.native.files;
+                let is_shared = |path: &Path| {
+                    let real = path.ancestors().find_map(|it| it.canonicalize().ok());
+                    let mut paths = [path].into_iter().chain(real.as_deref());
+                    paths.any(|it| files.volume_at(it).is_some_and(|it| it.shared))
+                };
+                let polls = watch.paths.iter().any(|it| is_shared(&it.1));
+                Some(Armed::Path(Watcher::new(watch, polls)?))
+            }
             _ => None,
         };
         Ok(())
@@ -240,11 +259,15 @@ impl<'a> Trigger<'a> {
         })
     }
 
-    fn fire(&mut self, pod: &Pod, table: &mut Table) -> Result<()> {
-        let may_fire = self.may_fire(table);
+    fn fire(&mut self, pod: &Pod, container: &Container, table: &mut Table) -> Result<()> {
+        let (may_fire, may_accept) = (self.may_fire(table), self.may_accept(table));
         let mut elapsed = None;
         let fires = match &mut self.armed {
             None => false,
+            Some(Armed::Socket(listeners)) if may_fire && may_accept => {
+                listeners.accept(container);
+                false
+            }
             Some(Armed::Socket(listeners)) => may_fire && listeners.has_client(),
             Some(Armed::Path(watcher)) => watcher.check(may_fire),
             Some(Armed::Timer(alarm)) => {

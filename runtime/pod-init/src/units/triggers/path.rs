@@ -1,28 +1,45 @@
 //! When a path unit fires, as `systemd.path(5)` has it.
 
-use std::fs::DirBuilder;
+use std::fs::{self, DirBuilder, File};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 use systemd_unit::{PathChange, PathWatch};
 
 use crate::units::conditions::{has_entries, has_match};
+use crate::units::table::now;
+
+/// How often a path on a shared volume is looked at. inotify reports only the writes of this host.
+const POLL: Duration = Duration::from_secs(2);
+
+/// The inode, the size and the time of the last change of a path and of its entries.
+type Look = Vec<(u64, u64, i64, i64)>;
+
+/// What polling has seen of each path.
+struct Polled {
+    /// When the unit last fired, or its service last ran.
+    known: Vec<Look>,
+    latest: Vec<Look>,
+    due: Duration,
+}
 
 pub struct Watcher<'a> {
     unit: &'a PathWatch,
     inotify: OwnedFd,
     /// For each path, its watch. A path that does not exist has none.
     watches: Vec<Option<i32>>,
+    polled: Option<Polled>,
     /// The path for which it has last fired.
     pub cause: Option<&'a Path>,
 }
 
 impl<'a> Watcher<'a> {
-    pub fn new(unit: &'a PathWatch) -> Result<Self> {
+    pub fn new(unit: &'a PathWatch, polls: bool) -> Result<Self> {
         for (change, path) in unit.paths.iter().filter(|_| unit.make_directory) {
             if !matches!(change, PathChange::Exists | PathChange::ExistsGlob) {
                 let mode = unit.directory_mode.unwrap_or(0o755);
@@ -35,6 +52,7 @@ impl<'a> Watcher<'a> {
             unit,
             inotify: inotify.context("cannot watch files")?,
             watches: Vec::new(),
+            polled: polls.then(|| Polled::new(unit)),
             cause: None,
         };
         watcher.watch();
@@ -73,8 +91,14 @@ impl<'a> Watcher<'a> {
         self.watches = self.unit.paths.iter().map(watch).collect();
     }
 
+    /// When to call [`Self::check`] although no event has come.
+    pub fn deadline(&self) -> Option<Duration> {
+        let present = self.present().map(|_| Duration::ZERO);
+        present.or(self.polled.as_ref().map(|it| it.due))
+    }
+
     /// A path that is in the state for which the unit waits.
-    pub fn present(&self) -> Option<&'a Path> {
+    fn present(&self) -> Option<&'a Path> {
         let mut paths = self.unit.paths.iter();
         let found = paths.find(|(change, path)| match change {
             PathChange::Exists => path.exists(),
@@ -109,10 +133,63 @@ impl<'a> Watcher<'a> {
                     && (old != new || touched.contains(old))
             });
         let cause = changed.map(|((_, path), _)| path.as_path());
+        let cause = cause.or_else(|| self.polled.as_mut()?.changed(self.unit));
         let cause = cause.or_else(|| self.present()).filter(|_| may_fire);
+        if let Some(polled) = self
+            .polled
+            .as_mut()
+            .filter(|_| cause.is_some() || !may_fire)
+        {
+            *polled = Polled::new(self.unit);
+        }
         self.cause = cause.or(self.cause);
         cause.is_some()
     }
+}
+
+impl Polled {
+    fn new(unit: &PathWatch) -> Self {
+        let known: Vec<_> = unit.paths.iter().map(|it| look(&it.1)).collect();
+        Self {
+            latest: known.clone(),
+            known,
+            due: now() + POLL,
+        }
+    }
+
+    /// A path that has changed and has then stayed the same, so that its writer is likely done.
+    fn changed<'a>(&mut self, unit: &'a PathWatch) -> Option<&'a Path> {
+        if now() < self.due {
+            return None;
+        }
+        let Self { latest, due, .. } = Self::new(unit);
+        let found = unit.paths.iter().enumerate().find(|(at, (change, _))| {
+            let is_done = match change {
+                PathChange::Modified => true,
+                PathChange::Changed => latest[*at] == self.latest[*at],
+                _ => false,
+            };
+            is_done && latest[*at] != self.known[*at]
+        });
+        (self.latest, self.due) = (latest, due);
+        found.map(|(_, (_, path))| path.as_path())
+    }
+}
+
+fn look(path: &Path) -> Look {
+    let entries = fs::read_dir(path).into_iter().flatten().flatten();
+    let entries = entries.flat_map(|it| it.metadata());
+    // NFS answers from its cache unless the file is opened.
+    let opened = path
+        .is_file()
+        .then(|| File::open(path).and_then(|it| it.metadata()));
+    let own = opened.and_then(Result::ok).or_else(|| path.metadata().ok());
+    let all = own.into_iter().chain(entries.filter(|it| !it.is_dir()));
+    let mut look: Look = all
+        .map(|it| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()))
+        .collect();
+    look.sort_unstable();
+    look
 }
 
 #[cfg(test)]

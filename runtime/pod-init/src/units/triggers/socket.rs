@@ -8,17 +8,26 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use pod_spec::NativePod;
+use pod_spec::native::Container;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{CWD, Mode, mkfifoat};
 use rustix::net::{
     self, AddressFamily, SocketAddrAny, SocketAddrUnix, SocketFlags, SocketType, sockopt,
 };
-use rustix::process::geteuid;
+use rustix::process::{Pid, geteuid};
 use systemd_unit::{Address, Socket, Transport};
+
+use crate::log::say;
+use crate::units::{connection, processes};
+
+/// systemd's default for `MaxConnections=`.
+const MOST_CONNECTIONS: usize = 64;
 
 pub struct Listeners<'a> {
     socket: &'a Socket,
     files: Vec<OwnedFd>,
+    /// With `Accept=`, the processes that serve a connection.
+    instances: Vec<Pid>,
 }
 
 impl<'a> Listeners<'a> {
@@ -39,7 +48,15 @@ impl<'a> Listeners<'a> {
             };
             files.push(file.with_context(|| format!("cannot listen at {address}"))?);
         }
-        Ok(Self { socket, files })
+        for file in files.iter().filter(|_| socket.accept) {
+            rustix::io::ioctl_fionbio(file, true)?;
+        }
+        let instances = Vec::new();
+        Ok(Self {
+            socket,
+            files,
+            instances,
+        })
     }
 
     pub fn name(&self) -> Option<&str> {
@@ -48,6 +65,24 @@ impl<'a> Listeners<'a> {
 
     pub fn files(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
         self.files.iter().map(AsFd::as_fd)
+    }
+
+    /// Starts an instance for the next client of each socket.
+    pub fn accept(&mut self, container: &Container) {
+        self.instances.retain(|&pid| processes::is_child(pid));
+        for file in &self.files {
+            let Ok(client) = net::accept_with(file, SocketFlags::CLOEXEC) else {
+                continue;
+            };
+            if self.instances.len() >= self.socket.max_connections.unwrap_or(MOST_CONNECTIONS) {
+                say(format_args!("{} has too many connections", container.unit));
+                continue;
+            }
+            match connection::spawn(container, client) {
+                Ok(pid) => self.instances.push(pid),
+                Err(error) => say(format_args!("{error:#}")),
+            }
+        }
     }
 
     pub fn has_client(&self) -> bool {

@@ -14,6 +14,8 @@ fn pod(disk: &Disk, level: Level, is_shared: bool, rules: &[&str], settings: &st
     let mut pod: NativePod = serde_json::from_value(json!({
         "hostName": "test",
         "shipped": {},
+        "rotations": {},
+        "hasSetuid": false,
         "level": level,
         "units": {"app.service": {
             "text": format!("[Service]\nUser=app\nExecStart=/bin/app\n{settings}"),

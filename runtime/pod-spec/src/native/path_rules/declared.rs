@@ -6,7 +6,8 @@ use systemd_unit::tmpfiles::{Action, Field, Rule};
 use systemd_unit::{Body, Directory, DirectoryKind, Host, Preserve, Service, Test};
 
 use super::{Origin, Ownership, PathRule, PathRules};
-use crate::native::{Container, Layout, NativePod, Problem};
+use crate::names::{ETC, SYSLOG};
+use crate::native::{Container, Layout, Level, NativePod, Problem};
 
 /// The unit that applies the rules on a machine.
 const TMPFILES: &str = "systemd-tmpfiles-setup.service";
@@ -14,6 +15,10 @@ const TMPFILES: &str = "systemd-tmpfiles-setup.service";
 impl PathRules {
     pub(super) fn declare(&mut self, pod: &NativePod, layout: &Layout) {
         let mut asked = Vec::new();
+        // On a machine, root may write anywhere in /etc.
+        if pod.level == Level::Baseline && layout.containers.iter().any(|it| it.uid == 0) {
+            self.scratch.insert("/etc".into());
+        }
         for container in &layout.containers {
             let home = home(pod, container);
             asked.extend(home.map(|path_rule| (container.unit.as_str(), "User".into(), path_rule)));
@@ -48,9 +53,10 @@ impl PathRules {
                 self.refuse(unit, &setting, &reason);
             }
         }
-        // A volume in /etc hides the files of the image, which has each of them in /etc/static too.
+        // A volume in /etc hides the files of the image, which has a second copy of them.
         for path in self.scratch.iter().filter(|it| it.starts_with("/etc")) {
-            let source = Path::new("/etc/static").join(path.file_name().unwrap_or_default());
+            let source = Path::new(ETC).components().chain(path.components().skip(2));
+            let source = source.collect();
             let action = Action::Copy {
                 source,
                 merge: true,
@@ -117,9 +123,14 @@ fn standard(layout: &Layout) -> Vec<PathRule> {
     let mut path_rules = vec![
         PathRule::link("/var/run", "../run", Origin::Declared),
         PathRule::link("/var/lock", "../run/lock", Origin::Declared),
+        PathRule::link("/run/systemd/journal/socket", SYSLOG, Origin::Declared),
+        PathRule::link("/run/systemd/journal/dev-log", SYSLOG, Origin::Declared),
         directory("/run/lock", 0o1777),
         directory("/var/empty", 0o555),
     ];
+    if layout.containers.iter().any(|it| it.uid == 0) {
+        path_rules.push(directory("/root", 0o700));
+    }
     let mut units = layout.units.values();
     if units.any(|unit| matches!(&unit.body, Body::Timer(timer) if timer.persistent)) {
         let access = Ownership::new(0, 0, 0o777);
@@ -277,7 +288,7 @@ fn is_public(layout: &Layout, path: &Path) -> bool {
 }
 
 /// The path behind the links that systemd makes for a `DynamicUser=`.
-pub(super) fn real_path(layout: &Layout, path: &Path) -> PathBuf {
+pub fn real_path(layout: &Layout, path: &Path) -> PathBuf {
     let Some(directory) = private_directory(layout, path) else {
         return path.components().collect();
     };

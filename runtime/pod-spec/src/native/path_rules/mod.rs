@@ -4,6 +4,7 @@
 //! its rules, and systemd makes each unit's directories. At the level "baseline" root does the same
 //! here, in an init container. At "restricted" there is no root, so each user makes its own.
 
+mod binds;
 mod declared;
 mod makers;
 mod secrets;
@@ -14,16 +15,19 @@ use std::path::{Path, PathBuf};
 use systemd_unit::Directory;
 use systemd_unit::tmpfiles::Action;
 
+pub use binds::BoundPath;
+pub use declared::real_path;
 pub(super) use declared::shared_directory;
 pub use secrets::SecretCopy;
 
 use super::{Layout, Level, NativePod, Problem};
-use crate::names::{MARKS, STATE};
+use crate::names::{MARKS, SCRATCH, STATE};
 
 /// Every native pod can write to these.
 const ALWAYS_WRITABLE: [&str; 4] = ["/run", "/tmp", "/var", "/dev/shm"];
 /// A mount at one of these would hide the image or the kernel's files.
-const NEVER_WRITABLE: &str = "bin dev lib lib64 nix pod-roles proc sbin sys usr";
+const NEVER_WRITABLE: &str =
+    "bin dev lib lib64 nix pod-etc pod-roles pod-wrappers proc sbin sys usr";
 
 #[derive(Clone, Debug, Default)]
 pub struct PathRules {
@@ -32,6 +36,7 @@ pub struct PathRules {
     /// The directories beside `/run`, `/tmp` and `/var` that need a scratch volume.
     pub scratch: BTreeSet<PathBuf>,
     pub secrets: Vec<SecretCopy>,
+    pub binds: Vec<BoundPath>,
     pub problems: Vec<Problem>,
 }
 
@@ -149,8 +154,10 @@ impl PathRules {
         path_rules.declare(pod, layout);
         path_rules.add_secrets(pod, layout);
         path_rules.add_volumes(pod, layout);
+        path_rules.add_binds(pod, layout);
         path_rules.make_early_if_needed(pod);
         path_rules.add_parents(pod);
+        path_rules.add_common_directories(pod);
         path_rules
             .list
             .sort_by_key(|it| (it.phase(), it.path.clone()));
@@ -180,11 +187,38 @@ impl PathRules {
     /// The directories that must be right before a container can mount the pod's volumes in them.
     pub fn before_mounts<'a>(&'a self, pod: &'a NativePod) -> impl Iterator<Item = &'a PathRule> {
         self.list.iter().filter(|rule| {
-            let mut volumes = pod.files.volumes.iter();
+            let volumes = pod.files.volumes.iter().map(|it| &it.path);
+            // The runtime would make the directories above a target, and give them to root.
+            let targets = self.binds.iter().filter_map(|it| it.target.parent());
+            let sources = self.binds.iter().map(|it| &it.source);
+            let mounted = volumes.chain(&self.scratch).chain(sources);
+            let mut mounted = mounted.map(PathBuf::as_path).chain(targets);
             rule.is_directory()
                 && !self.is_mount_point(pod, &rule.path)
-                && volumes.any(|volume| volume.path.starts_with(&rule.path))
+                && mounted.any(|it| it.starts_with(&rule.path))
         })
+    }
+
+    /// The directory of a scratch volume that the units get, in a pod without root. Only root could
+    /// give the top of the volume its owner and its mode.
+    pub const SCRATCH_TOP: &str = "top";
+
+    /// Where a container without root that prepares the pod mounts the scratch volume of a directory.
+    pub fn whole_scratch(directory: &Path) -> PathBuf {
+        format!("{SCRATCH}/of{}", directory.display()).into()
+    }
+
+    /// Where a container that prepares the pod finds a path.
+    pub fn for_preparer(&self, pod: &NativePod, path: &Path) -> PathBuf {
+        let is_on_scratch = pod.level == Level::Restricted && pod.files.volume_at(path).is_none();
+        match self.scratch.iter().find(|it| path.starts_with(it)) {
+            Some(top) if is_on_scratch => {
+                let rest = path.components().skip(top.components().count());
+                let top = Self::whole_scratch(top).join(Self::SCRATCH_TOP);
+                top.components().chain(rest).collect()
+            }
+            _ => pod.files.on_claim(path),
+        }
     }
 
     /// Whether the kubelet made this directory. Without root, nobody can own it.
@@ -192,7 +226,7 @@ impl PathRules {
         match pod.files.volumes.iter().find(|it| it.path == path) {
             Some(volume) => volume.sub_path.is_none(),
             None => {
-                self.scratch.contains(path)
+                pod.level == Level::Baseline && self.scratch.contains(path)
                     || ALWAYS_WRITABLE.iter().any(|it| path == Path::new(it))
                     || path == Path::new("/var/tmp")
                     || pod.files.state && path == Path::new(STATE)
@@ -209,7 +243,7 @@ impl PathRules {
     /// Adds a path rule, and the scratch volume that it needs. The error says why it can have none.
     fn add(&mut self, pod: &NativePod, rule: PathRule) -> Result<(), String> {
         if rule.action.makes() && !self.is_writable(pod, &rule.path) {
-            self.scratch.insert(scratch_volume(&rule)?);
+            self.scratch.insert(scratch_volume(&rule, pod.level)?);
         }
         let mut list = self.list.iter_mut();
         match list.find(|it| it.path == rule.path && it.action.makes() && rule.action.makes()) {
@@ -276,11 +310,36 @@ impl PathRules {
             self.list.push(PathRule::directory(path, origin, access));
         }
     }
+
+    /// The directories that every machine has, and the tops of the scratch volumes. The kubelet
+    /// opens those to all, which a program such as sshd takes for a danger.
+    fn add_common_directories(&mut self, pod: &NativePod) {
+        let common = ["/var/cache", "/var/db", "/var/log", "/var/spool"].map(PathBuf::from);
+        let var = (pod.level == Level::Baseline).then(|| "/var".into());
+        let tops = self.scratch.iter().cloned().chain(var);
+        let tops: Vec<_> = tops.map(|it| (it, true)).collect();
+        for (path, is_top) in common.map(|it| (it, false)).into_iter().chain(tops) {
+            let access = Ownership::new(0, 0, 0o755);
+            let is_link = |it: &PathRule| matches!(it.action, Action::Link { .. });
+            let mut list = self.list.iter_mut();
+            match list.find(|it| it.path == path && (it.is_directory() || is_link(it))) {
+                Some(rule) if is_top => rule.existing = rule.existing.or(rule.new),
+                Some(_) => {}
+                None => {
+                    let mut rule = PathRule::directory(path, Origin::Parent, access);
+                    rule.existing = if is_top { access } else { rule.existing };
+                    self.list.push(rule);
+                }
+            }
+        }
+    }
 }
 
 /// Where to mount a scratch volume for a path that lies in the read-only root.
-fn scratch_volume(rule: &PathRule) -> Result<PathBuf, String> {
-    let depth = if rule.path.starts_with("/etc") { 3 } else { 2 };
+/// Only root can fill a volume with the whole of `/etc`.
+fn scratch_volume(rule: &PathRule, level: Level) -> Result<PathBuf, String> {
+    let is_part = rule.path.starts_with("/etc") && level == Level::Restricted;
+    let depth = if is_part { 3 } else { 2 };
     let volume: PathBuf = rule.path.components().take(depth).collect();
     let is_taken = |name| volume == Path::new("/").join(name);
     if volume.components().count() < depth

@@ -12,7 +12,7 @@ fn sees_a_file_whose_directories_come_while_it_sets_its_watches() {
         let flag = directory.join("flag");
         let mut unit = PathWatch::default();
         unit.paths.push((PathChange::Exists, flag.clone()));
-        let mut watcher = Watcher::new(&unit).unwrap();
+        let mut watcher = Watcher::new(&unit, false).unwrap();
         let wait = |watcher: &Watcher, tv_nsec| {
             let file = watcher.file();
             let time = Timespec { tv_sec: 0, tv_nsec };

@@ -1,7 +1,10 @@
 //! The lines of `tmpfiles.d(5)`, as a boot applies them.
 
+mod cleaning;
+
 use std::path::{Component, Path, PathBuf};
 
+pub use self::cleaning::{Age, Cleaning, Spares};
 use crate::syntax::{raw_words, unescape, unquote};
 use crate::value::{absolute_path, mode};
 use crate::{Host, Name, Parsed};
@@ -18,6 +21,8 @@ pub struct Rule {
     pub group: Option<Field<String>>,
     /// The modifier `-`.
     pub may_fail: bool,
+    /// The modifier `!`.
+    pub is_for_boot: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -69,13 +74,14 @@ impl Rule {
         let mut characters = kind.chars();
         let (letter, modifiers) = (characters.next().unwrap_or_default(), characters.as_str());
         // `x` and `X` spare files from cleaning by age. `h` and `H` are hints to a file system.
-        if "xXhH".contains(letter) {
+        // `^` takes the content from a credential of the machine, and a pod has none.
+        if "xXhH".contains(letter) || modifiers.contains('^') {
             return Ok(None);
         }
         if let Some(modifier) = modifiers.chars().find(|it| !"+!-=$?".contains(*it)) {
             return Err(format!("the modifier {modifier} is not supported"));
         }
-        let expand = |text: &str| host.expand(Name::new("systemd-tmpfiles-setup.service"), text);
+        let expand = |text: &str| expand(host, text);
         let column = |at: usize| {
             let word = words.get(at).map(|word| unquote(word));
             word.filter(|word| !["", "-"].contains(&word.as_str()))
@@ -143,8 +149,13 @@ impl Rule {
             user: column(3).map(field),
             group: column(4).map(field),
             may_fail: modifiers.contains('-'),
+            is_for_boot: modifiers.contains('!'),
         }))
     }
+}
+
+fn expand(host: Host, text: &str) -> Parsed<String> {
+    host.expand(Name::new("systemd-tmpfiles-setup.service"), text)
 }
 
 fn normal(path: &Path) -> Parsed<PathBuf> {

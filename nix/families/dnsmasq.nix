@@ -1,0 +1,3 @@
+import ./family.nix "dnsmasq" (_: {
+  dnsmasq.runsWithoutBus = true;
+})

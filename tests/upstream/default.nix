@@ -1,0 +1,48 @@
+# The file of `nix/vm-test/nixos-test.nix` for one test, with nixpkgs as it is.
+{
+  # An attribute path of `nixosTests`, `survey:` and a machine of the surveys, or `own:` and a test of `own/`.
+  name,
+  namespace,
+  # The store paths of our two programs, and a text that changes with the stand-ins.
+  pod-roles,
+  pod-init,
+  version,
+}:
+let
+  pkgs = import <nixpkgs> {
+    config.allowUnfree = true;
+    overlays = [ ];
+  };
+  inherit (pkgs) lib;
+  parts = lib.splitString ":" name;
+  test =
+    {
+      own = ./own + "/${lib.last parts}.nix";
+      survey = {
+        name = baseNameOf (lib.last parts);
+        node.pkgsReadOnly = false;
+        nodes.machine = import ../data/machines/server-of.nix (lib.last parts);
+        testScript = builtins.readFile ./set_up_steps.py;
+      };
+    }
+    .${lib.head parts} or (lib.getAttrFromPath (lib.splitString "." name) pkgs.nixosTests);
+  ours = mainProgram: path: {
+    type = "derivation";
+    name = mainProgram;
+    outPath = builtins.storePath path;
+    meta = { inherit mainProgram; };
+  };
+in
+import ../../nix/vm-test/nixos-test.nix {
+  inherit pkgs test;
+  module = {
+    fediversity.k8s = {
+      inherit namespace;
+      package = ours "pod-roles" pod-roles;
+      initPackage = ours "pod-init" pod-init;
+    };
+    environment.systemPackages = [ (pkgs.writeTextDir "share/stand-ins" version) ];
+    # Debian's programs cannot read the locales of nixpkgs.
+    i18n.defaultLocale = lib.mkDefault "C.UTF-8";
+  };
+}

@@ -1,0 +1,10 @@
+"""The test script for a machine of the surveys: each step before a daemon runs to its end."""
+
+import re
+
+machine = globals()["machine"]
+machine.wait_until_succeeds("systemctl list-jobs | grep 'No jobs'", timeout=60)
+log = machine.succeed("journalctl")
+assert "pod-init: test-console.service has started" in log
+failures = re.findall(r"pod-init: (.* (?:cannot|has failed).*)", log)
+assert not failures, failures
