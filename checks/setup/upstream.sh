@@ -17,19 +17,28 @@ fi
 mkdir -p "$root/lists"
 mapfile -t packages < <(tail -n +2 "$table" | cut -f2 | tr ' ' '\n' | grep -v = | sort -u |
   grep -vxFf <(ls "$root/lists"))
-((${#packages[@]})) || exit 0
+if ((${#packages[@]})); then
+  # shellcheck source=checks/setup/private-apt.sh
+  source "$(dirname "$0")/private-apt.sh"
+  apt trixie install --yes --download-only --no-install-recommends "${packages[@]}"
+  # Only PostgreSQL's compiler of queries needs these, and they are large.
+  rm -f "$scratch"/trixie/archives/lib{llvm,z3}*.deb
+  for package in "$scratch"/trixie/archives/*.deb; do
+    list=$root/lists/$(dpkg-deb --field "$package" Package)
+    [[ ! -e $list ]] || continue
+    dpkg-deb --vextract "$package" "$root" >"$scratch/list"
+    mv "$scratch/list" "$list"
+  done
+fi
 
-# shellcheck source=checks/setup/private-apt.sh
-source "$(dirname "$0")/private-apt.sh"
-apt trixie install --yes --download-only --no-install-recommends "${packages[@]}"
-# Only PostgreSQL's compiler of queries needs these, and they are large.
-rm -f "$scratch"/trixie/archives/lib{llvm,z3}*.deb
-for package in "$scratch"/trixie/archives/*.deb; do
-  list=$root/lists/$(dpkg-deb --field "$package" Package)
-  [[ ! -e $list ]] || continue
-  dpkg-deb --vextract "$package" "$root" >"$scratch/list"
-  mv "$scratch/list" "$list"
-done
 # Only /usr is mounted for the programs, so it also holds what the packages have in /etc.
 mkdir -p "$root/usr/debian"
 cp -aT "$root/etc" "$root/usr/debian/etc"
+find "$root/usr" -lname '/etc/*' -printf '/usr/debian%l\0%p\0' | xargs -0rn2 ln -sfT
+cat "$root"/usr/share/ca-certificates/mozilla/*.crt >"$root/usr/debian/ca-bundle.crt"
+# nixpkgs compiles nginx to keep its temporary files in /tmp.
+LC_ALL=C sed -i 's|/var/lib/nginx/|/tmp/nginx_tmp_|g' "$root/usr/sbin/nginx"
+# A script of Debian would choose these.
+for library in blas/libblas.so.3 lapack/liblapack.so.3; do
+  ln -sf "$library" "$root/usr/lib/x86_64-linux-gnu"
+done

@@ -38,7 +38,11 @@ in
   environment.etc = {
     hostname.enable = mkForce false;
     hosts.enable = mkForce false;
-    "resolv.conf".enable = mkForce false;
+    "resolv.conf" = {
+      enable = mkForce false;
+      # AppArmor's module reads the source of an entry that is turned off too.
+      source = lib.mkOverride 1400 "/dev/null";
+    };
 
     # The cluster keeps the log. The journal is a buffer, in memory that counts against the pod.
     "systemd/journald.conf.d/pod.conf".text = mkDefault ''

@@ -12,15 +12,17 @@ let
   inherit (podRolesModel) names text;
   keys = map (key: text.plain key.path) openssh.hostKeys;
 
+  usesPam = lib.defaultTo false openssh.settings.UsePAM;
+
   facts = {
     hostKeys = keys;
-    checksPasswords = !openssh.settings.UsePAM;
+    checksPasswords = !usesPam;
     startsShells = true;
     writes = podRolesModel.accounts.homes;
     # A PAM service that is turned off would admit nobody, not even with a key.
     inNativePod = unit: {
       text =
-        if openssh.settings.UsePAM && !config.security.pam.services.sshd.enable then
+        if usesPam && !config.security.pam.services.sshd.enable then
           lib.replaceStrings [ "/bin/sshd " ] [ "/bin/sshd -o UsePAM=no " ] unit
         else
           unit;

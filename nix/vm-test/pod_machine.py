@@ -1,8 +1,10 @@
 """Runs the script of a NixOS test against pods, through nixpkgs' own test driver."""
 
 import base64
+import io
 import json
 import re
+import tarfile
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -72,8 +74,8 @@ class PodMachine(BaseMachine):  # type: ignore[misc]
 
     def find_pod(self) -> bool:
         status, names = self.host(
-            f"{self.kubectl} get pods --selector {self.selector} --output name"
-            " --field-selector status.phase=Running"
+            f"{self.kubectl} wait pods --selector {self.selector} --output name"
+            " --for 'jsonpath={.status.phase}=Running' --timeout 1m 2>/dev/null"
         )
         for name in names.split() if status == 0 else []:
             ask = f"{self.in_console(name)} /bin/systemctl is-active {CONSOLE} 2>&1"
@@ -130,9 +132,20 @@ class PodMachine(BaseMachine):  # type: ignore[misc]
             )
 
     def copy_from_host(self, source: str, target: str) -> None:
-        """The script names the source, so the image has it."""
+        if not source.startswith("/nix/store/"):
+            self.copy_from_host_via_shell(source, target)
+            return
+        # The script names the source, so the image has it.
         self.succeed(f"mkdir -p {quote(str(Path(target).parent))}")
         self.succeed(f"cp -r {quote(source)} {quote(target)}")
+
+    def copy_from_machine(self, source: str, target_dir: str = "") -> None:
+        path = Path(source)
+        archive = self.succeed(
+            f"tar -C {quote(str(path.parent))} -c {quote(path.name)} | base64"
+        )
+        with tarfile.open(fileobj=io.BytesIO(base64.b64decode(archive))) as files:
+            files.extractall(self.out_dir / target_dir, filter="data")
 
     def _execute(
         self,
@@ -143,11 +156,10 @@ class PodMachine(BaseMachine):  # type: ignore[misc]
     ) -> tuple[int, str]:
         self.start()
         if "journalctl" in command:
-            write = quote(
-                f"exec >/run/{CONSOLE}/journal; while IFS= read -r l; do printf '%s\\n' \"$l\"; done"
-            )
+            # kubectl ends when the output closes, so the shell must stay.
+            write = f"/bin/pod-init exec {CONSOLE} bash -c 'cat >/run/{CONSOLE}/journal; true'"
             self.on_host(
-                f"{self.logs} | {self.in_console(self.pod, '--stdin')} /bin/sh -c {write}"
+                f"{self.logs} | {self.in_console(self.pod, '--stdin')} {write}"
             )
         limit = f"timeout {timeout} " if timeout else ""
         # Errors go to the console's log, so that a process in the background does not hold the call.
@@ -176,14 +188,14 @@ def driver_of(test: Path, host: Host, logger: Any) -> Any:
         enable_ssh_backdoor=False,
         test_script=script,
     )
-    driver = Driver(configuration, directory, logger)
+    driver = Driver(configuration, Path.cwd(), logger)
     driver.machines_qemu = [
         PodMachine(
             host,
             spec,
             name=name,
             logger=logger,
-            out_dir=directory,
+            out_dir=driver.out_dir,
             tmp_dir=directory,
             callbacks=[driver.check_polling_conditions],
             keep_machine_state=False,

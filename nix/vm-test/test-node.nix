@@ -32,7 +32,15 @@ in
       fediversity.k8s = {
         runtime = lib.mkForce "native";
         podSecurity = lib.mkForce "baseline";
+        # A script makes its own files anywhere.
+        pods.main.patch.spec.template.spec.containers = [
+          {
+            name = "test-console";
+            securityContext.readOnlyRootFilesystem = false;
+          }
+        ];
       };
+      system.switch.enable = lib.mkForce false;
       networking = {
         hostName = lib.mkOverride 900 (
           lib.toLower (lib.replaceStrings [ "_" ] [ "-" ] config.virtualisation.test.nodeName)

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::support::common::{Run, assert_has, nix_eval};
 
-/// The files that the image has as text. It is built only if the node turns its PAM services off.
+/// The files that the image has as text. The node turns its PAM services off.
 static FILES: LazyLock<Value> = LazyLock::new(|| {
     let expression = "let
         node = import ./nix/eval-node.nix { module = { lib, ... }: {
@@ -35,7 +35,9 @@ fn in_pod(script: &str) -> Run {
     }
     let shadow = "auth required pam_unix.so nullok nodelay\naccount required pam_unix.so\n";
     fs::write(root.path().join("etc/pam.d/shadow"), shadow).unwrap();
-    let script = format!("mount --bind etc /etc && cd / || exit 99\n{script}");
+    let shell = "mount -t tmpfs tmpfs /run && mkdir -p /run/current-system/sw/bin \
+        && ln -s /bin/bash /run/current-system/sw/bin";
+    let script = format!("{shell} && mount --bind etc /etc && cd / || exit 99\n{script}");
     let mut unshare = Command::new("unshare");
     unshare.args(["--mount", "--net", "sh", "-c", &script]);
     Run::of(unshare.current_dir(&root).env("PATH", "/usr/bin:/usr/sbin"))

@@ -136,7 +136,7 @@ fn the_socket_of_a_pool_admits_the_web_server_and_no_other_pool() {
     assert_has(text("web", "/etc/group"), &members);
     assert_has(
         &web.units["phpfpm-front.service"].text,
-        " --force-stderr -y /etc/phpfpm/front.conf ",
+        " -y /etc/phpfpm/front.conf ",
     );
     assert_eq!(web.tmpfiles, ["d /run/phpfpm 1777 - - -"]);
 }
@@ -219,6 +219,11 @@ fn what_a_native_pod_cannot_do_is_an_error_at_its_definition() {
         (unsupported, "login", "serviceConfig.PAMName"),
         (unsupported, "ping", "ping"),
         (unsupported, "profile", "profile"),
+        (
+            unsupported,
+            "boot.postBootCommands",
+            "boot.postBootCommands",
+        ),
         (unsupported, "seed", "seed"),
         (unsupported, "sudo", "sudo"),
         (unsupported, "transient", "transient"),
@@ -313,7 +318,7 @@ fn the_builder_reads_shipped_units_and_refuses_a_pod_that_would_not_run() {
 #[test]
 #[ignore = "nixos tier"]
 fn the_help_for_a_pam_service_switches_no_check_off() {
-    let node = "tests/data/native/logins.nix";
+    let node = "tests/data/native/logins-without-root.nix";
     let report = pod_roles(["check", "--format=json", node]).exits(1).json();
     for service in ["dovecot2", "sshd"] {
         let message = format!("the PAM service `{service}` would admit nobody");

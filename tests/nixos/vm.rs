@@ -15,6 +15,7 @@ fn every_vm_test_instantiates() {
         "one-machine",
         "example-web-worker",
         "native-split",
+        "nixos-test",
     ] {
         let path = paths[name].as_str().unwrap_or_default();
         assert!(path.ends_with(&format!("-{name}.drv")), "{paths}");

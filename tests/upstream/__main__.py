@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 from pathlib import Path
 
-from upstream.stand_ins import DEBIAN, HERE
+from upstream.stand_ins import DEBIAN, HERE, VERSION
 
 ROOT = HERE.parents[1]
 LOGS = ROOT / "target/upstream"
@@ -27,8 +28,10 @@ MOUNTS = {
 
 def prepare() -> None:
     """Gives this process a store of its own at /nix, and each build and container Debian's programs."""
-    store = DEBIAN.with_name("upstream-store")
-    store.mkdir(exist_ok=True)
+    store = DEBIAN.with_name("upstream-store") / VERSION
+    if not store.exists():
+        shutil.rmtree(store.parent, ignore_errors=True)
+        store.mkdir(parents=True)
     Path("/nix").mkdir(exist_ok=True)
     os.unshare(os.CLONE_NEWNS)
     subprocess.run(["mount", "--make-rslave", "/"], check=True)
@@ -49,7 +52,7 @@ def prepare() -> None:
     )
     (state / "mounts.json").write_text("\n".join(map(json.dumps, mounts)))
     volumes = ""
-    for number in range(100, 400):
+    for number in range(100, 200):
         Path(f"/var/lib/volumes/{number}").mkdir(exist_ok=True)
         volumes += (state / "volume.yaml").read_text().replace("@number@", str(number))
     subprocess.run(

@@ -3,10 +3,9 @@
   # An attribute path of `nixosTests`, `survey:` and a machine of the surveys, or `own:` and a test of `own/`.
   name,
   namespace,
-  # The store paths of our two programs, and a text that changes with the stand-ins.
+  # The store paths of our two programs.
   pod-roles,
   pod-init,
-  version,
 }:
 let
   pkgs = import <nixpkgs> {
@@ -35,14 +34,18 @@ let
 in
 import ../../nix/vm-test/nixos-test.nix {
   inherit pkgs test;
-  module = {
+  module = { config, ... }: {
     fediversity.k8s = {
       inherit namespace;
       package = ours "pod-roles" pod-roles;
       initPackage = ours "pod-init" pod-init;
     };
-    environment.systemPackages = [ (pkgs.writeTextDir "share/stand-ins" version) ];
     # Debian's programs cannot read the locales of nixpkgs.
     i18n.defaultLocale = lib.mkDefault "C.UTF-8";
+    # Debian's sshd confines itself here.
+    systemd.tmpfiles.rules = lib.optional config.services.openssh.enable "d /run/sshd";
+    # These would only be stubs, and take time to evaluate.
+    documentation.enable = lib.mkDefault false;
+    environment.defaultPackages = [ ];
   };
 }

@@ -1,12 +1,13 @@
 """Runs one test. The last line that it prints is the outcome."""
 
-import hashlib
 import os
 import re
 import subprocess
 import sys
+import tempfile
 import time
 import traceback
+import uuid
 from pathlib import Path
 
 from pod_machine import driver_of
@@ -33,7 +34,6 @@ def build(name: str, namespace: str) -> Path:
     strings = {
         "name": name,
         "namespace": namespace,
-        "version": stand_ins.VERSION,
         "pod-roles": os.environ["POD_ROLES"],
         "pod-init": os.environ["POD_INIT"],
     }
@@ -60,7 +60,7 @@ def replace_pods(driver) -> bool:
 
 
 def run(name: str, repeats: bool) -> str:
-    namespace = "t-" + hashlib.sha256(name.encode()).hexdigest()[:12]
+    namespace = "t-" + uuid.uuid4().hex[:12]
     started = time.monotonic()
     try:
         test = build(name, namespace)
@@ -73,9 +73,13 @@ def run(name: str, repeats: bool) -> str:
     host(
         f"kubectl create namespace {namespace} && kubectl label namespace {namespace} {level}"
     )
+    os.chdir(tempfile.mkdtemp(dir=os.environ["CLUSTER_STATE"]))
     driver = driver_of(test, host, TerminalLogger())
     try:
         driver.test_script()
+        logs = (it.get_console_log() for it in driver.machines if it.is_up())
+        if not name.startswith("survey:") and "a stub is the daemon" in "".join(logs):
+            return "no program to be had"
         if not name.startswith(("survey:", "own:")) and replace_pods(driver):
             print("the pods were replaced", flush=True)
             if repeats:
@@ -90,8 +94,11 @@ def run(name: str, repeats: bool) -> str:
             print(machine.get_console_log()[-200_000:])
         return "fails"
     finally:
+        # containerd gets slower with each image that it holds.
         host(
-            f"kubectl -n {namespace} delete deployments,pods --all --grace-period 1 --wait=false"
+            f"images=$(kubectl -n {namespace} get deployments -o jsonpath={{..containers[0].image}})\n"
+            f"kubectl -n {namespace} delete deployments,pods --all --grace-period 1 --wait=false\n"
+            "for it in $images; do ctr images rm $it localhost/${it##*:}:latest; done"
         )
 
 

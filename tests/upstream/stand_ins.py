@@ -12,7 +12,6 @@ import re
 import shutil
 import subprocess
 from collections import defaultdict
-from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -20,13 +19,14 @@ from upstream.derivation import Derivation, read
 
 HERE = Path(__file__).parent
 DEBIAN = Path(os.environ["POD_ROLES_TOOLS"]) / "debian-upstream"
-#: Holds, for each stand-in, the `VERSION` that made it.
+#: Has a file for each stand-in.
 MADE = Path("/nix/stand-ins")
 STUB = (HERE / "stub.sh").read_text()
+#: What a package has in nixpkgs, and not in Debian.
+OWN_FILES = sorted(it for it in (HERE / "files").rglob("*") if it.is_file())
+#: A store is of use only as long as this stays the same.
 VERSION = hashlib.sha256(
-    b"".join(
-        (HERE / it).read_bytes() for it in ("packages.tsv", "stand_ins.py", "stub.sh")
-    )
+    b"".join((HERE / it).read_bytes() for it in ("packages.tsv", "stub.sh", *OWN_FILES))
 ).hexdigest()
 ROWS = [it.split("\t") for it in (HERE / "packages.tsv").read_text().splitlines()[1:]]
 PACKAGES = {name: words.split() for name, words in ROWS}
@@ -50,14 +50,16 @@ def is_package(drv: Derivation) -> bool:
     is_text = (
         stdenv.endswith("-stdenv-linux-no-cc")
         or stdenv.endswith("-stdenv-linux")
-        and not drv.pname
+        and "pname" not in drv.attributes
     )
     sources = str([drv.attributes.get(it) for it in ("src", "srcs")])
     return (
         drv.is_download
         or drv.pname in PACKAGES
         or not is_text
-        or drv.pname == "gcc-wrapper"
+        or drv.name.startswith(
+            ("gcc-wrapper-", "expand-response-", "update-autotools-")
+        )
         or any(
             output in sources and is_package(read(path))
             for path in drv.inputs
@@ -110,23 +112,33 @@ def add_stub(path: Path, is_program: bool, is_file: bool) -> None:
 
 def provide(drv: Derivation, output: str, named: set[str]) -> None:
     """`named` are the files that other derivations name in the output."""
-    root, words = Path(output), not drv.is_download and PACKAGES.get(drv.pname)
+    root = Path(output)
+    has_programs = not drv.is_download and not re.search(
+        r"-(man|doc|info|devdoc)$", output
+    )
+    words = PACKAGES.get(drv.pname, []) if has_programs else []
     mark = MADE / root.name
-    if not mark.exists() or mark.read_text() != VERSION:
+    if not (mark.exists() and root.exists()):
         shutil.rmtree(root) if root.is_dir() else root.unlink(missing_ok=True)
         if named or drv.pname and not drv.is_download or "src" in drv.attributes:
             (root / "bin").mkdir(parents=True)
             (root / "sbin").symlink_to("bin")
         else:
             root.touch()
-        for file, target in links_of(words or []).items():
+        for file, target in links_of(words).items():
             (root / file).parent.mkdir(parents=True, exist_ok=True)
             if (root / file).is_dir() and not (root / file).is_symlink():
                 shutil.rmtree(root / file)
             (root / file).unlink(missing_ok=True)
             (root / file).symlink_to(target)
-        mark.write_text(VERSION)
-    main = drv.attributes.get("NIX_MAIN_PROGRAM")
+        for file in OWN_FILES:
+            package, *parts = file.relative_to(HERE / "files").parts
+            if has_programs and package == (drv.pname or drv.name):
+                root.joinpath(*parts).parent.mkdir(parents=True, exist_ok=True)
+                root.joinpath(*parts).unlink(missing_ok=True)
+                shutil.copy(file, root.joinpath(*parts))
+        mark.touch()
+    main = has_programs and drv.attributes.get("NIX_MAIN_PROGRAM")
     # The longest first, so that a path with something below it becomes a directory.
     for file in sorted(named | {f"/bin/{main}"} if main else named, reverse=True):
         file = re.sub(r"^/sbin/", "/bin/", file)
@@ -139,10 +151,6 @@ def inputs_of(drv: Derivation) -> list[str]:
     return [
         read(path).outputs[it] for path, names in drv.inputs.items() for it in names
     ]
-
-
-def is_there(paths: Iterable[str]) -> bool:
-    return all(map(os.path.lexists, paths))
 
 
 def plan(top: Derivation, failed: set[Derivation]) -> list[Derivation]:
@@ -183,12 +191,10 @@ def build(path: str) -> Path:
         run = subprocess.run(command, capture_output=True, text=True, check=False)
         if run.returncode == 0:
             return Path(run.stdout.strip())
-        new = {
-            it
-            for it in built
-            if not is_there(it.outputs.values()) and is_there(inputs_of(it))
-        }
-        noise = r"(?m)^(building '| +/nix/store/| +Output paths:|error: Cannot build .*\n +Reason: \d+ dep).*\n"
+        failure = r"builder for '(\S+)' failed|Cannot build '(\S+)'[.]\s+Reason: builder failed"
+        paths = {"".join(it) for it in re.findall(failure, run.stderr)}
+        new = {it for it in built if it.path in paths}
+        noise = r"(?m)^(building '|pkgs.buildEnv warning| +/nix/store/| +Output paths:|error: Cannot build .*\n +Reason: \d+ dep).*\n"
         errors = re.sub(noise, "", run.stderr)
         if not new or any(map(is_ours, new)):
             raise BuildFailure(errors)

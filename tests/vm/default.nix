@@ -18,6 +18,13 @@ lib.mapAttrs (
 // {
   one-machine = import ./one-machine.nix { inherit pkgs; };
 
+  # A test of nixpkgs, unchanged.
+  nixos-test = import ../../nix/vm-test.nix {
+    inherit pkgs;
+    name = "nixos-test";
+    test = pkgs.nixosTests.lighttpd;
+  };
+
   native-split = import ../../nix/vm-test.nix {
     inherit pkgs;
     name = "native-split";

@@ -55,6 +55,27 @@ let
     }
   );
 
+  bootCommands =
+    map
+      (
+        { file, ... }:
+        {
+          subject = "boot.postBootCommands";
+          message = "the commands of `boot.postBootCommands` would not run, since a native pod boots no system";
+          remedy = "move their work into a unit or into `systemd.tmpfiles.rules`";
+          option = [
+            "boot"
+            "postBootCommands"
+          ];
+          readers = readersOfModule file;
+        }
+      )
+      (
+        lib.filter (it: isOwn it.file && !origins.isNixos it.file && lib.trim it.value != "") (
+          origins.definitionsOf options.boot.postBootCommands
+        )
+      );
+
   shippedRules = lib.concatMap (
     { file, value }:
     map (package: rec {
@@ -85,7 +106,7 @@ let
     }) (lib.filter bringsFiles mounts.all)
   );
 
-  problems = activationScripts ++ shippedRules ++ missingMounts;
+  problems = activationScripts ++ bootCommands ++ shippedRules ++ missingMounts;
 in
 pod: volumes:
 lib.filter (

@@ -40,13 +40,15 @@ let
   # Only the built profile tells which package has a file. The result depends on those packages alone.
   partsOfProfile =
     paths:
-    pkgs.runCommandLocal "system-path-parts" { parts = map (lib.removePrefix profile) paths; } ''
-      mkdir $out
-      for part in $parts; do
-        mkdir -p "$(dirname "$out/sw$part")"
-        [[ ! -e ${config.system.path}$part ]] || ln -s "$(realpath "${config.system.path}$part")" "$out/sw$part"
-      done
-    '';
+    pkgs.runCommandLocal "system-path-parts"
+      { parts = map (lib.removePrefix "/run/current-system") paths; }
+      ''
+        for part in $parts; do
+          file=${config.system.path}''${part#/sw}
+          mkdir -p "$(dirname "$out$part")"
+          [[ ! -e $file ]] || ln -s "$(realpath "$file")" "$out$part"
+        done
+      '';
 
   filesOnBus = lib.catAttrs "file" (
     lib.filter (it: it.value != [ ] && origins.isNixos it.file) (

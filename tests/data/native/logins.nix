@@ -1,5 +1,5 @@
 # A native pod with two daemons that check logins with PAM, and users whom NixOS keeps out.
-{ lib, pkgs, ... }:
+{ pkgs, ... }:
 let
   user = settings: settings // { isNormalUser = true; };
 in
@@ -8,12 +8,7 @@ in
   system.stateVersion = "26.05";
   fediversity.k8s.runtime = "native";
 
-  services.openssh = {
-    enable = true;
-    startWhenNeeded = false;
-  };
-  systemd.tmpfiles.settings.ssh-root-provision = lib.mkForce { };
-  fediversity.podRoles.machineUnits = [ "sshd-vsock@" ];
+  services.openssh.enable = true;
 
   services.dovecot2 = {
     enable = true;

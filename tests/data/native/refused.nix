@@ -29,7 +29,8 @@ in
       /run/wrappers/bin/fine-link
     '' { };
     transient = unit "if systemd-run true; then :; fi" { };
-    profile = unit "/run/current-system/sw/bin/git gc" { };
+    profile = unit "/run/current-system/activate" { };
+    fine-tool = unit "/run/current-system/sw/bin/git gc" { };
     sudo = unit "sudo true" { } // {
       path = [ "/run/wrappers" ];
     };
@@ -44,6 +45,7 @@ in
     };
     root.script = "true";
   };
+  boot.postBootCommands = "touch /run/booted";
   system.activationScripts = {
     seed = "mkdir -p /srv/seed";
     fine-empty = "";

@@ -190,6 +190,7 @@ cases! {
     paths,
     systemctl,
     access,
+    tools,
 }
 
 // These are about containers, so systemd has no part in them.

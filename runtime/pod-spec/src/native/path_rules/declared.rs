@@ -7,7 +7,7 @@ use systemd_unit::{Body, Directory, DirectoryKind, Host, Preserve, Service, Test
 
 use super::{Origin, Ownership, PathRule, PathRules};
 use crate::names::{ETC, SYSLOG};
-use crate::native::{Container, Layout, Level, NativePod, Problem};
+use crate::native::{Container, Identity, Layout, Level, NativePod, Problem};
 
 /// The unit that applies the rules on a machine.
 const TMPFILES: &str = "systemd-tmpfiles-setup.service";
@@ -209,14 +209,10 @@ fn of_directory(
     let is_configuration = directory.kind == DirectoryKind::Configuration;
     let has_sharer = sharer(layout, container, directory).is_some();
     let is_open = has_sharer && is_open_to_all(service, directory);
-    let access = match (is_configuration, is_open) {
-        (true, _) => Ownership::new(0, 0, directory.mode),
-        (_, true) => Ownership::new(0, 0, 0o1777),
-        _ => Ownership::new(
-            container.identity.uid,
-            container.identity.gid,
-            directory.mode,
-        ),
+    let Identity { uid, gid, .. } = container.identity;
+    let access = match is_open {
+        true => Ownership::new(0, 0, 0o1777),
+        false => Ownership::new(uid, gid, directory.mode),
     };
     let is_in_memory = directory.kind == DirectoryKind::Runtime && !directory.name.contains('/');
     // A condition that asks for the directory must not find it before its unit has run.
@@ -234,7 +230,7 @@ fn of_directory(
         },
     };
     let mut path_rules = vec![PathRule::directory(&path, origin.clone(), access)];
-    // systemd changes no owner for a unit that names no user. Where another unit has the
+    // systemd changes no owner in /etc, and none for a unit that names no user. Where another unit has the
     // directory too, the first to start makes it.
     if is_configuration || service.user.is_none() && !service.dynamic_user || has_sharer && !is_open
     {

@@ -29,3 +29,25 @@ fn sees_a_file_whose_directories_come_while_it_sets_its_watches() {
         assert!(watcher.check(true));
     }
 }
+
+#[test]
+fn polling_sees_a_write_of_which_no_event_tells() {
+    let root = tempfile::tempdir().unwrap();
+    let file = root.path().join("file");
+    fs::write(&file, "a").unwrap();
+    for (change, polls) in [(PathChange::Modified, 1), (PathChange::Changed, 2)] {
+        let mut unit = PathWatch::default();
+        unit.paths.push((change, root.path().into()));
+        let mut watcher = Watcher::new(&unit, true).unwrap();
+        // This instance watches nothing, as none does for the writes of another host.
+        watcher.inotify = inotify::init(CreateFlags::NONBLOCK).unwrap();
+        let mut poll = || {
+            watcher.polled.as_mut().unwrap().due = Duration::ZERO;
+            watcher.check(true)
+        };
+        assert!(!poll());
+        fs::write(&file, "b".repeat(polls + 1)).unwrap();
+        let fired: Vec<_> = (1..5).filter(|_| poll()).collect();
+        assert_eq!(fired, [polls]);
+    }
+}

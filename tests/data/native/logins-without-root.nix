@@ -1,0 +1,4 @@
+{
+  imports = [ ./logins.nix ];
+  fediversity.k8s.podSecurity = "restricted";
+}
