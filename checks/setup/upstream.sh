@@ -11,7 +11,7 @@ root=$tools/debian-upstream
 if [[ ! -x $tools/driver/bin/python ]]; then
   micromamba create --yes --quiet --prefix "$tools/driver" -c conda-forge python=3.13 pip
   "$tools/driver/bin/pip" install --quiet --root-user-action=ignore \
-    colorama ipython junit-xml ptpython pydantic remote-pdb
+    colorama ipython junit-xml ptpython pydantic remote-pdb requests
 fi
 
 mkdir -p "$root/lists"
@@ -42,3 +42,5 @@ LC_ALL=C sed -i 's|/var/lib/nginx/|/tmp/nginx_tmp_|g' "$root/usr/sbin/nginx"
 for library in blas/libblas.so.3 lapack/liblapack.so.3; do
   ln -sf "$library" "$root/usr/lib/x86_64-linux-gnu"
 done
+# nixpkgs gives each script the path of its interpreter.
+sed -i '1s|/usr/bin/env python3|/usr/bin/python3|' "$root/usr/bin/tuptime"

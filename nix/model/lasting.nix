@@ -167,7 +167,11 @@ in
   volumesOf =
     pod: realPath:
     let
-      ofUsers = unit: lib.filter canLast (map normal (lib.attrNames unit.facts.writes));
+      ofUsers =
+        unit:
+        lib.filter (path: canLast path && !isIn elsewhere path) (
+          map normal (lib.attrNames unit.facts.writes)
+        );
       all = lib.concatMap (unit: byUnit.${unit.name} ++ ofUsers unit) pod.members;
       public = lib.replaceStrings [ "/var/log/private/" ] [ "/var/log/" ];
       isFree = path: !isIn (map public volumes) (public path) && !isIn volumes path;

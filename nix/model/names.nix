@@ -14,7 +14,6 @@
     "networkctl"
     "resolvectl"
     "systemd-ask-password"
-    "systemd-inhibit"
     "systemd-mount"
     "systemd-nspawn"
     "systemd-run"
@@ -35,6 +34,7 @@
     "systemd-cat"
     "systemd-creds"
     "systemd-escape"
+    "systemd-inhibit"
     "systemd-notify"
     "systemd-tmpfiles"
   ];

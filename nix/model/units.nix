@@ -38,7 +38,12 @@ let
       user = lib.defaultTo (if isDynamic then syntax.prefixOf name else "root") (valueIn settings "User");
       group = valueIn settings "Group";
       supplementaryGroups = listIn settings [ "SupplementaryGroups" ];
-      commands = syntax.commandsIn script;
+      # The program of a setting may stand in quotes.
+      commands =
+        syntax.commandsIn script
+        ++ lib.concatMap (line: syntax.commandsIn (toString (lib.take 1 (words.escaped line)))) (
+          lib.filter (text.matches "[-+@:!]*[\"'].*") (valuesOf "Exec(Condition|Start|Reload|Stop).*")
+        );
       pathsOfPrograms = syntax.pathsIn (script + lib.concatLines (valuesOf "Environment"));
 
       # The directories that systemd makes for it.

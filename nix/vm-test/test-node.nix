@@ -16,6 +16,10 @@ let
     executable = true;
     text = "#!${pkgs.runtimeShell}\n" + builtins.readFile ./journalctl.sh;
   };
+  # Those of a shell, as far as they do not lead to the whole system.
+  variables = lib.filterAttrs (
+    _: value: value != null && !podRolesModel.text.matches ".*([$%]|/run/current-system|/etc/).*" value
+  ) config.environment.variables;
   # Root needs no wrapper for these.
   wrapped = lib.filter (
     it:
@@ -51,7 +55,7 @@ in
 
       systemd.services.test-console = {
         wantedBy = [ "multi-user.target" ];
-        environment = {
+        environment = lib.mapAttrs (_: lib.mkDefault) variables // {
           PATH = lib.mkForce (
             lib.makeBinPath (
               [

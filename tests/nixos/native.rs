@@ -224,6 +224,7 @@ fn what_a_native_pod_cannot_do_is_an_error_at_its_definition() {
             "boot.postBootCommands",
             "boot.postBootCommands",
         ),
+        (unsupported, "quoted", "quoted"),
         (unsupported, "seed", "seed"),
         (unsupported, "sudo", "sudo"),
         (unsupported, "transient", "transient"),

@@ -44,8 +44,8 @@ import ../../nix/vm-test/nixos-test.nix {
     i18n.defaultLocale = lib.mkDefault "C.UTF-8";
     # Debian's sshd confines itself here.
     systemd.tmpfiles.rules = lib.optional config.services.openssh.enable "d /run/sshd";
-    # These would only be stubs, and take time to evaluate.
+    # It would only be stubs, and takes time to evaluate.
     documentation.enable = lib.mkDefault false;
-    environment.defaultPackages = [ ];
+
   };
 }

@@ -17,16 +17,17 @@ pub const UNREAD_COMMAND: &str = "[Service]\nExecStart=/bin/false\n";
 /// A second copy of the `/etc` of a native pod's image, from which a volume in `/etc` is filled.
 pub const ETC: &str = "/pod-etc";
 /// The programs of systemd for which `pod-init` stands in.
-pub const SYSTEMD_TOOLS: [&str; 6] = [
+pub const SYSTEMD_TOOLS: [&str; 7] = [
     "systemctl",
     "systemd-cat",
     "systemd-creds",
     "systemd-escape",
+    "systemd-inhibit",
     "systemd-notify",
     "systemd-tmpfiles",
 ];
 /// The programs of systemd that need the daemons of a machine. Under these names `pod-init` fails.
-pub const MACHINE_TOOLS: [&str; 14] = [
+pub const MACHINE_TOOLS: [&str; 13] = [
     "busctl",
     "hostnamectl",
     "journalctl",
@@ -35,7 +36,6 @@ pub const MACHINE_TOOLS: [&str; 14] = [
     "networkctl",
     "resolvectl",
     "systemd-ask-password",
-    "systemd-inhibit",
     "systemd-mount",
     "systemd-nspawn",
     "systemd-run",

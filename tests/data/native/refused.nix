@@ -29,6 +29,10 @@ in
       /run/wrappers/bin/fine-link
     '' { };
     transient = unit "if systemd-run true; then :; fi" { };
+    quoted = {
+      serviceConfig.DynamicUser = true;
+      serviceConfig.ExecStart = ''"${pkgs.systemd}/bin/busctl" "list"'';
+    };
     profile = unit "/run/current-system/activate" { };
     fine-tool = unit "/run/current-system/sw/bin/git gc" { };
     sudo = unit "sudo true" { } // {

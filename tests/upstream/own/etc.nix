@@ -36,8 +36,8 @@
     for unit in ("openldap", "dnsmasq", "unbound", "mosquitto"):
         machine.wait_for_unit(unit)
     machine.succeed("ldapsearch -x -H ldap://127.0.0.1 -s base -b ''' | grep 'result: 0'")
-    machine.wait_until_succeeds("host -t A -p 5301 dnsmasq.test 127.0.0.1 | grep 192.0.2.1")
-    machine.succeed("host -t A -p 5302 unbound.example 127.0.0.1 | grep 192.0.2.2")
+    machine.wait_until_succeeds("host -t A -p 5301 dnsmasq.test. 127.0.0.1 | grep 192.0.2.1")
+    machine.succeed("host -t A -p 5302 unbound.example. 127.0.0.1 | grep 192.0.2.2")
     machine.succeed("mosquitto_pub -u h -P secret -t a -m b")
     machine.fail("mosquitto_pub -u h -P wrong -t a -m b")
     t.assertEqual(machine.succeed("stat -c '%a %U' /etc /var /tmp"), "755 root\n755 root\n1777 root\n")

@@ -3,6 +3,7 @@
 mod cat;
 mod creds;
 mod escape;
+mod inhibit;
 mod tmpfiles;
 
 use std::process::ExitCode;
@@ -19,6 +20,7 @@ pub fn run(name: &str) -> Option<Result<ExitCode>> {
         "systemd-cat" => cat::run(),
         "systemd-creds" => creds::run(),
         "systemd-escape" => escape::run(),
+        "systemd-inhibit" => inhibit::run(),
         "systemd-notify" => units::notify::stand_in(),
         "systemd-tmpfiles" => tmpfiles::run(),
         _ if MACHINE_TOOLS.contains(&name) => {

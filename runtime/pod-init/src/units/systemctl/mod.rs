@@ -70,6 +70,7 @@ enum Verb {
     Show,
     Cat,
     ListUnits,
+    ListUnitFiles,
     ListJobs,
     Start,
     Stop,
@@ -98,6 +99,7 @@ impl Verb {
                 | Show
                 | Cat
                 | ListUnits
+                | ListUnitFiles
                 | ListJobs
         )
     }
@@ -106,7 +108,14 @@ impl Verb {
         use Verb::*;
         !matches!(
             self,
-            IsSystemRunning | Status | Show | ListUnits | ListJobs | ResetFailed | DaemonReload
+            IsSystemRunning
+                | Status
+                | Show
+                | ListUnits
+                | ListUnitFiles
+                | ListJobs
+                | ResetFailed
+                | DaemonReload
         )
     }
 }
@@ -130,6 +139,7 @@ pub fn stand_in() -> Result<ExitCode> {
         Verb::IsEnabled => Ok(query::is_enabled(&pod, &units, &args)),
         Verb::IsSystemRunning => query::is_system_running(&pod, &args),
         Verb::ListUnits if args.failed => query::list_failed(&pod),
+        Verb::ListUnitFiles => Ok(query::list_unit_files(&pod, &units, &args)),
         Verb::ListJobs => query::list_jobs(&pod),
         Verb::Status | Verb::ListUnits if args.units.is_empty() => {
             let all: Vec<_> = pod.layout.units.keys().cloned().collect();

@@ -86,16 +86,29 @@ pub fn is_failed(pod: &Pod, units: &[String], args: &Args) -> Result<u8> {
     })
 }
 
-pub fn is_enabled(pod: &Pod, units: &[String], args: &Args) -> u8 {
-    let answer = |unit: &String| match pod.native.units.get(unit) {
+/// The word and the status of `is-enabled`.
+fn enablement(pod: &Pod, unit: &str) -> (&'static str, u8) {
+    match pod.native.units.get(unit) {
         _ if !is_known(pod, unit) => ("not-found", UNKNOWN),
         Some(it) if it.wanted_by.len() + it.required_by.len() + it.upheld_by.len() > 0 => {
             ("enabled", 0)
         }
         // NixOS links each unit into /etc.
         _ => ("linked", 1),
-    };
-    let answers: Vec<_> = units.iter().map(answer).collect();
+    }
+}
+
+pub fn list_unit_files(pod: &Pod, units: &[String], args: &Args) -> u8 {
+    let is_asked = |unit: &&String| args.units.is_empty() || units.contains(unit);
+    let found: Vec<_> = pod.layout.units.keys().filter(is_asked).collect();
+    for unit in &found {
+        println!("{unit} {}", enablement(pod, unit).0);
+    }
+    u8::from(found.is_empty())
+}
+
+pub fn is_enabled(pod: &Pod, units: &[String], args: &Args) -> u8 {
+    let answers: Vec<_> = units.iter().map(|it| enablement(pod, it)).collect();
     for (word, _) in answers.iter().filter(|_| !args.quiet) {
         println!("{word}");
     }
