@@ -64,6 +64,7 @@ in
                 ""
               ]
               ++ map (it: dirOf (dirOf it.source)) wrapped
+              ++ config.users.users.root.packages
               ++ [ config.system.path ]
             )
           );

@@ -101,7 +101,7 @@ fn a_plain_service_has_no_sidecar_and_no_identity() {
     let plan = with_role(json!({ "service": "app" }));
     let pod = pod(&plan, "shop-app");
     let names: Vec<_> = containers(&pod).iter().map(|it| &it["name"]).collect();
-    assert_eq!(names, ["app", "handover"]);
+    assert_eq!(names, ["syslog", "app", "handover"]);
     assert_eq!(users(&pod, "kubernetes"), ["handover"]);
     assert!(users(&pod, "identity").is_empty());
     assert_eq!(find(&plan, "Lease", "shop-app-restart"), None);

@@ -98,7 +98,7 @@ let
             StateDirectory = "app/out";
             BindPaths = "/var/lib/app/out:/tmp/out";
             BindReadOnlyPaths = "${builtins.toFile "motto" "from the store"}:/opt/motto";
-          } "cp /opt/motto /tmp/out/motto";
+          } "cat /opt/motto > /tmp/out/motto";
           notify = oneshot { } "echo mail >> /var/cache/app/sent; exit 1";
           backup = onDemand (oneshot { } "exec sleep 600") // {
             postStop = "echo maintenance off: $SERVICE_RESULT $EXIT_STATUS";
