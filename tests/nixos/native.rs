@@ -138,7 +138,8 @@ fn the_socket_of_a_pool_admits_the_web_server_and_no_other_pool() {
         &web.units["phpfpm-front.service"].text,
         " -y /etc/phpfpm/front.conf ",
     );
-    assert_eq!(web.tmpfiles, ["d /run/phpfpm 1777 - - -"]);
+    let spared = "X /tmp/systemd-private-%b-nginx.service-*/tmp/nginx_*";
+    assert_eq!(web.tmpfiles, [spared, "d /run/phpfpm 1777 - - -"]);
 }
 
 #[test]

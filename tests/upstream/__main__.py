@@ -26,9 +26,10 @@ MOUNTS = {
 }
 
 
-def prepare() -> None:
+def prepare(table: str) -> None:
     """Gives this process a store of its own at /nix, and each build and container Debian's programs."""
-    store = DEBIAN.with_name("upstream-store") / VERSION
+    os.environ["UPSTREAM_TABLE"] = table
+    store = DEBIAN.with_name(f"store-of-{table}") / VERSION
     if not store.exists():
         shutil.rmtree(store.parent, ignore_errors=True)
         store.mkdir(parents=True)
@@ -118,7 +119,7 @@ def main() -> int:
         or not arguments.patterns
         and outcome in REPEATED
     ]
-    prepare()
+    prepare(arguments.table)
     LOGS.mkdir(parents=True, exist_ok=True)
     # A test mostly waits.
     with ThreadPoolExecutor(2 * (os.cpu_count() or 1) + 1) as pool:

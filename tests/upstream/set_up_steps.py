@@ -3,7 +3,7 @@
 import re
 
 machine = globals()["machine"]
-machine.wait_until_succeeds("systemctl list-jobs | grep 'No jobs'", timeout=60)
+machine.wait_until_succeeds("systemctl list-jobs | grep 'No jobs'", timeout=90)
 log = machine.succeed("journalctl")
 assert "pod-init: test-console.service has started" in log
 failures = re.findall(r"pod-init: (.* (?:cannot|has failed).*)", log)

@@ -68,6 +68,12 @@ def is_package(drv: Derivation) -> bool:
     )
 
 
+def runs_application(drv: Derivation) -> bool:
+    """The applications of the surveys cannot be had, so their interpreters are stubs too."""
+    is_interpreter = re.fullmatch(r"php-.*|python3-.*-env", drv.name)
+    return bool(is_interpreter) and os.environ["UPSTREAM_TABLE"] == "machines"
+
+
 def spellings(name: str) -> set[str]:
     """The names that nixpkgs may have for a program of Debian."""
     bare = name.removeprefix("prometheus-")
@@ -116,7 +122,11 @@ def provide(drv: Derivation, output: str, named: set[str]) -> None:
     has_programs = not drv.is_download and not re.search(
         r"-(man|doc|info|devdoc)$", output
     )
-    words = PACKAGES.get(drv.pname, []) if has_programs else []
+    words = (
+        PACKAGES.get(drv.pname, [])
+        if has_programs and not runs_application(drv)
+        else []
+    )
     mark = MADE / root.name
     if not (mark.exists() and root.exists()):
         shutil.rmtree(root) if root.is_dir() else root.unlink(missing_ok=True)

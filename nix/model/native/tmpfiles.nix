@@ -30,9 +30,17 @@ let
     "/tmp"
     "/var/tmp"
   ];
+  # Such a rule is about the private /tmp of one unit.
+  isForOtherPod =
+    rule:
+    lib.hasInfix "/systemd-private-" rule.path
+    && !lib.any (service: lib.hasInfix service.unit rule.path) services
+    && lib.hasInfix ".service" rule.path;
 in
 own
-++ lib.filter (rule: !rule.isPlatform && text.isIn cleaned rule.path) byKind.right
+++ lib.filter (
+  rule: !rule.isPlatform && text.isIn cleaned rule.path && !isForOtherPod rule
+) byKind.right
 ++ lib.concatMap (line: tmpfiles.parse { inherit line; }) (
   lib.uniqueStrings (lib.concatMap (service: service.tmpfiles) services)
 )

@@ -1,6 +1,7 @@
 //! The local files and the ports that a unit provides and uses, as far as its definition tells.
 
 mod access;
+mod binds;
 mod mentions;
 mod paths;
 mod ports;
@@ -104,8 +105,17 @@ impl Footprint {
     /// What the unit's sockets listen at, and what its path units watch, counts as its own.
     pub fn of(units: &Units, unit: &NodeUnit) -> Self {
         let triggers: Vec<_> = units.triggers_of(unit).collect();
-        let lines = mentions::command_lines(unit);
-        let mentions = mentions::of(unit, &triggers, &lines);
+        let mut lines = mentions::command_lines(unit);
+        let mut mentions = mentions::of(unit, &triggers, &lines);
+        let binds = binds::of(unit);
+        let is_inside = |it: &&mut Mention| !matches!(it.source, UnitPart::Setting(key) if binds::is_outside(key));
+        let values = mentions
+            .iter_mut()
+            .filter(is_inside)
+            .map(|it| &mut it.value);
+        for word in values.chain(lines.iter_mut().flat_map(|it| &mut it.1)) {
+            binds::resolve(&binds, word);
+        }
         let mut footprint = Self {
             commands: lines.into_iter().map(|(_, words)| words).collect(),
             uses_object_storage: chooses_object_storage(&mentions),

@@ -26,8 +26,12 @@ pub fn clean(rules: &[Cleaning], chosen: impl Fn(&Path) -> bool) {
         .filter(|it| it.age.is_some() && chosen(&it.path));
     for rule in aged.filter(|it| seen.insert(&it.path)) {
         let Some(age) = &rule.age else { continue };
+        let inherited = age.inherited();
         for top in matching(&rule.path) {
             let keep = |path: &Path, metadata: &Metadata| {
+                let mut above = path.ancestors().skip(1).take_while(|it| *it != top);
+                let is_inherited = above.any(|it| spared(rules, it).is_some());
+                let age = if is_inherited { &inherited } else { age };
                 let is_first_level = age.keeps_first_level && path.parent() == Some(&top);
                 match spared(rules, path) {
                     Some(Spares::Tree) => Keep::Tree,

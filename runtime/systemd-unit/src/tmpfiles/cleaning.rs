@@ -8,6 +8,10 @@ use crate::Host;
 use crate::syntax::{raw_words, unquote};
 use crate::value::{absolute_path, time_span};
 
+/// The times that count unless an age names others.
+const OF_FILES: &str = "abcm";
+const OF_DIRECTORIES: &str = "ABM";
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cleaning {
     /// It can be a pattern.
@@ -39,20 +43,42 @@ impl Cleaning {
     pub fn parse(line: &str, host: Host) -> Option<Self> {
         let words: Vec<_> = raw_words(line.trim()).0.into_iter().map(unquote).collect();
         let letter = words.first()?.chars().next().filter(|it| *it != '#')?;
-        let path = absolute_path(&expand(host, words.get(1)?).ok()?).ok()?;
+        let path = absolute_path(&expand(host, &seen_from_inside(words.get(1)?)).ok()?).ok()?;
         let age = words.get(5).filter(|_| "dDevqQCX".contains(letter));
+        let age = age.and_then(|it| Age::parse(it));
         Some(Self {
             path: normal(&path).ok()?,
-            age: age.and_then(|it| Age::parse(it)),
-            spares: match letter {
-                'X' => Spares::Itself,
+            spares: match (letter, &age) {
+                ('X', None) => Spares::Itself,
                 _ => Spares::Tree,
             },
+            age,
         })
     }
 }
 
+/// A rule may name a file of a unit's private `/tmp` by the path that it has on a machine, such as
+/// `/tmp/systemd-private-%b-web.service-*/tmp/uploads`. A container cleans from the inside.
+fn seen_from_inside(path: &str) -> String {
+    let inside = path
+        .split_once("/systemd-private-")
+        .and_then(|(top, rest)| {
+            let (_, below) = rest.split_once("/tmp/")?;
+            Some(format!("{top}/{below}"))
+        });
+    inside.unwrap_or(path.into())
+}
+
 impl Age {
+    /// What a directory of the type `X` takes over from the rule above it.
+    pub fn inherited(&self) -> Self {
+        Self {
+            span: self.span,
+            keeps_first_level: false,
+            times: format!("{OF_FILES}{OF_DIRECTORIES}"),
+        }
+    }
+
     fn parse(text: &str) -> Option<Self> {
         let rest = text.trim_start_matches('~');
         let (times, span) = rest.split_once(':').unwrap_or(("", rest));
@@ -68,7 +94,21 @@ impl Age {
         Some(Self {
             span: time_span(span).ok()?,
             keeps_first_level: text.starts_with('~'),
-            times: or_default(char::is_lowercase, "abcm") + &or_default(char::is_uppercase, "ABM"),
+            times: or_default(char::is_lowercase, OF_FILES)
+                + &or_default(char::is_uppercase, OF_DIRECTORIES),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rule_for_a_private_tmp_names_the_path_that_the_unit_sees() {
+        let line = "X /var/tmp/systemd-private-%b-web.service-*/tmp/body_*";
+        let rule = Cleaning::parse(line, Host { name: "node" }).unwrap();
+        assert_eq!(rule.path.to_str(), Some("/var/tmp/body_*"));
+        assert_eq!((rule.spares, rule.age), (Spares::Itself, None));
     }
 }
