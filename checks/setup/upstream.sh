@@ -44,3 +44,9 @@ for library in blas/libblas.so.3 lapack/liblapack.so.3; do
 done
 # nixpkgs gives each script the path of its interpreter.
 sed -i '1s|/usr/bin/env python3|/usr/bin/python3|' "$root/usr/bin/tuptime"
+# Stubs for the extensions of PostgreSQL that the machines of the surveys create.
+for extension in postgis vchord vector; do
+  echo "default_version = '1'" >"$root/usr/share/postgresql/17/extension/$extension.control"
+  touch "$root/usr/share/postgresql/17/extension/$extension--1.sql"
+done
+ln -sf auth_delay.so "$root/usr/lib/postgresql/17/lib/vchord.so"

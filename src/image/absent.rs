@@ -15,7 +15,7 @@ pub fn ensure_unnamed(absent: &[String], closure: &Closure) -> Result<()> {
     if absent.is_empty() {
         return Ok(());
     }
-    for file in closure.paths().filter_map(written_by_nixos) {
+    for file in closure.without_system_path("").filter_map(written_by_nixos) {
         let Ok(text) = fs::read_to_string(&file) else {
             continue;
         };

@@ -37,6 +37,24 @@ pub struct Closure {
 }
 
 impl Closure {
+    /// The paths that are not there only for `environment.systemPackages`, which holds the tools of
+    /// an administrator too. A path that `text` names counts, as does one that no other refers to.
+    pub fn without_system_path(&self, text: &str) -> impl Iterator<Item = &PathInfo> {
+        let referred: BTreeSet<_> = self
+            .paths()
+            .flat_map(|info| info.references.iter().filter(|it| **it != info.path))
+            .collect();
+        let is_root = |it: &&PathInfo| !referred.contains(&it.path) || text.contains(&it.path);
+        let mut open: Vec<_> = self.paths().filter(is_root).collect();
+        let mut found = BTreeMap::new();
+        while let Some(info) = open.pop() {
+            if info.name() != "system-path" && found.insert(&info.path, info).is_none() {
+                open.extend(info.references.iter().map(|it| &self.paths[it]));
+            }
+        }
+        found.into_values()
+    }
+
     pub(super) fn new(paths: Vec<PathInfo>, shared: Vec<Vec<String>>) -> Result<Self> {
         let mut known = BTreeMap::new();
         for mut info in paths {

@@ -43,7 +43,10 @@ import ../../nix/vm-test/nixos-test.nix {
     # Debian's programs cannot read the locales of nixpkgs.
     i18n.defaultLocale = lib.mkDefault "C.UTF-8";
     # Debian's sshd confines itself here.
-    systemd.tmpfiles.rules = lib.optional config.services.openssh.enable "d /run/sshd";
+    systemd.tmpfiles.rules =
+      lib.optional config.services.openssh.enable "d /run/sshd"
+      # The script of its test would make this library.
+      ++ lib.optional config.services.calibre-web.enable "f ${config.services.calibre-web.options.calibreLibrary}/metadata.db";
     # It would only be stubs, and takes time to evaluate.
     documentation.enable = lib.mkDefault false;
 

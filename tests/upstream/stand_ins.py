@@ -26,10 +26,15 @@ STUB = (HERE / "stub.sh").read_text()
 OWN_FILES = sorted(it for it in (HERE / "files").rglob("*") if it.is_file())
 #: A store is of use only as long as this stays the same.
 VERSION = hashlib.sha256(
-    b"".join((HERE / it).read_bytes() for it in ("packages.tsv", "stub.sh", *OWN_FILES))
+    b"".join(
+        (HERE / it).read_bytes()
+        for it in ("packages.tsv", "stubs.tsv", "stub.sh", *OWN_FILES)
+    )
 ).hexdigest()
 ROWS = [it.split("\t") for it in (HERE / "packages.tsv").read_text().splitlines()[1:]]
 PACKAGES = {name: words.split() for name, words in ROWS}
+#: The files of stubs that no script names by their whole path, or names as what they are not.
+STUBS = [it.split("\t") for it in (HERE / "stubs.tsv").read_text().splitlines()[1:]]
 STORE_FILE = re.compile(r"(/nix/store/\w{32}-[\w.+=?-]+)((?:/[\w.+@-]+)+)(/?)")
 PROGRAM = re.compile(r"(?:s?bin|lib/postgresql/\d+/bin)/([^/]+)")
 
@@ -130,7 +135,16 @@ def provide(drv: Derivation, output: str, named: set[str]) -> None:
     mark = MADE / root.name
     if not (mark.exists() and root.exists()):
         shutil.rmtree(root) if root.is_dir() else root.unlink(missing_ok=True)
-        if named or drv.pname and not drv.is_download or "src" in drv.attributes:
+        stubs = [
+            it[1:] for it in STUBS if it[0].lower() == (drv.pname or drv.name).lower()
+        ]
+        if (
+            named
+            or stubs
+            or drv.pname
+            and not drv.is_download
+            or "src" in drv.attributes
+        ):
             (root / "bin").mkdir(parents=True)
             (root / "sbin").symlink_to("bin")
         else:
@@ -141,6 +155,10 @@ def provide(drv: Derivation, output: str, named: set[str]) -> None:
                 shutil.rmtree(root / file)
             (root / file).unlink(missing_ok=True)
             (root / file).symlink_to(target)
+        for file, *does in stubs:
+            (root / file).parent.mkdir(parents=True, exist_ok=True)
+            (root / file).write_text("".join(f"{STUB}{it}\n" for it in does))
+            (root / file).chmod(0o755)
         for file in OWN_FILES:
             package, *parts = file.relative_to(HERE / "files").parts
             if has_programs and package == (drv.pname or drv.name):
@@ -206,7 +224,10 @@ def build(path: str) -> Path:
         new = {it for it in built if it.path in paths}
         noise = r"(?m)^(building '|pkgs.buildEnv warning| +/nix/store/| +Output paths:|error: Cannot build .*\n +Reason: \d+ dep).*\n"
         errors = re.sub(noise, "", run.stderr)
-        if not new or any(map(is_ours, new)):
+        # A stub in the place of a unit's script would hide the very step that is to run.
+        if not new or any(
+            is_ours(it) or it.name.startswith("unit-script-") for it in new
+        ):
             raise BuildFailure(errors)
         print(errors[-3000:], "stubs for:", *(it.name for it in new), flush=True)
         failed |= new

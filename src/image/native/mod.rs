@@ -28,7 +28,7 @@ pub fn complete(
         json["kind"]["native"]["units"] = serde_json::to_value(&pod.units)?;
         contents.put_file(&Document::path(&document.pod), serde_json::to_vec(&json)?);
     }
-    tools::ensure_none_is_missing(closure)?;
+    tools::ensure_none_is_missing(closure, &String::from_utf8_lossy(json))?;
     tools::replace(contents, closure);
     Ok(())
 }

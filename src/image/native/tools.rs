@@ -33,8 +33,11 @@ pub fn replace(contents: &mut Contents, closure: &Closure) {
 }
 
 /// A shell goes on after most commands that fail, so such a call must stop the build.
-pub fn ensure_none_is_missing(closure: &Closure) -> Result<()> {
-    for file in closure.paths().filter_map(written_by_nixos) {
+pub fn ensure_none_is_missing(closure: &Closure, document: &str) -> Result<()> {
+    for file in closure
+        .without_system_path(document)
+        .filter_map(written_by_nixos)
+    {
         let script = fs::read_to_string(&file).unwrap_or_default();
         for (has_directory, tool) in calls(&script) {
             let (file, tool) = (file.display(), tool.as_str());

@@ -4,7 +4,8 @@ let
   modules = lib.splitString " " (
     lib.replaceStrings [ "\n" ] [ " " ] (
       lib.trim ''
-        aerospike apache-kafka cassandra chromadb clickhouse cockroachdb couchdb davis discourse
+        aerospike apache-kafka cassandra chromadb clickhouse cockroachdb couchdb cron davis discourse
+        dnsmasq h2o postfix
         dragonflydb elasticsearch etcd firebird firefly-iii forgejo freshrss garage gitea gitlab
         gotenberg gotosocial grafana grocy haproxy headscale healthchecks hedgedoc httpd immich
         influxdb influxdb2 jellyfin kanboard lasuite-docs lasuite-drive lemmy linkding loki mailman
