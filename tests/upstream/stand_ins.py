@@ -155,7 +155,7 @@ def provide(drv: Derivation, output: str, named: set[str]) -> None:
                 shutil.rmtree(root / file)
             (root / file).unlink(missing_ok=True)
             (root / file).symlink_to(target)
-        for file, *does in stubs:
+        for file, *does in [] if words else stubs:
             (root / file).parent.mkdir(parents=True, exist_ok=True)
             (root / file).write_text("".join(f"{STUB}{it}\n" for it in does))
             (root / file).chmod(0o755)
