@@ -16,6 +16,7 @@ let
     unshipped = { };
     owner.serviceConfig.ExecStart = "/bin/owner /etc/owned.conf";
     borrower.serviceConfig.ExecStart = "/bin/sh ${builtins.toFile "borrow" "cat /etc/owned.conf"}";
+    caller.serviceConfig.ExecStart = builtins.toFile "call" "#!/bin/sh\necho \"$(journalctl -n 1)\"";
     neighbour.serviceConfig.ExecStart = "/bin/sh ${builtins.toFile "other" "cat /etc/owned.conf.d/a"}";
   };
   node = import ../../../nix/eval-node.nix {
