@@ -8,6 +8,7 @@ import tempfile
 import time
 import traceback
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 from pod_machine import driver_of
@@ -18,6 +19,8 @@ from upstream import stand_ins
 
 #: The script of a test waits a quarter of an hour for what may never come.
 LONGEST_WAIT = int(os.environ.get("UPSTREAM_WAIT", "90"))
+#: Finds out whether a script can run again on the data that its first run left.
+TRIES_AGAIN = "UPSTREAM_AGAIN" in os.environ
 
 
 def host(command: str) -> tuple[int, str]:
@@ -85,6 +88,10 @@ def run(name: str, repeats: bool) -> str:
             if repeats:
                 driver.test_script()
                 return "passes twice"
+            if TRIES_AGAIN:
+                with suppress(Exception, SystemExit):
+                    driver.test_script()
+                    return "passes twice"
         return "passes"
     # The driver ends a script that fails with `sys.exit`.
     except (Exception, SystemExit):  # noqa: BLE001
