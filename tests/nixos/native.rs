@@ -285,7 +285,10 @@ fn the_builder_reads_shipped_units_and_refuses_a_pod_that_would_not_run() {
             "needs another user or group than the rest (its ExecStartPre=",
         ),
         ("unshipped", "[unsupported-setting]"),
-        ("caller", "-call calls `journalctl`, which needs the daemons"),
+        (
+            "caller",
+            "-call calls `journalctl`, which needs the daemons",
+        ),
         (
             "borrower",
             "-borrow names /etc/owned.conf, which the image lacks",
