@@ -154,6 +154,14 @@ let
     );
 
   byUnit = lib.mapAttrs (_: ofUnit) units.byName;
+
+  # A unit of root may write to root's home with no word of it in its definition.
+  homeOfRoot =
+    pod:
+    lib.optionalAttrs (
+      (pod.kind != "native" || pod.level == "baseline")
+      && lib.any (unit: unit.worker.user == "root") pod.members
+    ) { "/root" = "0700 root root"; };
 in
 {
   # The directories of each unit, by its name in `systemd.services`.
@@ -161,6 +169,9 @@ in
 
   # The links outside /var/lib, each with its target.
   inherit links;
+
+  # It has the form of the fact `writes`.
+  inherit homeOfRoot;
 
   # Those of the main pod's units that no entry of `volumes` covers: `Volume` of `runtime/pod-spec`.
   # `realPath` tells where systemd keeps a directory.
@@ -172,7 +183,9 @@ in
         lib.filter (path: canLast path && !isIn elsewhere path) (
           map normal (lib.attrNames unit.facts.writes)
         );
-      all = lib.concatMap (unit: byUnit.${unit.name} ++ ofUsers unit) pod.members;
+      all =
+        lib.concatMap (unit: byUnit.${unit.name} ++ ofUsers unit) pod.members
+        ++ lib.attrNames (homeOfRoot pod);
       public = lib.replaceStrings [ "/var/log/private/" ] [ "/var/log/" ];
       isFree = path: !isIn (map public volumes) (public path) && !isIn volumes path;
     in

@@ -9,6 +9,7 @@
   syntax,
   names,
   files,
+  lasting,
   ...
 }@model:
 let
@@ -67,9 +68,11 @@ let
     ++ lib.attrNames ofUsers;
 
   # A role gets such a directory only on a volume, so that no user's files go with the pod.
-  ofUsers = lib.filterAttrs (path: _: pod.name == names.MAIN || text.isIn volumes path) (
-    lib.mergeAttrsList (map (it: it.facts.writes) services)
-  );
+  ofUsers =
+    lib.filterAttrs (path: _: pod.name == names.MAIN || text.isIn volumes path) (
+      lib.mergeAttrsList (map (it: it.facts.writes) services)
+    )
+    // lasting.homeOfRoot pod;
 
   contents =
     etc.contents

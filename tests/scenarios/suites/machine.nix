@@ -75,6 +75,10 @@ let
           socketConfig.Accept = true;
         };
         services = {
+          # Nothing in it tells that it writes to root's home.
+          ${if level == "baseline" then "keys" else null} = oneshot {
+            User = "root";
+          } "cd; test -e key || head -c 16 /dev/urandom | od -x > key; cat key";
           config = onDemand (oneshot { RemainAfterExit = true; } "echo made >> /run/app/config");
           app =
             daemon

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pytest
 
 from scenarios import claims
-from scenarios.kube import Pod, create_namespace
+from scenarios.kube import Node, Pod, create_namespace
 from scenarios.support import contains, equal, eventually, refuted, run
 from scenarios.testbed import Testbed
 
@@ -115,3 +115,16 @@ def test_a_lost_sandbox_is_a_boot(pod: Pod) -> None:
     script = "cat /run/app/config; find /run/own /dev/shm -type f; ls /var/lib/app/kept"
     equal(sh(pod, script), "made\n/var/lib/app/kept\n")
     logs_through_syslog(pod, "again")
+
+
+def test_the_home_of_root_lasts(testbed: Testbed, pod: Pod) -> None:
+    if pod.json["metadata"]["namespace"] == "machine-restricted":
+        with refuted("/root"):
+            sh(pod, "ls /root/key")
+        return
+    key = sh(pod, "cat /root/key", "keys")
+    equal(sh(pod, "stat -c '%a %U' /root", "keys"), "700 root\n")
+    node = Node(testbed.bundle("machine-baseline"))
+    node.restart("main")
+    assert node.pod("main").uid != pod.uid
+    equal(sh(node.pod("main"), "cat /root/key", "keys"), key)

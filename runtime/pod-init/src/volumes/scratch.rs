@@ -10,7 +10,7 @@ use std::os::unix::fs::{MetadataExt, lchown, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use pod_spec::names::{ETC, MARKS, SCRATCH};
+use pod_spec::names::{AGENT_STATE, ETC, KUBERNETES, MARKS, PEERS, SCRATCH, TURN};
 use pod_spec::native::{Layout, Level, PathRules};
 use pod_spec::{NativePod, temporary};
 use systemd_unit::syntax::unescape;
@@ -126,14 +126,9 @@ pub fn forget_earlier_boot(pod: &NativePod, path_rules: &PathRules) {
         let is_secret = pod.files.secrets.iter().any(|it| it.path == path);
         // Other containers have their mounts at such a name.
         let is_ours = path.to_string_lossy().starts_with("/run/pod-")
-            || [
-                "/run/kubernetes",
-                "/run/openbao",
-                "/run/peers",
-                "/run/supervisor",
-            ]
-            .iter()
-            .any(|it| path == Path::new(it));
+            || [KUBERNETES, AGENT_STATE, PEERS, TURN]
+                .iter()
+                .any(|it| path == Path::new(it));
         match rule {
             _ if is_secret || is_ours => Keep::Tree,
             Some(rule) if !rule.is_directory() => Keep::Tree,

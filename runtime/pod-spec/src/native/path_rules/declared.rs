@@ -128,9 +128,6 @@ fn standard(layout: &Layout) -> Vec<PathRule> {
         directory("/run/lock", 0o1777),
         directory("/var/empty", 0o555),
     ];
-    if layout.containers.iter().any(|it| it.uid == 0) {
-        path_rules.push(directory("/root", 0o700));
-    }
     let mut units = layout.units.values();
     if units.any(|unit| matches!(&unit.body, Body::Timer(timer) if timer.persistent)) {
         let access = Ownership::new(0, 0, 0o777);
