@@ -159,7 +159,8 @@ let
   homeOfRoot =
     pod:
     lib.optionalAttrs (
-      (pod.kind != "native" || pod.level == "baseline")
+      pod.kind == "native"
+      && pod.level == "baseline"
       && lib.any (unit: unit.worker.user == "root") pod.members
     ) { "/root" = "0700 root root"; };
 in
