@@ -4,6 +4,7 @@
   key = "pod-roles/k8s-pod";
   imports = [
     ./pod-roles.nix
+    ./k8s/activation.nix
     ./k8s/companion.nix
     ./k8s/container.nix
     ./k8s/files.nix

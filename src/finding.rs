@@ -44,6 +44,7 @@ pub enum Code {
     NeedsMachine,
     RunsEverywhere,
     UnservedPort,
+    RedirectLoop,
     ExposedDatabase,
     UnusedAcknowledgement,
     NixosWarning,

@@ -7,11 +7,18 @@
   ...
 }:
 let
-  inherit (lib) mkDefault mkForce;
+  inherit (lib) mkDefault;
+  # This beats the machine's own `mkForce`, and yields to `mkOverride 49`.
+  mkForce = lib.mkOverride 49.5;
   inherit (podRolesModel) names;
   refuse = import ../../nix/refuse.nix;
 in
 {
+  imports = [
+    # The rules still read the addresses that were given.
+    { options.networking.interfaces = lib.mkOption { apply = _: { }; }; }
+  ];
+
   boot = {
     isContainer = true;
     initrd.enable = mkForce false;
@@ -31,7 +38,6 @@ in
     networkmanager.enable = mkForce false;
     resolvconf.enable = mkForce false;
     useHostResolvConf = mkForce false;
-    interfaces = mkForce { };
     defaultGateway = mkForce null;
     defaultGateway6 = mkForce null;
   };

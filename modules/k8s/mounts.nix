@@ -3,13 +3,13 @@
 {
   config,
   lib,
+  utils,
   podRolesModel,
   ...
 }:
 let
   inherit (podRolesModel) names mounts;
-  inherit (podRolesModel.text) isBelow isIn;
-  refuse = import ../../nix/refuse.nix;
+  inherit (podRolesModel.text) isBelow;
 
   volumes = lib.catAttrs "path" (lib.attrValues config.fediversity.k8s.volumes);
   lasting = [
@@ -17,11 +17,10 @@ let
     builtins.storeDir
   ]
   ++ volumes;
-  lasts = isIn lasting;
   hidesLasting = mount: lib.any (isBelow mount.where) lasting;
 
   # A pod can make these two kinds of mounts from what it has.
-  worksInPod = mount: !hidesLasting mount && (mount.isInMemory || mount.isBind && lasts mount.what);
+  worksInPod = mount: !hidesLasting mount && (mount.isInMemory || mount.isBind && mounts.lasts mount.what);
   ofPod = lib.filter worksInPod mounts.fileSystems;
   ofMachine = lib.filter (mount: !worksInPod mount) mounts.fileSystems;
 
@@ -36,26 +35,12 @@ let
     ]
     + " 0 0";
 
-  # On a machine, such a mount keeps state on another disk. In a pod, its source is not a volume.
-  bindsStateAway =
-    mount:
-    mount.isBind
-    && (isBelow names.STATE mount.where || mount.where == "/var")
-    && !lasts mount.what
-    && !lib.elem mount.where volumes;
-  refusal =
-    mount:
-    refuse true {
-      code = "unsupported-setting";
-      subject = mount.where;
-      message = "${mount.where} is bound to ${mount.what}, which is not on the pod's volume: its files would be lost with the pod";
-      help = "remove the mount, or put its source on a volume: fediversity.k8s.volumes.data.path = ${lib.strings.escapeNixString mount.what};";
-      inherit (mount) option;
-    };
+  # systemd makes the units of the other mounts from /etc/fstab.
+  replacedUnits = lib.filter (it: it.option == [ "systemd" "mounts" ] && mounts.isReplaced it) mounts.all;
 in
 {
   environment.etc.fstab.text = lib.mkForce (lib.concatLines (map line ofPod));
   # The support of a file system brings its own units, such as the import of a pool.
   boot.supportedFilesystems = lib.genAttrs (lib.catAttrs "type" ofMachine) (_: lib.mkForce false);
-  assertions = map refusal (lib.filter bindsStateAway mounts.all);
+  systemd.suppressedSystemUnits = map (it: "${utils.escapeSystemdPath it.where}.mount") replacedUnits;
 }

@@ -62,9 +62,30 @@ let
     writes =
       internal (types.attrsOf types.str) { }
         "The directories that it writes for the node's users, each with a mode, a user and a group.";
+    forMachine =
+      internal (types.nullOr types.str) null
+        "Why it belongs to the machine and to no pod, as a clause that follows \"because\".";
+    servesSsh =
+      internal (types.listOf types.str) [ ]
+        "The directories that its clients reach through the node's SSH server.";
+    roots =
+      internal (types.listOf types.str) [ ]
+        "Texts that name the directories of the store which it serves, and which may link elsewhere.";
+    sites =
+      internal (types.listOf types.raw) [ ]
+        "Its virtual hosts: `VirtualHost` of `src/node/facts.rs`.";
+    container =
+      internal types.raw null
+        "The container of another image that it stands for: `ForeignContainer` of `src/node/facts.rs`.";
+    nativeSettings =
+      internal (types.listOf types.str) [ ]
+        "Lines that its section `[Service]` gains in a native pod.";
     configuration =
       internal types.raw null
         "The settings of its configuration file, as nested sets and lists.";
+    moreConfiguration =
+      internal types.raw { }
+        "Settings in the same form, beside those that the conventions of NixOS's modules reveal.";
     addressOptions =
       internal types.raw { }
         "The part of `services` that says where it listens, beside `configuration`.";
@@ -87,9 +108,6 @@ let
     identities =
       internal (types.listOf types.str) [ ]
         "The private keys, of which one must decrypt. The likeliest comes first.";
-    newIdentity =
-      internal types.raw null
-        "The `path` to propose for a key if the node names none, and the `line` that names it.";
     secrets =
       internal types.raw [ ]
         "Each has a `path`, `owner`, `group`, `mode`, `content`, `restart`, and the `units` that it is for.";
@@ -108,6 +126,9 @@ in
       example.my-app.runsOnce = "it schedules jobs";
       description = "What the definition of a unit cannot tell, by its name in `systemd.services`. pod-roles sets defaults for the NixOS modules that it knows.";
     };
+    machineNetworks =
+      internal (types.listOf types.str) [ ]
+        "The ranges of addresses, and the endings of names such as `.vpn`, that only the machine reaches.";
     decrypters = internal (types.attrsOf (
       types.submodule decrypter
     )) { } "The tools that decrypt the node's secrets, by name.";

@@ -17,6 +17,9 @@ let
       "0.0.0.0/0"
     ] "The address ranges that may reach ${ports}. `0.0.0.0/0` and `::/0` each mean anyone.";
     namespaces = texts [ "ingress" ] "The namespaces whose pods may reach ${ports}.";
+    nodes = texts [
+      "app"
+    ] "The other nodes whose pods may reach ${ports}, as `NAME` or `NAMESPACE/NAME`.";
   };
   ownSources = optional (types.submodule { options = sourcesOf "this port"; }) {
     namespaces = [ "ingress" ];
@@ -24,6 +27,16 @@ let
   servedPort = types.submodule {
     imports = [ ./port.nix ];
     options.sources = ownSources "Replaces `served.sources` for this port. `{ }` admits only the node's own pods.";
+    options.type =
+      withDefault
+        (types.enum [
+          "ClusterIP"
+          "LoadBalancer"
+          "NodePort"
+        ])
+        "ClusterIP"
+        "LoadBalancer"
+        "The other two put the port on a second Service too, which leads into the cluster. If no sources are set for such a port, it admits anyone.";
   };
 
   ingress = {
@@ -37,11 +50,14 @@ let
     tlsSecret =
       optional types.nonEmptyStr "web"
         "The Secret that holds the certificate of the Ingress.";
+    issuer =
+      optional types.nonEmptyStr "letsencrypt"
+        "A ClusterIssuer of cert-manager, which fills that Secret. `tlsSecret` is then `<node>-<name>-tls` by default.";
     gateway =
       optional types.nonEmptyStr "infra/public"
         "A Gateway, as `NAMESPACE/NAME` or `NAME`. With it, the object is an HTTPRoute and no Ingress.";
     annotations = textsByName {
-      "cert-manager.io/cluster-issuer" = "acme";
+      "nginx.ingress.kubernetes.io/proxy-read-timeout" = "300";
     } "Annotations of the object.";
     sources = ownSources "Where the proxy runs. `null` means the port's sources and the Gateway's namespace or, if the port has no sources, anywhere.";
   };

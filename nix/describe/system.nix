@@ -36,11 +36,37 @@ let
       setByNixos (origins.definitionsOf option)
     );
 
+  ranges =
+    protocol: option:
+    lib.concatMap (
+      { file, value }:
+      map (range: {
+        inherit protocol;
+        inherit (range) from to;
+        file = if origins.isNixos file then file else null;
+      }) (lib.optionals (!origins.isPlatform file) value)
+    ) (origins.definitionsOf option);
+
+  # The machine's own addresses.
+  ownAddresses =
+    lib.concatMap (it: lib.catAttrs "address" (it.ipv4.addresses ++ it.ipv6.addresses)) (
+      lib.attrValues (origins.given options.networking.interfaces)
+    )
+    ++ lib.concatMap (it: it.ips or it.address) (
+      lib.concatMap lib.attrValues [
+        config.networking.wireguard.interfaces
+        config.networking.wg-quick.interfaces
+        config.systemd.network.networks
+      ]
+    );
+
   decryption = name: tool: {
     tool = name;
     files = map (secret: plain secret.path) tool.secrets;
     identities = map plain tool.identities;
-    inherit (tool) option newIdentity;
+    inherit (tool) option;
+    inherit (encrypted) newIdentity;
+    units = lib.filter (text.matches tool.steps) (lib.attrNames config.systemd.services);
   };
 in
 {
@@ -57,7 +83,10 @@ in
   mounts = map (mount: {
     path = mount.where;
     kind = mount.type;
+    source = if mounts.isReplaced mount then plain mount.what else null;
   }) mounts.all;
+  addresses = map (it: lib.head (lib.splitString "/" it)) ownAddresses;
+  networks = config.fediversity.podRoles.machineNetworks;
   decryptions = lib.mapAttrsToList decryption encrypted.tools;
 
   nixosModules = origins.nixos;
@@ -71,4 +100,7 @@ in
   openedPorts =
     opened "TCP" options.networking.firewall.allowedTCPPorts
     ++ opened "UDP" options.networking.firewall.allowedUDPPorts;
+  openedRanges =
+    ranges "TCP" options.networking.firewall.allowedTCPPortRanges
+    ++ ranges "UDP" options.networking.firewall.allowedUDPPortRanges;
 }

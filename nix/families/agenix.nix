@@ -1,6 +1,7 @@
 # agenix. A native pod decrypts its secrets with `age`.
 {
   config,
+  options,
   lib,
   podRolesModel,
   ...
@@ -12,8 +13,9 @@ let
     outputOf
     ownerName
     newIdentity
+    hasNewIdentity
     ;
-  identities = map toString config.age.identityPaths;
+  identities = lib.unique (map toString config.age.identityPaths);
   present = inPod identities;
 
   # As in agenix, `ageBin` is shell code, and an identity that is missing is passed over.
@@ -31,17 +33,17 @@ let
   };
 in
 {
+  config = {
+  ${if options ? age then "age" else null}.identityPaths = lib.mkIf hasNewIdentity [ newIdentity ];
+
   fediversity.podRoles.decrypters = lib.mkIf (config.age.secrets or { } != { }) {
     agenix = {
       option = "age";
       identities = lib.sortOn (path: if lib.hasInfix "rsa" path then 1 else 0) identities;
-      newIdentity = {
-        path = newIdentity;
-        line = ''age.identityPaths = [ "${newIdentity}" ];'';
-      };
       secrets = map entry (lib.attrValues config.age.secrets);
       steps = "agenix(NewGeneration|Install|Chown|-install-secrets|-chown)?";
       installers = [ "agenix-install-secrets.service" ];
     };
   };
+};
 }

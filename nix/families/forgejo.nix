@@ -1,3 +1,3 @@
 import ./family.nix "forgejo" (
-  { cfg, sqliteIfChosen, ... }: { forgejo = sqliteIfChosen cfg.database; }
+  { cfg, forge, ... }: { forgejo = forge cfg; }
 )

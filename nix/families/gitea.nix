@@ -1,1 +1,3 @@
-import ./family.nix "gitea" ({ cfg, sqliteIfChosen, ... }: { gitea = sqliteIfChosen cfg.database; })
+import ./family.nix "gitea" (
+  { cfg, forge, ... }: { gitea = forge cfg; }
+)

@@ -1,3 +1,18 @@
 import ./family.nix "grafana" (
-  { cfg, sqliteIfChosen, ... }: { grafana = sqliteIfChosen cfg.settings.database; }
+  {
+    cfg,
+    lib,
+    sqliteIfChosen,
+    ...
+  }:
+  {
+    grafana = lib.mkMerge [
+      (sqliteIfChosen cfg.settings.database)
+      {
+        moreConfiguration.datasource = map (it: {
+          inherit (it) url;
+        }) cfg.provision.datasources.settings.datasources or [ ];
+      }
+    ];
+  }
 )

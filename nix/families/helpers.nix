@@ -30,6 +30,21 @@ lib: rec {
       sqlite (lib.optional (lib.hasPrefix "/" database.path or "") (dirOf database.path))
     );
 
+  # For the options of Gitea and its fork. Git goes through the node's sshd, unless they have their own.
+  forge =
+    cfg:
+    let
+      inherit (cfg.settings) server;
+      hasOwnSsh = server.START_SSH_SERVER or false;
+    in
+    lib.mkMerge [
+      (sqliteIfChosen cfg.database)
+      {
+        servesSsh = lib.optional (!server.DISABLE_SSH && !hasOwnSsh) cfg.stateDir;
+        ports = lib.optional hasOwnSsh (server.SSH_LISTEN_PORT or server.SSH_PORT);
+      }
+    ];
+
   # `address:port` for a line `{ addr, port }`, whose port is optional.
   addresses =
     usualPorts: line:

@@ -9,9 +9,12 @@ import ./family.nix "matrix-synapse" (
   }:
   let
     worker =
-      name: _:
+      name: settings:
       lib.nameValuePair "matrix-synapse-worker-${name}" (
         once "Synapse assigns work to it by its `worker_name`, which each copy would have too"
+        // {
+          ports = lib.remove null (lib.catAttrs "port" settings.worker_listeners);
+        }
       );
   in
   [

@@ -1,6 +1,7 @@
 # sops-nix. A native pod decrypts its secrets with `sops`, and fills in its templates.
 {
   config,
+  options,
   lib,
   pkgs,
   podRolesModel,
@@ -14,6 +15,7 @@ let
     outputOf
     ownerName
     newIdentity
+    hasNewIdentity
     ;
   paths = list: map toString (lib.remove null list);
   keyFiles = inPod (paths [ sops.age.keyFile ]);
@@ -110,6 +112,9 @@ let
       };
 in
 {
+  config = {
+  ${if options ? sops then "sops" else null}.age.keyFile = lib.mkIf hasNewIdentity (lib.mkDefault newIdentity);
+
   fediversity.podRoles.decrypters = lib.mkIf (config.sops.secrets or { } != { }) {
     sops-nix = {
       option = "sops";
@@ -124,10 +129,6 @@ in
           ++ sops.gnupg.sshKeyPaths
         )
       );
-      newIdentity = {
-        path = newIdentity;
-        line = ''sops.age.keyFile = "${newIdentity}";'';
-      };
       secrets =
         map (entry decrypted) (lib.attrValues sops.secrets)
         ++ map (entry rendered) (lib.attrValues sops.templates);
@@ -136,4 +137,5 @@ in
       nativeRefusals = [ onlyRsaIdentity ];
     };
   };
+};
 }

@@ -129,6 +129,7 @@ in
     {
       configuration =
         own "settings" [ ]
+        ++ leaves [ ] stated.moreConfiguration
         ++ lib.concatMap (key: own key [ key ]) (ownKeys (key: isListenKey key || isChosenPath key));
       addressOptions = lib.concatMap (
         key: addressOptions [ "services" unit key ] services.${unit}.${key}

@@ -26,6 +26,7 @@ node.lib.fix (
     accounts = ./accounts.nix;
     mounts = ./mounts.nix;
     tmpfiles = ./tmpfiles.nix;
+    routes = ./routes.nix;
 
     # The units, and what each reads and writes.
     configurationOf = ./configuration.nix;

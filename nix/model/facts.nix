@@ -34,6 +34,9 @@ let
       runsApplications
       sessionDirectory
       hostKeys
+      forMachine
+      sites
+      container
       ;
     isFromFamily =
       lib.all isFamily

@@ -34,9 +34,9 @@ let
   # A mount at a top would hide the pod's own files. The trees are made anew, or last already.
   canLast =
     path:
-    builtins.match "/|/var|/var/log(/private)?" path == null
+    builtins.match "/|/nix|/var|/var/log(/private)?" path == null
     &&
-      builtins.match "/(bin|boot|dev|etc|lib|lib64|nix|pod-roles|proc|run|sbin|sys|tmp|usr|var/(cache|empty|lib|lock|run|tmp))(/.*)?" path
+      builtins.match "/(bin|boot|dev|etc|lib|lib64|nix/(store|var)|pod-roles|proc|run|sbin|sys|tmp|usr|var/(cache|empty|lib|lock|run|tmp))(/.*)?" path
       == null;
 
   rules = lib.filter (rule: lib.hasPrefix "/" rule.path && canLast rule.path) (
@@ -55,7 +55,7 @@ let
   );
 
   # A mount in place of a link would hide the files to which the link leads.
-  links = lib.filterAttrs (path: _: canLast path) (
+  links = lib.filterAttrs (path: target: canLast path || isBelow STATE path && lib.elem target volumes) (
     lib.listToAttrs (
       map (it: lib.nameValuePair (normal it.where) (normal it.what)) (lib.filter isLastingBind mounts.all)
       ++ map (

@@ -1,5 +1,5 @@
 # The machine's mounts, from `fileSystems` and from `systemd.mounts`, in one form.
-{ config, lib, ... }:
+{ config, lib, text, names, ... }:
 let
   mount = option: where: what: type: options: {
     inherit
@@ -16,6 +16,21 @@ let
   };
 in
 rec {
+  # Whether a pod has the files at this path.
+  lasts = text.isIn (
+    [
+      names.STATE
+      builtins.storeDir
+    ]
+    ++ lib.catAttrs "path" (lib.attrValues config.fediversity.k8s.volumes)
+  );
+
+  # Such a bind keeps state on another disk of the machine. In a pod, a volume takes its place.
+  isReplaced = it: it.isBind && !lasts it.what && !text.isIn [ "/dev" "/etc" "/proc" "/run" "/sys" ] it.what;
+
+  # Where a native pod mounts the volume of this path: at the target of its bind, if it has one.
+  targetOf = path: (lib.findFirst (it: it.isBind && it.what == path) { where = path; } all).where;
+
   fileSystems = lib.mapAttrsToList (
     name: it: mount [ "fileSystems" name ] it.mountPoint (toString it.device) it.fsType it.options
   ) (lib.filterAttrs (_: it: it.enable or true) config.fileSystems);

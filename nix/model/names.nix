@@ -5,6 +5,7 @@
   AGENT = "openbao";
   DOCUMENTS = "/pod-roles";
   ETC = "/pod-etc";
+  FOREIGN_MOUNTS = "/pod-mounts";
   MACHINE_TOOLS = [
     "busctl"
     "hostnamectl"

@@ -85,6 +85,12 @@ in
   # Each gives the value that an option would have with only those definitions.
   byNixos = merged isNixos;
   byOperator = merged (file: !isNixos file);
+  byNode = merged (file: !(setsUpMachine file && !isProxy file));
+
+  # For an option of NixOS: a second declaration that changes its final value, and the value that it
+  # has before that change.
+  changed = apply: lib.mkOption { inherit apply; };
+  given = merged (_: true);
 
   inherit nixos isNixos;
   isPlatform = file: setsUpMachine file && !isProxy file;

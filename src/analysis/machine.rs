@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use super::programs::PROGRAMS;
-use super::{Member, shell};
+use super::{Member, upkeep};
 use crate::node::units::Relation;
 use crate::node::units::{Name, NodeUnit};
 use crate::node::{Node, System};
@@ -39,7 +39,15 @@ const FOLDERS: [&str; 6] = [
 /// Why `member` cannot do its work in a pod. It completes "…, because ".
 pub fn machine_need(node: &Node, member: &Member) -> Option<String> {
     let unit = member.unit;
-    declines_containers(unit)
+    // The family of such a unit has looked at its container.
+    if member.facts.container.is_some() {
+        return None;
+    }
+    let stated = member.facts.for_machine.clone();
+    stated
+        .or_else(|| declines_containers(unit))
+        .or_else(|| journal(unit))
+        .or_else(|| upkeep::of(member))
         .or_else(|| device(member))
         .or_else(|| capability(unit))
         .or_else(|| tool(member))
@@ -55,6 +63,12 @@ fn declines_containers(unit: &NodeUnit) -> Option<String> {
                 .find(|value| ["!container", "no", "false", "vm"].contains(&value.as_str()))?;
             Some(format!("it has `{key}={value}`"))
         })
+}
+
+fn journal(unit: &NodeUnit) -> Option<String> {
+    let groups = unit.list("SupplementaryGroups");
+    let reads = groups.iter().any(|it| it == "systemd-journal");
+    reads.then(|| "it reads the machine's journal".into())
 }
 
 fn device(member: &Member) -> Option<String> {
@@ -103,12 +117,6 @@ fn capability(unit: &NodeUnit) -> Option<String> {
 
 fn tool(member: &Member) -> Option<String> {
     let commands = &member.footprint.commands;
-    let mut programs = commands
-        .iter()
-        .filter_map(|command| shell::program(command));
-    if let Some((name, _)) = programs.find(|(name, _)| ["modprobe", "insmod"].contains(name)) {
-        return Some(format!("it loads a kernel module with `{name}`"));
-    }
     let run = commands
         .iter()
         .filter_map(|command| package_of(command.first()?));

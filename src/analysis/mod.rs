@@ -16,6 +16,7 @@ pub mod shell;
 mod split;
 mod storage;
 pub mod stores;
+mod upkeep;
 
 pub use bridges::Endpoint;
 pub use chore::{Chore, once_only};
@@ -27,3 +28,4 @@ pub use machine::machine_need;
 pub use own_data::{DataKind, OwnData};
 pub use split::{Member, Split, in_pod};
 pub use storage::Preparation;
+pub use upkeep::is_backup;

@@ -17,6 +17,12 @@ pub struct Programs {
     pub own_port_words: Vec<&'static str>,
     /// The names of the directories in which they put secrets.
     pub secret_directories: Vec<&'static str>,
+    /// The parts of a name that tell of a backup.
+    pub backup_words: Vec<&'static str>,
+    /// The commands that act on the machine, by what they do.
+    pub machine_commands: BTreeMap<&'static str, Vec<&'static str>>,
+    /// Those that show the purpose of a job, and in a daemon's script may be a detail.
+    pub machine_commands_of_jobs: BTreeMap<&'static str, Vec<&'static str>>,
     /// The packages that work on a part of the machine, by that part.
     pub machine_tools: BTreeMap<&'static str, Vec<&'static str>>,
 }

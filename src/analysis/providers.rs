@@ -16,7 +16,7 @@ pub struct Providers<'a> {
 #[derive(Default)]
 pub struct ProviderIndex<'a> {
     stated: BTreeMap<Resource, Providers<'a>>,
-    /// By a number in a command line, which may be a port.
+    /// By a number in a command line or a setting, which may be a port.
     guessed: BTreeMap<u16, Providers<'a>>,
 }
 

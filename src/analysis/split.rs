@@ -20,6 +20,8 @@ pub struct Member<'a> {
     pub pods: Rc<BTreeSet<&'a str>>,
     pub footprint: Footprint,
     pub facts: &'a Facts,
+    /// Whether it does some work and ends: it is a oneshot, or a timer starts it.
+    pub is_job: bool,
 }
 
 pub struct Split<'a> {
@@ -77,6 +79,12 @@ impl<'a> Split<'a> {
         self.members.iter().filter(is_placed)
     }
 
+    /// The units that listen at a port of `localhost`, or seem to, wherever they run.
+    pub fn servers_at(&self, port: u16) -> impl Iterator<Item = &Member<'a>> {
+        let providers = self.providers.likely(&Resource::Port(port)).into_iter();
+        providers.flat_map(|(_, it)| &it.members).map(|&at| &self.members[at])
+    }
+
     /// Whether a unit of some pod provides `resource`, or a directory that holds it.
     pub fn is_provided(&self, resource: &Resource) -> bool {
         let providers = self.providers.stated(resource);
@@ -118,6 +126,7 @@ fn members<'a>(node: &'a Node, units: &'a Units) -> Vec<Member<'a>> {
             pods,
             footprint: Footprint::of(units, unit),
             facts: node.facts_of(name),
+            is_job: unit.is_oneshot() || units.triggers_of(unit).any(|it| it.kind() == "timer"),
         })
     };
     units.iter().filter_map(member).collect()

@@ -9,24 +9,23 @@ use anyhow::{Context, Result, bail, ensure};
 use super::input::{NodeArgs, Reading};
 use super::{Status, print, print_to_stderr};
 use crate::advice::classify;
-use crate::advice::split::{self, Draft, Scale};
+use crate::advice::split::{self, Draft, Wishes};
 use crate::analysis::{Copies, Split};
-use crate::finding::{Severity, Site};
+use crate::finding::{Finding, Severity, Site};
 use crate::node::{Node, pod_roles};
 use crate::read::eval::Target;
 use crate::read::source::{Rewrite, shown};
 use crate::rules::definitions::paste;
 
 /// Each round mends all that it finds, and few remedies bring new findings with them.
-const ROUNDS: usize = 6;
+const ROUNDS: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     node: NodeArgs,
-    /// Give this unit N pods of its own; without it, the units that can scale are listed
-    #[arg(long, value_name = "UNIT=N", num_args = 1..)]
-    scale: Vec<Scale>,
+    #[command(flatten)]
+    wishes: Wishes,
     /// Write the module to this file, and not to standard output
     #[arg(long, short, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
     output: Option<PathBuf>,
@@ -41,17 +40,18 @@ pub fn run(args: Args) -> Result<Status> {
     if reading.node.evaluation.is_none() {
         return Ok(reading.check(false));
     }
-    if args.scale.is_empty() {
-        print(&proposals(&reading.node))?;
-        if output.is_none() {
-            return Ok(Status::Pass);
-        }
+    let wishes = &args.wishes;
+    let has_wish = !wishes.scale.is_empty() || wishes.ingress.is_some();
+    let table = if has_wish { String::new() } else { proposals(&reading.node) };
+    if !has_wish && output.is_none() {
+        print(&table)?;
+        return Ok(Status::Pass);
     }
     // A new file replaces no earlier module. One that no longer evaluates tells of no claims.
     let may_replace = output.as_ref().is_none_or(|it| it.old.is_some());
     let earlier = may_replace.then(|| args.node.read().ok()).flatten();
     let earlier = earlier.as_ref().map(|it| &it.node);
-    let mut draft = match Draft::new(&reading.node, &args.scale, earlier) {
+    let mut draft = match Draft::new(&reading.node, wishes, earlier) {
         Ok(draft) => draft,
         Err(refusals) => {
             refusals
@@ -66,6 +66,7 @@ pub fn run(args: Args) -> Result<Status> {
             break;
         }
     }
+    print_to_stderr(&draft.left_out(&reading.node));
     reading.findings.retain(|it| it.severity != Severity::Note);
     if !reading.findings.is_empty() {
         print_to_stderr("With this split, `check` still finds:\n\n");
@@ -73,6 +74,12 @@ pub fn run(args: Args) -> Result<Status> {
     let status = reading.check(false);
     if status != Status::Pass {
         print_to_stderr("No module was written.\n");
+        let may_boot = |it: &Finding| it.help.contains("runtime = \"systemd\"");
+        if !wishes.allow_privileged && reading.findings.iter().any(may_boot) {
+            print_to_stderr(
+                "As a last resort, `--allow-privileged` lets such a pod boot systemd. It is then root on its host.\n",
+            );
+        }
         return Ok(status);
     }
 
@@ -82,6 +89,7 @@ pub fn run(args: Args) -> Result<Status> {
             "note: it is not known whether several copies of `{unit}` can run; if its manual says so, set `{fact}`\n"
         ));
     }
+    print(&table)?;
     let mut text = String::new();
     for supply in split::supplies(&reading.node, &draft) {
         let title = if text.is_empty() {

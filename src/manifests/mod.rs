@@ -5,6 +5,7 @@ mod agent;
 mod apply;
 mod container;
 mod files;
+mod foreign;
 mod handover;
 mod ingress;
 mod links;
@@ -102,6 +103,7 @@ fn objects_of(pod: &Pod) -> Vec<Object> {
     objects.extend(peers::objects(pod));
     objects.extend(restarts::objects(pod));
     objects.extend(links::objects(pod));
+    objects.extend(foreign::objects(pod));
     objects.extend(handover::objects(pod));
     objects.extend(network::serve(pod));
     objects.extend(network::metrics(pod));

@@ -32,7 +32,7 @@ pub fn objects(pod: &Pod) -> Vec<Object> {
     });
     let scrapers = Sources {
         namespaces: settings.namespaces.clone(),
-        cidrs: Vec::new(),
+        ..Sources::default()
     };
     let name = format!("{}.monitor", pod.object_name());
     let policy = admit(pod, name, [(&scrapers, Port::tcp(metrics.port))]);

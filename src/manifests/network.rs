@@ -12,10 +12,10 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::object::{
     Labels, Object, labels, matching, metadata, node_metadata, node_selector, non_empty, object,
-    selector, selector_of,
+    selector, selector_of, selector_of_node,
 };
 use crate::analysis::pods::Pod;
-use crate::node::{MAIN, Node, Port, Sources};
+use crate::node::{MAIN, Node, Port, ServiceType, Sources};
 
 /// Closes all pods of the node to everything but each other. The other policies open ports.
 pub fn node_policy(node: &Node) -> Object {
@@ -43,6 +43,8 @@ pub fn serve(pod: &Pod) -> Vec<Object> {
         ..Default::default()
     })];
 
+    objects.extend(entrances(pod));
+
     let served = &pod.node.k8s.served;
     let opened = ports
         .iter()
@@ -53,6 +55,32 @@ pub fn serve(pod: &Pod) -> Vec<Object> {
         opened,
     ));
     objects
+}
+
+/// The Services that lead into the cluster. Each has only the ports of its type, so that no other port
+/// of the pod is exposed with them.
+fn entrances(pod: &Pod) -> Vec<Object> {
+    let served = &pod.node.k8s.served;
+    let mut by_type = BTreeMap::<_, Vec<_>>::new();
+    for (name, port) in served.ports.iter().filter(|_| pod.is_main()) {
+        let ports = by_type.entry(port.kind).or_default();
+        ports.push(service_port(name, pod.ports()[name]));
+    }
+    let service = |(kind, ports): (ServiceType, _)| {
+        Some(object(&Service {
+            metadata: metadata(pod, format!("{}-{}", pod.node.name, kind.suffix()?)),
+            spec: Some(ServiceSpec {
+                type_: Some(format!("{kind:?}")),
+                // The pod and its policy then see the client's address, and not that of a host.
+                external_traffic_policy: Some("Local".into()),
+                selector: Some(selector(pod)),
+                ports: Some(ports),
+                ..Default::default()
+            }),
+            ..Default::default()
+        }))
+    };
+    by_type.into_iter().filter_map(service).collect()
 }
 
 /// The policy of this name that opens each port to its sources, if any port has some.
@@ -126,11 +154,19 @@ fn peers(sources: &Sources) -> Option<Vec<NetworkPolicyPeer>> {
         }),
         ..Default::default()
     });
+    let namespace = |name: &str| matching(labels([("kubernetes.io/metadata.name", name)]));
     let namespaces = sources.namespaces.iter().map(|name| NetworkPolicyPeer {
-        namespace_selector: Some(matching(labels([("kubernetes.io/metadata.name", name)]))),
+        namespace_selector: Some(namespace(name)),
         ..Default::default()
     });
-    non_empty(ranges.chain(namespaces))
+    let nodes = sources.nodes.iter().map(|node| match node.split_once('/') {
+        Some((other, name)) => NetworkPolicyPeer {
+            namespace_selector: Some(namespace(other)),
+            ..pods(selector_of_node(name))
+        },
+        None => pods(selector_of_node(node)),
+    });
+    non_empty(ranges.chain(namespaces).chain(nodes))
 }
 
 fn pods(labels: Labels) -> NetworkPolicyPeer {

@@ -58,7 +58,11 @@ pub fn pod_of(deployment: &Object) -> Option<&str> {
 
 /// The labels of all pods and objects of the node.
 pub fn node_selector(node: &Node) -> Labels {
-    labels([(MANAGER, MANAGED_BY), (NODE, &node.name)])
+    selector_of_node(&node.name)
+}
+
+pub fn selector_of_node(name: &str) -> Labels {
+    labels([(MANAGER, MANAGED_BY), (NODE, name)])
 }
 
 /// The labels of a pod and of its objects.

@@ -54,7 +54,7 @@ pub fn free_name(spec: &PodSpec, wish: &str) -> String {
     free.expect("the numbers do not end")
 }
 
-fn mount_token(spec: &mut PodSpec, container: &mut Container, name: &str, mode: Option<i32>) {
+pub fn mount_token(spec: &mut PodSpec, container: &mut Container, name: &str, mode: Option<i32>) {
     let authority = VolumeProjection {
         config_map: Some(ConfigMapProjection {
             name: "kube-root-ca.crt".into(),

@@ -15,7 +15,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::container::escape_references;
 use super::object::{Labels, Object, matching, metadata, non_empty, object, selector};
-use super::{files, handover, links, native_pod, peers, resources, scheduling, systemd_pod};
+use super::{files, foreign, handover, links, native_pod, peers, resources, scheduling, systemd_pod};
 use crate::analysis::pods::{Pod, PodKind};
 use crate::node::Port;
 
@@ -111,6 +111,7 @@ fn pod_spec(pod: &Pod) -> PodSpec {
     spec.enable_service_links = Some(false);
     spec.hostname = pod.is_main().then(|| pod.node.name.clone());
     spec.host_aliases = host_aliases(pod);
+    foreign::attach(pod, &mut spec);
     if let Some(first) = spec.containers.first_mut() {
         first.ports = container_ports(pod);
     }

@@ -1,6 +1,7 @@
 //! What the pods serve, and to whom: the options of `modules/options/network.nix`.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +23,27 @@ pub struct ServedPort {
     pub protocol: Protocol,
     /// These replace the node's sources.
     pub sources: Option<Sources>,
+    #[serde(default, rename = "type")]
+    pub kind: ServiceType,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+pub enum ServiceType {
+    #[default]
+    ClusterIP,
+    LoadBalancer,
+    NodePort,
+}
+
+impl ServiceType {
+    /// What follows the node's name in that of the Service which leads into the cluster.
+    pub fn suffix(self) -> Option<&'static str> {
+        match self {
+            Self::ClusterIP => None,
+            Self::LoadBalancer => Some("load-balancer"),
+            Self::NodePort => Some("node-port"),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
@@ -29,6 +51,8 @@ pub struct ServedPort {
 pub struct Sources {
     pub cidrs: Vec<String>,
     pub namespaces: Vec<String>,
+    /// Each is `NAME` or `NAMESPACE/NAME`.
+    pub nodes: Vec<String>,
 }
 
 impl Served {
@@ -41,9 +65,16 @@ impl Served {
 
     /// Who may reach the port of this name, in `main` or in a role.
     pub fn sources_of(&self, pod: &str, port: &str) -> &Sources {
-        let port = self.ports.get(port).filter(|_| pod == MAIN);
-        let own = port.and_then(|port| port.sources.as_ref());
-        own.unwrap_or(&self.sources)
+        static ANYONE: LazyLock<Sources> = LazyLock::new(|| Sources {
+            cidrs: vec![Sources::EVERYWHERE[0].into()],
+            ..Sources::default()
+        });
+        let Some(port) = self.ports.get(port).filter(|_| pod == MAIN) else {
+            return &self.sources;
+        };
+        let is_public = port.kind != ServiceType::ClusterIP && self.sources == Sources::default();
+        let usual = if is_public { &ANYONE } else { &self.sources };
+        port.sources.as_ref().unwrap_or(usual)
     }
 }
 
@@ -84,6 +115,7 @@ pub struct Ingress {
     pub port: String,
     pub class_name: Option<String>,
     pub tls_secret: Option<String>,
+    pub issuer: Option<String>,
     pub gateway: Option<String>,
     pub annotations: BTreeMap<String, String>,
     pub sources: Option<Sources>,
@@ -95,6 +127,13 @@ impl Ingress {
         let gateway = self.gateway.as_deref()?;
         let parts = gateway.split_once('/');
         Some(parts.map_or((None, gateway), |(namespace, name)| (Some(namespace), name)))
+    }
+
+    /// Whether it takes the requests for this host name.
+    pub fn covers(&self, name: &str) -> bool {
+        let domain = name.split_once('.').map(|(_, domain)| domain);
+        self.host.eq_ignore_ascii_case(name)
+            || self.host.strip_prefix("*.").is_some_and(|it| domain == Some(it))
     }
 
     /// From where its proxy may connect.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::Port;
+use super::{Port, Protocol};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -21,6 +21,10 @@ pub struct System {
     /// The links and bind mounts outside `/var/lib`, each with its target.
     pub links: BTreeMap<String, String>,
     pub mounts: Vec<MachineMount>,
+    /// The machine's own addresses.
+    pub addresses: Vec<String>,
+    /// The ranges of addresses, and the endings of names, that only the machine reaches.
+    pub networks: Vec<String>,
     pub decryptions: Vec<Decryption>,
     pub ungated: Vec<Ungated>,
 
@@ -30,6 +34,7 @@ pub struct System {
     pub machine_settings: Vec<MachineSetting>,
     /// The ports that those modules open in the firewall.
     pub opened_ports: Vec<OpenedPort>,
+    pub opened_ranges: Vec<OpenedRange>,
 }
 
 /// An entry of `fileSystems` or `systemd.mounts`.
@@ -39,6 +44,8 @@ pub struct MachineMount {
     pub path: String,
     /// The type of the file system.
     pub kind: String,
+    /// For a bind whose place a volume takes, where the machine has the files.
+    pub source: Option<String>,
 }
 
 /// The secrets of a tool that decrypts them, as its family states them.
@@ -51,15 +58,10 @@ pub struct Decryption {
     pub identities: Vec<String>,
     /// The first name of the tool's options.
     pub option: String,
-    pub new_identity: NewIdentity,
-}
-
-/// The path to propose for a key if the node names none, and the line of Nix that names it.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct NewIdentity {
-    pub path: String,
-    pub line: String,
+    /// A secret file at this path is an identity that only the pods have.
+    pub new_identity: String,
+    /// The units that decrypt where NixOS boots.
+    pub units: Vec<String>,
 }
 
 /// Work that NixOS starts outside `systemd.services`.
@@ -99,4 +101,14 @@ pub struct OpenedPort {
     pub file: PathBuf,
     #[serde(flatten)]
     pub port: Port,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OpenedRange {
+    /// The module of NixOS that opens it. `None` if the operator does.
+    pub file: Option<PathBuf>,
+    pub protocol: Protocol,
+    pub from: u16,
+    pub to: u16,
 }

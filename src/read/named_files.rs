@@ -7,6 +7,7 @@ use std::fs;
 use nix_derivation::{Derivation, StorePath};
 use serde_json::Value;
 
+use crate::analysis::shell;
 use crate::node::units::NamedFile;
 use crate::node::{Evaluation, Node};
 
@@ -20,7 +21,9 @@ pub fn add_named_files(node: &mut Node) {
         return;
     };
     let mut store = BTreeMap::new();
-    for unit in definitions.units.values_mut() {
+    for (name, unit) in &mut definitions.units {
+        let facts = node.facts.get(name.trim_end_matches(".service"));
+        let serves_web = facts.is_some_and(|it| it.serves_web);
         let mut seen = BTreeSet::new();
         let mut paths = unit.derivations.clone();
         for _ in 0..DEPTH {
@@ -33,8 +36,9 @@ pub fn add_named_files(node: &mut Node) {
                         unit.files.push(file.clone());
                         paths.extend_from_slice(inputs);
                     }
+                    Stored::Links(file) if serves_web => unit.files.push(file.clone()),
                     Stored::Unreadable => definitions.lacks_files = true,
-                    Stored::Other => {}
+                    Stored::Links(_) | Stored::Other => {}
                 }
             }
         }
@@ -44,6 +48,8 @@ pub fn add_named_files(node: &mut Node) {
 enum Stored {
     /// A file, and the derivations that it may name.
     File(NamedFile, Vec<String>),
+    /// A directory whose build links to lasting files, as if a web server named each as a root.
+    Links(NamedFile),
     /// A package, or a file that only its build knows.
     Other,
     Unreadable,
@@ -75,6 +81,28 @@ fn read(path: &str) -> Stored {
             let inputs = inputs.map(StorePath::to_absolute_path).collect();
             Stored::File(NamedFile { name, text }, inputs)
         }
-        None => Stored::Other,
+        None => {
+            let phases = ["buildCommand", "installPhase", "postInstall", "postFixup"];
+            let scripts = phases.into_iter().filter_map(attribute);
+            let targets = scripts.flat_map(|it| link_targets(&it));
+            let text: String = targets.map(|it| format!("root \"{it}\"\n")).collect();
+            let name = derivation.name().to_owned();
+            match text.is_empty() {
+                true => Stored::Other,
+                false => Stored::Links(NamedFile { name, text }),
+            }
+        }
     }
+}
+
+/// The paths below `/var/lib` or `/srv` to which a script makes links.
+fn link_targets(script: &str) -> Vec<String> {
+    let is_lasting = |text: &str| text.contains("/var/lib/") || text.contains("/srv/");
+    if !is_lasting(script) {
+        return Vec::new();
+    }
+    let commands = shell::commands(script, &BTreeMap::new());
+    let links = commands.iter().filter_map(|it| shell::program(it).filter(|it| it.0 == "ln"));
+    let targets = links.filter_map(|(_, words)| words.iter().find(|it| !it.starts_with('-')));
+    targets.filter(|it| it.starts_with('/') && is_lasting(it)).cloned().collect()
 }

@@ -19,6 +19,11 @@ mod values;
 use crate::finding::{Code, Finding, Severity};
 use crate::node::{Method, Node, Placements, k8s};
 
+/// Whether an Ingress takes this host name.
+pub fn is_route_host(name: &str) -> bool {
+    (values::formats::ROUTE_HOST.accepts)(name)
+}
+
 /// The findings of all rules, and what the node's modules report themselves.
 pub fn check(node: &Node) -> Vec<Finding> {
     check_with(node, definitions::check(node))

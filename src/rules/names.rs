@@ -27,7 +27,7 @@ pub(super) fn check(check: &mut Check) {
     let name = &node.name;
     if name.is_empty() {
         let message = "the host name is empty, and the objects and images are named after it";
-        let help = "a pod gets no name from DHCP or a cloud, so give the node one; `mkForce` also overrides a module that empties it:\n\nnetworking.hostName = lib.mkForce \"myapp\";";
+        let help = "a pod gets no name from DHCP or a cloud, so give the node one; this priority also beats a module that empties it by force:\n\nnetworking.hostName = lib.mkOverride 49 \"myapp\";";
         let finding = invalid(name, message.into(), &HOST_NAME, help);
         check.report_given(&[&HOST_NAME], finding);
     } else if !is_label(name) || name.starts_with(|c: char| c.is_ascii_digit()) {

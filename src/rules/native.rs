@@ -6,8 +6,9 @@ use pod_spec::NativePod;
 use pod_spec::native::{Container, Layout, Level, PathRules, Problem};
 use systemd_unit::Name;
 
+use super::definitions::paste;
 use crate::finding::{Code, Finding, Site};
-use crate::node::Node;
+use crate::node::{Node, pod_roles};
 
 pub fn check(node: &Node) -> Vec<Finding> {
     let pods = node.pods.iter();
@@ -34,7 +35,16 @@ pub fn check_pod(name: &str, runs_service: bool, pod: &NativePod) -> Vec<Finding
     let path_rules = PathRules::of(pod, &layout);
     let problems = layout.problems.iter().chain(&path_rules.problems);
     let mut findings: Vec<_> = problems
-        .map(|it| unsupported(name, &layout, it).help(format!("change the setting{or_boot}")))
+        .map(|it| {
+            let finding = unsupported(name, &layout, it);
+            let unit = paste::strings([finding.subject.as_str()]);
+            let line = paste::definition(&pod_roles(&["machineUnits"]), &unit);
+            let or_leave = match pod.units.contains_key(&it.unit) && !runs_service {
+                true => format!(", or run the unit in no pod with `{line}`"),
+                false => String::new(),
+            };
+            finding.help(format!("change the setting{or_leave}{or_boot}"))
+        })
         .collect();
     if pod.level == Level::Restricted {
         let containers = layout.containers.iter();

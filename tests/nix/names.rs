@@ -18,6 +18,7 @@ fn nix_has_the_same_names() {
         AGENT,
         DOCUMENTS,
         ETC,
+        FOREIGN_MOUNTS,
         MACHINE_TOOLS,
         MAIN,
         MARKS,

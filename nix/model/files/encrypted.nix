@@ -16,6 +16,7 @@ let
   tools = config.fediversity.podRoles.decrypters;
   all = field: lib.concatMap (tool: tool.${field}) (lib.attrValues tools);
 
+  newIdentity = "/run/keys/age.txt";
   lasting = [ names.STATE ] ++ lib.catAttrs "path" (lib.attrValues k8s.volumes);
   keyOf = path: { inherit (k8s.secretFiles.${path}) secret key; };
 in
@@ -59,6 +60,7 @@ in
 
   ownerName = owner: if toString owner == "0" then "root" else toString owner;
 
-  # The path that a help proposes for an identity, if the node names none.
-  newIdentity = "/run/keys/age.txt";
+  # A secret file at this path is an identity that only the pods have. The machine keeps its own.
+  inherit newIdentity;
+  hasNewIdentity = config.fediversity.podRoles.method == "k8s" && k8s.secretFiles ? ${newIdentity};
 }

@@ -5,6 +5,7 @@
   text,
   names,
   lasting,
+  mounts,
   ...
 }:
 pod:
@@ -29,10 +30,12 @@ let
     else
       "${directory.root}/private${lib.removePrefix directory.root path}";
 
+  targetOf = if pod.kind == "native" then mounts.targetOf else lib.id;
+
   entry = name: volume: {
     inherit name;
     inherit (volume) subPath;
-    path = realPath (toString (/. + "/${volume.path}"));
+    path = realPath (toString (/. + "/${targetOf volume.path}"));
     shared =
       volume.readWriteMany || lib.length (lib.unique volume.pods) > 1 || lib.any scales volume.pods;
     awaitsMain = pod.name != MAIN && lib.elem MAIN volume.pods && volume.subPath != null;

@@ -60,7 +60,7 @@ let
     ]
   );
 
-  volumes = map (volume: volume.path) (lib.attrValues pod.volumes);
+  volumes = map (volume: model.mounts.targetOf volume.path) (lib.attrValues pod.volumes);
   isLasting = path: text.isBelow names.STATE path && !text.isIn volumes path;
   usedPaths =
     lib.concatMap (service: service.paths ++ accounts.homesOf service) services

@@ -25,6 +25,7 @@ let
       text =
         textOf name
         + logins.stepsOf unit
+        + syntax.dropIn unit.facts.nativeSettings
         + definitions.additionsOfRole name definition.serviceConfig or { }
         # NixOS confines a service to a root that holds only its closure, and so does an image.
         + syntax.dropIn (

@@ -101,7 +101,7 @@ let
     let
       callers = lib.filter (runs wrapper) services;
       givesRights = wrapper.isSetuid || wrapper.hasCapabilities;
-      isAtHome = readers.isIn pod wrapper.owners || readers.isUnclaimedFor pod wrapper.owners;
+      isAtHome = readers.isIn pod wrapper.owners;
       needsRights =
         if wrapper.isPlatform then
           lib.any (it: it.user != "root") callers
@@ -114,7 +114,7 @@ let
           "a container gets no added capability"
         else if pod.level != "baseline" then
           "no program gains rights at \"restricted\""
-        else if !wrapper.isPlatform && !isAtHome then
+        else if !wrapper.isPlatform && !isAtHome && wrapper.owners != [ ] then
           "its service runs in another pod"
         else
           null;
@@ -131,6 +131,11 @@ let
   copies = lib.filter (it: it.isCopy) judged;
   copyOf = it: "/pod-wrappers/${it.program}";
 
+  orBaseline =
+    it:
+    lib.optionalString (
+      pod.level != "baseline" && !it.hasCapabilities
+    ) "allow root with `fediversity.k8s.podSecurity = \"baseline\";`, or ";
   problemsOf =
     it:
     if it.callers == [ ] then
@@ -138,7 +143,7 @@ let
         {
           subject = it.name;
           message = "the setuid wrapper `${it.name}` would not work, since ${it.obstacle}";
-          remedy = "turn it off with `security.wrappers.${lib.strings.escapeNixIdentifier it.name}.enable = lib.mkForce false;` if no unit runs it";
+          remedy = orBaseline it + "turn it off with `security.wrappers.${lib.strings.escapeNixIdentifier it.name}.enable = lib.mkForce false;` if no unit runs it";
           option = [
             "security"
             "wrappers"
@@ -150,7 +155,7 @@ let
       map (service: {
         subject = service.name;
         message = "the unit `${service.name}` runs the setuid wrapper ${it.path}, but ${it.obstacle}";
-        remedy = "give the unit the `User=` that the command needs";
+        remedy = orBaseline it + "give the unit the `User=` that the command needs";
         option = [
           "systemd"
           "services"

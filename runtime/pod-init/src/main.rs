@@ -8,6 +8,7 @@ mod document;
 mod drain;
 mod exec;
 mod files;
+mod foreign;
 mod handover;
 mod held;
 mod init;
@@ -56,6 +57,8 @@ enum Command {
     Handover(handover::Args),
     /// Carry connections between pods, and keep the order of their units
     Links(links::Args),
+    /// Stand for a container of another image
+    Container(foreign::Args),
     /// Keep secrets from OpenBao in files
     Secrets(secrets::Args),
     /// Get this pod's turn to restart its service
@@ -85,6 +88,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Syslog(args) => syslog::run(args),
         Command::Handover(args) => handover::run(args),
         Command::Links(args) => links::run(args),
+        Command::Container(args) => foreign::run(args),
         Command::Node(args) => boot::run(args),
         Command::Secrets(args) => secrets::run(args),
         Command::Restarts(args) => cluster::restarts::run(args),

@@ -42,6 +42,8 @@ pub const MACHINE_TOOLS: [&str; 13] = [
     "timedatectl",
     "udevadm",
 ];
+/// A unit that stands for a container of another image binds that container's mounts below here.
+pub const FOREIGN_MOUNTS: &str = "/pod-mounts";
 /// Where a program sends a message for the log.
 pub const SYSLOG: &str = "/dev/log";
 /// Where a container that prepares a native pod finds whole scratch volumes.

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use pod_spec::native::Level;
 
 use super::claims::KEPT_MODE;
+use super::containers::neighbours;
 use super::hidden;
 use super::module::NO_PATH;
 use super::owners::Owners;
@@ -16,6 +17,23 @@ use crate::node::{
 };
 use crate::rules::definitions::paste;
 use crate::rules::{self, suggest};
+
+/// What the operator asks of a split.
+#[derive(clap::Args)]
+pub struct Wishes {
+    /// Give this unit N pods of its own; without it, the units that can scale are listed
+    #[arg(long, value_name = "UNIT=N", num_args = 1..)]
+    pub scale: Vec<Scale>,
+    /// Hand TLS to the cluster, with an Ingress of this class for each virtual host
+    #[arg(long, value_name = "CLASS")]
+    pub ingress: Option<String>,
+    /// The ClusterIssuer of cert-manager that provides the certificates of those
+    #[arg(long, value_name = "NAME", requires = "ingress")]
+    pub issuer: Option<String>,
+    /// Let a pod that cannot be native boot systemd, which makes it root on its host
+    #[arg(long)]
+    pub allow_privileged: bool,
+}
 
 /// Something that the module sets, and why.
 #[derive(Clone, PartialEq)]
@@ -29,12 +47,18 @@ pub struct Draft {
     /// Whether the node's own modules leave each of the two to the draft.
     pub(super) sets_runtime: bool,
     pub(super) sets_level: bool,
+    /// Whether the operator allows pods that boot systemd.
+    may_boot: bool,
+    /// Whether every pod is native. A namespace can enforce a level only then.
+    pub(super) is_all_native: bool,
     /// Why "restricted" does not fit.
     pub(super) needs_root: Option<String>,
     /// The pods that must boot systemd, with the reasons.
     pub(super) booting: BTreeMap<String, String>,
     /// The replicas and units of each role.
     pub(super) roles: BTreeMap<String, (u32, Vec<String>)>,
+    /// Those of them that nobody asked for, since they run a container of another image.
+    pub(super) container_roles: BTreeSet<String>,
     /// The directories of the databases in those roles, with the one pod that may mount each.
     private: BTreeMap<String, String>,
     /// The units that get several pods although nothing tells whether they can scale.
@@ -52,7 +76,7 @@ pub struct Draft {
 impl Draft {
     /// `node` was evaluated with [`super::FIRST_TRIAL`]. An error holds a line for each refusal.
     /// `earlier` is the node with the module of the last split, if there may have been one.
-    pub fn new(node: &Node, scales: &[Scale], earlier: Option<&Node>) -> Result<Self, Vec<String>> {
+    pub fn new(node: &Node, wishes: &Wishes, earlier: Option<&Node>) -> Result<Self, Vec<String>> {
         let mut node = node.clone();
         node.k8s
             .volumes
@@ -64,16 +88,24 @@ impl Draft {
         let mut draft = Self {
             sets_runtime: node.k8s.runtime == Runtime::Native,
             sets_level: node.k8s.pod_security == Level::Restricted,
+            may_boot: wishes.allow_privileged,
+            is_all_native: true,
             ..Self::default()
         };
-        let refusals: Vec<_> = scales
+        let refusals: Vec<_> = wishes
+            .scale
             .iter()
             .filter_map(|it| draft.add_role(&split, &owners, it).err())
             .collect();
         if !refusals.is_empty() {
             return Err(refusals);
         }
+        draft.add_container_roles(&split, &owners);
         draft.list_the_rest(&split);
+        if let Some(class) = &wishes.ingress {
+            let issuer = wishes.issuer.as_deref();
+            draft.add_routes(&draft.added_to(node), class, issuer)?;
+        }
         draft.connect(node);
         if let Some(earlier) = earlier {
             draft.fit_claims(earlier, &draft.added_to(node));
@@ -81,7 +113,7 @@ impl Draft {
         Ok(draft)
     }
 
-    fn add_role<'a>(
+    pub(super) fn add_role<'a>(
         &mut self,
         split: &'a Split,
         owners: &Owners<'a>,
@@ -129,6 +161,7 @@ impl Draft {
         };
         let steps = split.members.iter().filter(is_own_step);
         let mut role: Vec<_> = [member].into_iter().chain(steps).collect();
+        role.extend(neighbours(split, member).into_iter().filter(|it| !moved.contains(it.name)));
         owners.take_along(&mut role).map_err(refusal)?;
         if let Some(reason) = owners.tie(&role) {
             return Err(refusal(reason));
@@ -136,7 +169,9 @@ impl Draft {
         let is_taken = |name: &str| {
             name == MAIN || node.roles.contains_key(name) || self.roles.contains_key(name)
         };
-        let name = paste::free_name(&paste::object_name(unit), is_taken);
+        let container = member.facts.container.as_ref();
+        let wish = paste::object_name(container.map_or(unit, |it| &it.name));
+        let name = paste::free_name(&wish, is_taken);
         let directories = role.iter().flat_map(|it| owners.directories_of(it));
         self.private
             .extend(directories.map(|it| (it.clone(), name.clone())));
@@ -237,7 +272,11 @@ impl Draft {
     pub fn mend(&mut self, node: &Node, findings: &[Finding], earlier: Option<&Node>) -> bool {
         let before = self.clone();
         let of_code = |code| findings.iter().filter(move |it| it.code == code);
-        for finding in of_code(Code::UnsupportedSetting).filter(|_| self.sets_runtime) {
+        // Root in one container is less than root on the host, so that way out comes first.
+        let asks_for_root = |it: &&Finding| it.help.contains("podSecurity = \"baseline\"");
+        let is_restricted = self.sets_level && self.needs_root.is_none();
+        let obstacles = of_code(Code::UnsupportedSetting).filter(|it| !(is_restricted && asks_for_root(it)));
+        for finding in obstacles.filter(|_| self.sets_runtime && self.may_boot) {
             let is_named = |pod: &&String| {
                 finding
                     .help
@@ -259,9 +298,25 @@ impl Draft {
         if *self != before {
             return true;
         }
-        if self.sets_level && self.needs_root.is_none() {
-            self.needs_root = of_code(Code::NeedsRoot).next().map(|it| it.message.clone());
+        self.is_all_native = node.pods.values().all(|it| it.native.is_some());
+        if is_restricted {
+            let reasons = of_code(Code::NeedsRoot).chain(of_code(Code::UnsupportedSetting).filter(asks_for_root));
+            self.needs_root = reasons.map(|it| it.message.clone()).next();
         }
+        // A unit may turn out to be the machine's only with this draft, as an order of ACME does.
+        let units = node.unit_files().unwrap_or_default();
+        let split = Split::new(node, &units);
+        let is_ours = |it: &&Member| it.placement == Placement::Unclassified || before.main_units.contains(it.name);
+        for member in split.placed().filter(is_ours) {
+            if let Some(reason) = member.facts.for_machine.clone() {
+                self.main_units.remove(member.name);
+                self.machine_units.insert(member.name.into(), reason);
+            }
+        }
+        // The draft may also take units away.
+        let exists = |unit: &String| node.systemd_services.contains_key(unit);
+        self.main_units.retain(exists);
+        self.machine_units.retain(|unit, _| exists(unit));
         for finding in findings.iter().filter(|it| it.severity != Severity::Note) {
             for remedy in &finding.remedies {
                 self.follow(node, remedy, &finding.message);

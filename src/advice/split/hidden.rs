@@ -22,7 +22,9 @@ pub fn needs(split: &Split, moved: &BTreeSet<&str>) -> Vec<(Remedy, String)> {
         .filter(|it| it.pods.len() == 1 && !it.unit.is_oneshot())
     {
         let may_call = |it: &&Member| {
+            // On the machine, the `localhost` of a container is its own.
             (is_moved(it) || is_moved(server))
+                && it.facts.container.is_none()
                 && Server::of(it.unit).is_none()
                 && (Server::of(server.unit).is_some() || speaks_of(split, it, server))
         };

@@ -4,14 +4,17 @@
 //! the draft added, and the draft takes over their remedies, until they have no more.
 
 mod claims;
+mod containers;
 mod draft;
 mod hidden;
+mod left_out;
 mod module;
 mod owners;
+mod routes;
 mod scaling;
 mod supplies;
 
-pub use draft::Draft;
+pub use draft::{Draft, Wishes};
 pub use module::{FIRST_TRIAL, KEY, is_unchanged};
-pub use scaling::{Scale, proposals};
+pub use scaling::proposals;
 pub use supplies::supplies;

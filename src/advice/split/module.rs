@@ -113,7 +113,9 @@ impl Draft {
 
         for (role, (replicas, units)) in &self.roles {
             let mut comment = format!("As `--scale {}={replicas}` asked.", units[0]);
-            if units.len() > 1 {
+            if self.container_roles.contains(role) {
+                comment = "A container has its own network, which only those that it knows by name share.".into();
+            } else if units.len() > 1 {
                 comment += " The other units are its steps, or need the files of its database.";
             }
             add(
@@ -136,7 +138,7 @@ impl Draft {
             (
                 "machineUnits",
                 &self.machine_units,
-                "These need a machine, and run in no pod.",
+                "These belong to the machine, and run in no pod.",
             ),
         ];
         for (option, units, comment) in lists.into_iter().filter(|it| !it.1.is_empty()) {
@@ -163,6 +165,7 @@ impl Draft {
             );
         }
         match &self.needs_root {
+            _ if !self.is_all_native || !self.booting.is_empty() => {}
             Some(reason) => add(format!("{reason}."), k8s(&["podSecurity"], "baseline")),
             None if self.sets_level => add(
                 "No container of a native pod needs root.".into(),

@@ -97,7 +97,7 @@ pub struct Footprint {
 
     pub listeners: Vec<Listener>,
     pub remotes: Vec<Remote>,
-    /// Numbers in the command line that may be ports at which the unit listens.
+    /// Numbers in the command line or the settings that may be ports at which the unit listens.
     pub bare_numbers: BTreeSet<u16>,
 }
 

@@ -8,8 +8,9 @@ use crate::analysis::shell;
 use crate::node::units::NodeUnit;
 
 /// Trees that no unit of a node provides.
-const EVERYWHERE: [&str; 8] = [
-    "/nix",
+const EVERYWHERE: [&str; 9] = [
+    "/nix/store",
+    "/nix/var",
     "/dev",
     "/proc",
     "/sys",
@@ -159,6 +160,8 @@ fn tokens(value: &str) -> Vec<String> {
         .replace("%2f", "/")
         .replace("{/", " /");
     let is_separator = |c: char| c.is_whitespace() || "\"'`=:;,?&()[]<>|@".contains(c);
+    // `</a>` ends an element of a template.
+    let value = value.replace("</", "<");
     let tokens = value.split(is_separator);
     // Exactly two slashes start the host of a URL.
     let is_url = |token: &&str| token.starts_with("//") && !token.starts_with("///");
@@ -186,7 +189,7 @@ pub fn normal_path(path: &str) -> Option<String> {
     }
     let is_top = matches!(
         parts[..],
-        [] | ["run" | "var" | "etc" | "tmp"] | ["var", "lib" | "cache" | "log" | "tmp"]
+        [] | ["run" | "var" | "etc" | "nix" | "tmp"] | ["var", "lib" | "cache" | "log" | "tmp"]
     );
     let path = format!("/{}", parts.join("/"));
     (!is_top && !EVERYWHERE.iter().any(|tree| is_below(&path, tree))).then_some(path)

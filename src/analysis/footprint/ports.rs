@@ -160,7 +160,11 @@ pub fn add(footprint: &mut Footprint, unit: &NodeUnit, mentions: &[Mention]) {
                     is_explicit: mention.says_listen(),
                 });
             }
-        } else if host.is_empty() || mention.has_word(&PUBLIC_WORDS) {
+        } else if host.is_empty() {
+            // A port with no host, under a key such as `ROCKET_PORT`, may still be its own.
+            let may_be_own = |it: &u16| may_listen && !mention.is_borrowed && Server::at(*it).is_none();
+            footprint.bare_numbers.extend(port.filter(may_be_own));
+        } else if mention.has_word(&PUBLIC_WORDS) {
             continue;
         } else if is_loopback(host) || (scheme.is_some() && ["0.0.0.0", "::"].contains(&host)) {
             if let Some(port) = port.or(usual_port) {
@@ -188,7 +192,7 @@ pub fn add(footprint: &mut Footprint, unit: &NodeUnit, mentions: &[Mention]) {
             .iter()
             .filter(|mention| mention.is_argument())
             .filter_map(|mention| mention.value.parse().ok());
-        footprint.bare_numbers = numbers.filter(|&number| number > 1024).collect();
+        footprint.bare_numbers.extend(numbers.filter(|&number: &u16| number > 1024));
     }
 }
 

@@ -20,6 +20,11 @@ pub fn crossing(split: &Split, link: &Link) -> Option<Finding> {
             crossing.bound(*key, link.to?),
             format!("is bound to {other}"),
         ),
+        // `dead_ends` reports a port whose server stays on the machine.
+        Via::Local {
+            provided: Resource::Port(_),
+            ..
+        } if link.to.is_some_and(|it| it.pods.is_empty()) => return None,
         Via::Local { used, provided } => (
             crossing.local(used, provided),
             format!("uses {}", used.resource),

@@ -90,6 +90,7 @@ fn database_ports(member: &Member) -> Vec<u16> {
 }
 
 fn admits_others(sources: &Sources) -> bool {
+    // A node that is named is a client which the operator chose.
     !sources.cidrs.is_empty() || !sources.namespaces.is_empty()
 }
 

@@ -1,7 +1,9 @@
 //! `needs-machine`: a unit in a pod needs hardware, the host's kernel or its network.
 
+use std::net::IpAddr;
+
 use super::{listening, paste};
-use crate::analysis::Member;
+use crate::analysis::{Listener, Member};
 use crate::finding::{Code, Finding};
 use crate::node::{Placement, pod_roles};
 
@@ -40,6 +42,23 @@ pub fn static_address(member: &Member) -> Option<Finding> {
         first.source
     );
     let finding = Finding::warning(Code::NeedsMachine, member.name, message);
-    let finding = listening::add_help(finding, member, &bound).about(&first.host);
+    // At every address, the sites that were only for a private network would be among the public ones.
+    let is_shared = |it: &Listener| {
+        let is_other = !it.host.is_empty() && !it.is_loopback() && !is_private(&it.host);
+        is_other && bound.iter().any(|own| own.port == it.port && is_private(&own.host))
+    };
+    let finding = match footprint.listeners.iter().any(is_shared) {
+        true => finding.help("nothing reaches what it serves there, and it serves others at the same port. Give that part a port of its own at every address, and serve the port to the right `sources` alone"),
+        false => listening::add_help(finding, member, &bound),
+    };
+    let finding = finding.about(&first.host);
     Some(member.label(finding, format!("cannot bind {}", first.host)))
+}
+
+/// Whether the address is one of a local network, or of the range that VPNs take theirs from.
+fn is_private(host: &str) -> bool {
+    host.parse().is_ok_and(|address| match address {
+        IpAddr::V4(it) => it.is_private() || matches!(it.octets(), [100, 64..128, ..]),
+        IpAddr::V6(it) => it.is_unique_local(),
+    })
 }

@@ -41,8 +41,8 @@ pub fn check(
 ) -> Vec<Finding> {
     // A script that looks for a file goes on to make it, or does without it.
     let tested: BTreeSet<_> = members.iter().flat_map(|it| &it.footprint.tests).collect();
-    let is_host_key = |path: &str| {
-        let mut keys = split.node.facts.values().flat_map(|it| &it.host_keys);
+    let is_made_by_server = |path: &str| {
+        let mut keys = members.iter().flat_map(|it| &it.facts.host_keys);
         keys.any(|key| path.starts_with(key))
     };
     let mut readers = BTreeMap::<_, Vec<_>>::new();
@@ -52,7 +52,7 @@ pub fn check(
             let may_be_absent = !is_setting && tested.contains(&path.to_owned());
             if is_missing(split, preparation, member, path, used)
                 && !may_be_absent
-                && !is_host_key(path)
+                && !is_made_by_server(path)
                 && !ancestors(path).any(|above| lost.contains(above))
             {
                 readers.entry(path).or_default().push((member, used));
@@ -156,16 +156,22 @@ fn report(split: &Split, path: &str, readers: &[(&Member, &Use)]) -> Option<Find
             member.application(),
             &file_settings(split, readers, pods),
         );
-        (
-            "put the file into a Kubernetes Secret, and add",
-            Remedy::Line(line),
-        )
+        let advice = match is_host_key(path) {
+            true => "make the pods a key of their own with `ssh-keygen`, have its peers accept it, put it into a Kubernetes Secret, and add",
+            false => "put the file into a Kubernetes Secret, and add",
+        };
+        (advice, Remedy::Line(line))
     };
     let finding = Finding::error(Code::MissingFile, member.name, message);
     Some(member.label(
         finding.mended_by(split, advice, vec![remedy]).about(path),
         format!("reads {path}"),
     ))
+}
+
+/// Whoever has such a key can pass for the machine.
+pub fn is_host_key(path: &str) -> bool {
+    path.contains("ssh_host_")
 }
 
 /// What an entry of `secretFiles` needs besides its Secret, so that `readers` can read it.
@@ -223,15 +229,18 @@ fn identity(split: &Split, decryption: &Decryption) -> Option<Finding> {
     if identities.iter().any(is_given) {
         return None;
     }
-    let path = identities.first().unwrap_or(&new_identity.path);
-    let mut lines = vec![paste::secret_file(path, &format!("{option}-identity"), &[])];
-    lines.extend(identities.is_empty().then(|| new_identity.line.clone()));
-    let message = format!("{tool} decrypts its secrets with {path}, which no pod has");
+    let first = identities.first().unwrap_or(new_identity);
+    // A key of SSH does more than decrypt, so it never goes into the cluster.
+    let own = identities.iter().find(|it| !it.contains("ssh"));
+    let path = own.unwrap_or(new_identity);
+    let advice = match own {
+        Some(_) => "put the private key into a Kubernetes Secret, and add",
+        None => "make the pods a key of their own with `age-keygen`, encrypt the secrets to it too, put it into a Kubernetes Secret, and add",
+    };
+    let line = paste::secret_file(path, &format!("{option}-identity"), &[]);
+    let message = format!("{tool} decrypts its secrets with {first}, which no pod has");
     let finding = Finding::error(Code::MissingFile, tool, message)
-        .mended_by_lines(
-            "put the private key into a Kubernetes Secret, and add",
-            lines,
-        )
+        .mended_by_lines(advice, vec![line])
         .label(Site::option(&[option]), "needs an identity");
-    Some(finding.about(path))
+    Some(finding.about(first))
 }

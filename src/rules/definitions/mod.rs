@@ -2,38 +2,45 @@
 
 mod acknowledged;
 mod clients;
+mod containers;
 mod crossings;
+mod dead_ends;
 mod everywhere;
 mod exposed;
 mod listening;
 mod machine;
 mod missing;
 mod off_volume;
+mod old_addresses;
 mod own_data;
 pub mod paste;
 pub mod phantom;
 mod private;
 mod replicated;
+mod routes;
 mod state;
 #[cfg(test)]
 mod tests;
 mod ungated;
 mod unserved;
+mod unserved_ranges;
 
 pub use acknowledged::Acknowledgements;
 pub use crossings::crossing;
+pub use missing::is_host_key;
 
-use crate::analysis::{Link, Preparation, Split, machine_need};
+use crate::analysis::{Link, Member, Preparation, Split, machine_need};
 use crate::finding::{Code, Finding};
 use crate::node::{Acknowledgement, Method, Node, System};
 
 /// The codes of the rules that need what only evaluation tells of a node.
-const ON_SYSTEM: [Code; 6] = [
+const ON_SYSTEM: [Code; 7] = [
     Code::StateOffVolume,
     Code::MissingFile,
     Code::NeedsMachine,
     Code::RunsEverywhere,
     Code::UnservedPort,
+    Code::RedirectLoop,
     Code::ExposedDatabase,
 ];
 
@@ -105,7 +112,12 @@ fn of_the_machine(split: &Split, system: &System, links: &[Link]) -> Vec<Finding
     let acknowledgements = Acknowledgements::new(&split.node.acknowledged);
     let mut findings = Vec::new();
     let mut members = Vec::new();
-    for member in split.placed() {
+    // `pod-init` or NixOS itself does the job of a unit that decrypts, with the files that it has.
+    let decrypts = |it: &&Member| {
+        let mut units = system.decryptions.iter().flat_map(|it| &it.units);
+        units.any(|unit| unit == it.name)
+    };
+    for member in split.placed().filter(|it| !decrypts(it)) {
         let need = machine_need(split.node, member);
         let finding = need.map(|reason| machine::report(member, &reason));
         // A unit that must leave the pods needs no volume, secret or Service in them.
@@ -117,11 +129,14 @@ fn of_the_machine(split: &Split, system: &System, links: &[Link]) -> Vec<Finding
         }
         findings.extend(finding);
     }
-    findings.extend(
-        members
-            .iter()
-            .filter_map(|member| machine::static_address(member)),
-    );
+    for member in &members {
+        findings.extend(machine::static_address(member));
+        findings.extend(dead_ends::check(split, system, member));
+        findings.extend(routes::check(split, member));
+    }
+    findings.extend(old_addresses::check(split.node, system, &members));
+    findings.extend(containers::check(&members));
+    findings.extend(unserved_ranges::check(split, system, &members));
     findings.extend(exposed::check(split));
     findings.extend(everywhere::check(split.node, system));
 

@@ -122,8 +122,13 @@ fn directories<'a>(
         .chain(declared.map(|path| (path.clone(), false)));
 
     let writer = |(path, names_it): (String, bool)| {
-        let mut trees = PASSING.iter().chain([&"/nix", &"/dev"]);
-        if trees.any(|tree| is_below(&path, tree)) || is_in_memory(&path) == Some(true) {
+        let mut trees = PASSING.iter().chain([&"/nix/store", &"/nix/var", &"/dev"]);
+        // `needs-machine` reports a unit that looks for the sources of binds.
+        let mut sources = system.mounts.iter().filter_map(|it| it.source.as_ref());
+        if trees.any(|tree| is_below(&path, tree))
+            || is_in_memory(&path) == Some(true)
+            || sources.any(|it| is_below(it, &path))
+        {
             return None;
         }
         let lacks = |pod: &&&str| !split.is_on_volume(&path, pod) && !split.has_secret(&path, pod);
@@ -211,7 +216,7 @@ fn host_keys(split: &Split, members: &[&Member]) -> Option<Finding> {
         .map(|key| paste::secret_file(key, "ssh-host-keys", &pods))
         .collect();
     let finding = Finding::error(Code::StateOffVolume, server.name, message)
-        .mended_by_lines("put the machine's keys into a Secret, and add", lines)
+        .mended_by_lines("make keys for the pods with `ssh-keygen`, put them into a Secret, and add", lines)
         .about(first);
     Some(server.label(finding, "needs host keys that last"))
 }

@@ -5,7 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{listening, paste};
 use crate::analysis::{Link, Member, Resource, Server, Split, Via};
 use crate::finding::{Code, Finding, Site};
-use crate::node::{MAIN, Port, Protocol, System, pod_roles};
+use crate::node::{MAIN, OpenPorts, Port, Protocol, Runtime, System, pod_roles};
+
+/// How the names of the interfaces begin that lead to the machine itself, or to its containers.
+const LOCAL_INTERFACES: [&str; 6] = ["br-", "cni", "docker", "lo", "podman", "virbr"];
+
+/// Who could reach a port on the machine, with the reason to think so.
+enum Audience {
+    Usual(String),
+    /// Only the peers of one interface, such as a VPN's. The node's `sources` would admit others.
+    Private(String),
+}
 
 pub fn check(split: &Split, system: &System, members: &[&Member], links: &[Link]) -> Vec<Finding> {
     let mut servers = BTreeMap::<Port, Vec<&Member>>::new();
@@ -22,9 +32,9 @@ pub fn check(split: &Split, system: &System, members: &[&Member], links: &[Link]
         .collect();
 
     let mut unserved = BTreeMap::new();
-    for (port, reason) in meant_for_others(split, members) {
+    for (port, audience) in meant_for_others(split, members) {
         let server = server_at(split, system, members, port, servers.get(&port));
-        unserved.extend(server.map(|server| (port, (server, reason.to_owned()))));
+        unserved.extend(server.map(|server| (port, (server, audience))));
     }
     for link in links {
         if let (
@@ -37,12 +47,12 @@ pub fn check(split: &Split, system: &System, members: &[&Member], links: &[Link]
             && !is_served(split, Port::tcp(*port), to)
         {
             let reason = format!("`{}` connects to {host}:{port}", link.from.name);
-            unserved.insert(Port::tcp(*port), (to, reason));
+            unserved.insert(Port::tcp(*port), (to, Audience::Usual(reason)));
         }
     }
     let reports = unserved
         .iter()
-        .map(|(&port, (server, reason))| report(split, port, server, reason));
+        .map(|(&port, (server, audience))| report(split, port, server, audience));
     findings.extend(reports);
     findings
 }
@@ -54,8 +64,8 @@ fn is_served(split: &Split, port: Port, member: &Member) -> bool {
         .is_some_and(|pods| !pods.is_disjoint(&member.pods))
 }
 
-/// The ports that other machines could reach on the machine, each with the reason to think so.
-fn meant_for_others(split: &Split, members: &[&Member]) -> BTreeMap<Port, &'static str> {
+/// The ports that other machines could reach on the machine.
+fn meant_for_others(split: &Split, members: &[&Member]) -> BTreeMap<Port, Audience> {
     let firewall = &split.node.firewall;
     let stated = members.iter().flat_map(|member| {
         let footprint = &member.footprint;
@@ -65,29 +75,47 @@ fn meant_for_others(split: &Split, members: &[&Member]) -> BTreeMap<Port, &'stat
             .filter_map(|listener| listener.port);
         ports.filter(move |&port| footprint.hosts_at(port).iter().any(|it| !it.is_loopback()))
     });
-    if firewall.enable {
-        let in_ranges = stated
-            .map(Port::tcp)
-            .filter(|&port| firewall.everywhere.contain(port));
-        let tcp = firewall.everywhere.tcp.iter().copied().map(Port::tcp);
-        let udp = firewall.everywhere.udp.iter().map(|&port| Port {
+    let opened = |open: &OpenPorts| {
+        let udp = open.udp.iter().map(|&port| Port {
             port,
             protocol: Protocol::Udp,
         });
-        return tcp
-            .chain(udp)
-            .chain(in_ranges)
-            .map(|port| (port, "the firewall is open for it"))
-            .collect();
-    }
-    // With no firewall, a server that a unit calls at localhost is taken to be for that unit.
+        let in_ranges = stated.clone().map(Port::tcp).filter(|&it| open.contain(it));
+        let tcp = open.tcp.iter().copied().map(Port::tcp);
+        tcp.chain(udp).chain(in_ranges).collect::<Vec<_>>()
+    };
+    // With no firewall before it, a server that a unit calls at localhost is taken to be for that unit.
     let uses = members.iter().flat_map(|member| &member.footprint.uses);
     let used: BTreeSet<_> = uses.map(|used| &used.resource).collect();
-    let public =
-        stated.filter(|&port| !used.contains(&Resource::Port(port)) && Server::at(port).is_none());
-    public
-        .map(|port| (Port::tcp(port), "the node has no firewall"))
-        .collect()
+    let is_for_others = |port: &u16| !used.contains(&Resource::Port(*port)) && Server::at(*port).is_none();
+    let has_web = members.iter().any(|it| it.facts.serves_web && it.footprint.listeners.is_empty());
+    let web = [80, 443].into_iter().filter(|_| has_web);
+    let unguarded = stated.clone().filter(is_for_others).chain(web);
+    let unguarded: Vec<_> = unguarded.map(Port::tcp).collect();
+
+    // A wider audience replaces a narrower one.
+    let mut ports = BTreeMap::new();
+    let mut add = |found: &[Port], audience: fn(String) -> Audience, reason: String| {
+        ports.extend(found.iter().map(|&port| (port, audience(reason.clone()))));
+    };
+    if firewall.enable {
+        let leads_outside = |name: &&String| !LOCAL_INTERFACES.iter().any(|it| name.starts_with(it));
+        for name in firewall.trusted_interfaces.iter().filter(leads_outside) {
+            add(&unguarded, Audience::Private, format!("the firewall trusts the interface `{name}`"));
+        }
+        for (name, open) in firewall.interfaces.iter().filter(|it| leads_outside(&it.0)) {
+            let reason = format!("the firewall is open for it at the interface `{name}`");
+            add(&opened(open), Audience::Private, reason);
+        }
+        add(&opened(&firewall.everywhere), Audience::Usual, "the firewall is open for it".into());
+    } else {
+        add(&unguarded, Audience::Usual, "the node has no firewall".into());
+    }
+    let containers = members.iter().filter_map(|it| it.facts.container.as_ref());
+    let published = containers.flat_map(|it| &it.ports).filter(|it| it.is_public);
+    let published: Vec<_> = published.map(|it| Port { port: it.outer, ..it.inner }).collect();
+    add(&published, Audience::Usual, "its container publishes it".into());
+    ports
 }
 
 /// The unit that listens at `port`, unless a Service leads to it. `stated` say so themselves.
@@ -113,9 +141,17 @@ fn server_at<'a>(
     let is_web = port.protocol == Protocol::Tcp && [80, 443].contains(&port.port);
     let web_server = daemons().find(|it| is_web && it.facts.serves_web);
 
+    let names_it = |it: &&Member| {
+        let mut published = it.facts.container.iter().flat_map(|it| &it.ports);
+        it.footprint.bare_numbers.contains(&port.port)
+            || it.footprint.ports().any(|it| it == port.port) && is_for_others(it)
+            || published.any(|it| it.outer == port.port)
+    };
+    let is_of_machine = split.servers_at(port.port).any(|it| !members.iter().any(|own| own.name == it.name));
+
     let candidates: Vec<_> = if let Some(stated) = stated {
         stated.iter().copied().filter(is_for_others).collect()
-    } else if split.served.contains_key(&port) {
+    } else if split.served.contains_key(&port) || is_of_machine {
         Vec::new()
     } else if !openers.is_empty() {
         // A module of NixOS opens the port for the daemon that it defines.
@@ -124,6 +160,8 @@ fn server_at<'a>(
             service.is_some_and(|it| openers.iter().any(|opener| it.files.contains(&opener.file)))
         };
         daemons().filter(is_of_opener).collect()
+    } else if daemons().any(|it| names_it(&it)) {
+        daemons().filter(names_it).collect()
     } else if let Some(server) = web_server {
         [server].into_iter().filter(has_no_address).collect()
     } else if port.protocol == Protocol::Tcp {
@@ -143,7 +181,9 @@ fn server_at<'a>(
     server.filter(|_| !is_reached)
 }
 
-fn report(split: &Split, port: Port, server: &Member, reason: &str) -> Finding {
+fn report(split: &Split, port: Port, server: &Member, audience: &Audience) -> Finding {
+    let (Audience::Usual(reason) | Audience::Private(reason)) = audience;
+    let is_private = matches!(audience, Audience::Private(_));
     let (number, protocol) = (port.port, port.protocol.as_str());
     let is_stated = server.footprint.provides.contains(&Resource::Port(number));
     let message = format!(
@@ -176,11 +216,12 @@ fn report(split: &Split, port: Port, server: &Member, reason: &str) -> Finding {
     if port.protocol == Protocol::Udp {
         value += "protocol = \"UDP\"; ";
     }
-    if pod == MAIN && Server::of(server.unit).is_some_and(|it| it.stores_data()) {
+    if pod == MAIN && (is_private || Server::of(server.unit).is_some_and(|it| it.stores_data())) {
         value += "sources = { }; ";
     }
     let mut lines = vec![paste::definition(&option, &format!("{{ {value}}}"))];
-    if !split.node.firewall.opens(port) {
+    // The machine's own firewall stays as it is, unless a pod has it too.
+    if !split.node.firewall.opens(port) && split.node.k8s.runtime_of(pod) == Runtime::Systemd {
         let open = format!("allowed{protocol}Ports");
         lines.push(paste::definition(
             &["networking", "firewall", &open],
@@ -189,9 +230,12 @@ fn report(split: &Split, port: Port, server: &Member, reason: &str) -> Finding {
     }
     let advice =
         "add the port to its pod's Service; `served.sources` says who outside the node may connect";
-    let finding = Finding::warning(Code::UnservedPort, server.name, message)
-        .mended_by_lines(advice, lines)
-        .about(port_text(port));
+    let finding = Finding::warning(Code::UnservedPort, server.name, message);
+    let mut finding = finding.mended_by_lines(advice, lines).about(port_text(port));
+    // The port of a role has no sources of its own, so only a person can tell whether it may be served.
+    if is_private && pod != MAIN {
+        finding.remedies.clear();
+    }
     server.label(finding, format!("nothing reaches its port {number}"))
 }
 

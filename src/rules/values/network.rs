@@ -1,16 +1,18 @@
 //! Who may reach the pods, and by which ways.
 
-use super::formats::{CIDR, LABEL, OBJECT_NAME, ROUTE_HOST, ROUTE_PATH};
+use super::formats::{CIDR, Format, LABEL, OBJECT_NAME, ROUTE_HOST, ROUTE_PATH, is_label};
 use super::{Values, k8s, pods, suggest};
 use crate::analysis::pods::Pod;
-use crate::node::{Ingress, Protocol, Sources};
+use crate::node::{Ingress, Protocol, ServiceType, Sources};
 
 pub(super) fn check(values: &mut Values) {
     let settings = &values.node().k8s;
     // `invalid-name` covers the namespaces of `served.sources`.
     let cidrs = &settings.served.sources.cidrs;
     values.texts(&k8s(&["served", "sources", "cidrs"]), cidrs, &CIDR);
+    nodes(values, &k8s(&["served", "sources", "nodes"]), &settings.served.sources);
     for (name, port) in &settings.served.ports {
+        service(values, name, port.kind);
         sources(
             values,
             &k8s(&["served", "ports", name, "sources"]),
@@ -30,9 +32,34 @@ pub(super) fn check(values: &mut Values) {
 }
 
 fn sources(values: &mut Values, option: &[&str], sources: &Option<Sources>) {
-    if let Some(Sources { cidrs, namespaces }) = sources {
-        values.texts(&[option, &["cidrs"]].concat(), cidrs, &CIDR);
-        values.texts(&[option, &["namespaces"]].concat(), namespaces, &LABEL);
+    if let Some(sources) = sources {
+        let at = |field| [option, &[field]].concat();
+        values.texts(&at("cidrs"), &sources.cidrs, &CIDR);
+        values.texts(&at("namespaces"), &sources.namespaces, &LABEL);
+        nodes(values, &at("nodes"), sources);
+    }
+}
+
+fn nodes(values: &mut Values, option: &[&str], sources: &Sources) {
+    const NODE: Format = Format {
+        name: "the name of a node",
+        help: "use its host name, or `NAMESPACE/NAME`",
+        accepts: |text| text.splitn(2, '/').all(is_label),
+    };
+    values.texts(option, &sources.nodes, &NODE);
+}
+
+/// The Service of a port that leads into the cluster needs a name of its own.
+fn service(values: &mut Values, port: &str, kind: ServiceType) {
+    let (node, Some(suffix)) = (values.node(), kind.suffix()) else {
+        return;
+    };
+    let name = format!("{}-{suffix}", node.name);
+    if node.roles.contains_key(suffix) || name.len() > 63 {
+        let message = format!("the Service `{name}` has the name of a role, or too long a one");
+        let option = k8s(&["served", "ports", port, "type"]);
+        let help = "rename the role, or shorten the host name";
+        values.refuse(&option, &format!("{kind:?}"), message, help);
     }
 }
 
@@ -43,6 +70,7 @@ fn ingress(values: &mut Values, name: &str, ingress: &Ingress) {
     values.text(&at("path"), &ingress.path, &ROUTE_PATH);
     values.texts(&at("className"), &ingress.class_name, &OBJECT_NAME);
     values.texts(&at("tlsSecret"), &ingress.tls_secret, &OBJECT_NAME);
+    values.texts(&at("issuer"), &ingress.issuer, &OBJECT_NAME);
     pods::annotations(values, &at("annotations"), &ingress.annotations);
     sources(values, &at("sources"), &ingress.sources);
     if let Some((namespace, gateway)) = ingress.gateway() {
@@ -53,6 +81,7 @@ fn ingress(values: &mut Values, name: &str, ingress: &Ingress) {
         for (field, value) in [
             ("className", &ingress.class_name),
             ("tlsSecret", &ingress.tls_secret),
+            ("issuer", &ingress.issuer),
         ] {
             if let Some(value) = value {
                 let message = format!(

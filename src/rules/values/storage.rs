@@ -23,9 +23,10 @@ const SUB_PATH: Format = Format {
 };
 
 /// What the runtime or the image provides. Nothing can be mounted at these or below them.
-const PROVIDED: [&str; 6] = [
+const PROVIDED: [&str; 7] = [
     "/dev",
-    "/nix",
+    "/nix/store",
+    "/nix/var",
     "/pod-roles",
     "/proc",
     "/run/pod-roles",
@@ -33,7 +34,7 @@ const PROVIDED: [&str; 6] = [
 ];
 
 /// Directories that every pod needs as they are. A volume may be below one.
-const NEEDED: [&str; 4] = ["/bin", "/etc", "/run", "/var/run"];
+const NEEDED: [&str; 5] = ["/bin", "/etc", "/nix", "/run", "/var/run"];
 
 pub(super) fn check(values: &mut Values) {
     let settings = &values.node().k8s;

@@ -61,6 +61,8 @@ enum Command {
         #[arg(long, value_name = "SECONDS", default_value_t = 0)]
         wait: u64,
     },
+    /// Wait until the pod's Service can lead to it, or for ten minutes at most
+    AwaitPod,
     /// Run an instance of a container's template for the connection on stdin
     #[command(hide = true)]
     Serve { container: String },
@@ -79,6 +81,7 @@ pub fn run(Args { paths, command }: Args) -> Result<ExitCode> {
             let pod = Pod::open(&paths)?;
             ready::run(&pod, pod.container(&container)?, wait)
         }
+        Command::AwaitPod => ready::await_pod(&Pod::open(&paths)?),
         Command::Serve { container } => {
             let pod = Pod::open(&paths)?;
             connection::serve(&pod, pod.container(&container)?)

@@ -46,6 +46,22 @@ pub fn run(pod: &Pod, container: &Container, wait: u64) -> Result<ExitCode> {
     }
 }
 
+/// A job may call this, since the pod turns ready without it.
+pub fn await_pod(pod: &Pod) -> Result<ExitCode> {
+    /// The time for the kubelet to probe, and for the cluster to add the pod to its Service.
+    const SPREAD: Duration = Duration::from_secs(15);
+    let deadline = now() + Duration::from_secs(600);
+    while now() < deadline {
+        let (table, mut containers) = (pod.store.read()?, pod.layout.containers.iter());
+        if containers.all(|it| check_units(pod, it, &table).is_ok()) {
+            break;
+        }
+        sleep(10 * PAUSE);
+    }
+    sleep(SPREAD);
+    Ok(ExitCode::SUCCESS)
+}
+
 /// Whether the service has been active for long enough to count as up.
 pub fn has_settled(service: &Service, record: &Record) -> bool {
     let needed = match service.kind {

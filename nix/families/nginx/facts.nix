@@ -1,4 +1,4 @@
-import ./family.nix "nginx" (
+import ../family.nix "nginx" (
   {
     cfg,
     lib,

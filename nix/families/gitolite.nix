@@ -1,0 +1,1 @@
+import ./family.nix "gitolite" ({ cfg, ... }: { gitolite-init.servesSsh = [ cfg.dataDir ]; })

@@ -1,0 +1,6 @@
+{
+  imports = [
+    ./facts.nix
+    ./ingress.nix
+  ];
+}

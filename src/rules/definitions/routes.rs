@@ -1,0 +1,36 @@
+//! `redirect-loop`: an Ingress brings plain HTTP to a site that only speaks HTTPS.
+
+use super::paste;
+use crate::analysis::{Member, Split};
+use crate::finding::{Code, Finding, Site};
+use crate::node::{Ingress, Port, k8s};
+
+pub fn check(split: &Split, server: &Member) -> Vec<Finding> {
+    let node = split.node;
+    let report = |(name, ingress): (&String, &Ingress)| {
+        let port = match node.roles.get(&ingress.pod) {
+            Some(role) => role.ports.get(&ingress.port).copied(),
+            None => node.k8s.served.main_ports().remove(&ingress.port),
+        };
+        let mut sites = server.facts.sites.iter().filter(|it| it.needs_https);
+        let site = sites.find(|it| it.names.iter().any(|it| ingress.covers(it)))?;
+        if port != Some(Port::tcp(80)) || !server.pods.contains(ingress.pod.as_str()) {
+            return None;
+        }
+        let message = format!(
+            "the route `{name}` brings the requests for {} to port 80, where `{}` does not answer them but insists on HTTPS",
+            ingress.host, server.name
+        );
+        let help = match site.is_routable {
+            true => paste::help(
+                "let the Ingress end TLS, with a `tlsSecret` or an issuer of cert-manager. The site then stops redirecting",
+                &[paste::definition(&k8s(&["ingress", name, "issuer"]), "\"letsencrypt\"")],
+            ),
+            false => "the site has addresses of its own or checks its clients' certificates, so remove the route and serve its port".into(),
+        };
+        let finding = Finding::warning(Code::RedirectLoop, server.name, message);
+        let option = Site::option(&k8s(&["ingress", name]));
+        Some(finding.about(&ingress.host).help(help).label(option, "leads to port 80"))
+    };
+    node.k8s.ingress.iter().filter_map(report).collect()
+}
