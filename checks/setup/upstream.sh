@@ -14,6 +14,7 @@ if [[ ! -x $tools/driver/bin/python ]]; then
     colorama ipython junit-xml ptpython pydantic remote-pdb requests
 fi
 
+"$(dirname "$0")/programs.sh"
 mkdir -p "$root/lists"
 mapfile -t packages < <(tail -n +2 "$table" | cut -f2 | tr ' ' '\n' | grep -v = | sort -u |
   grep -vxFf <(ls "$root/lists"))
@@ -30,6 +31,9 @@ if ((${#packages[@]})); then
     mv "$scratch/list" "$list"
   done
 fi
+
+# Debian has no sops.
+cp "$tools/debian-programs/usr/bin/sops" "$root/usr/bin"
 
 # Only /usr is mounted for the programs, so it also holds what the packages have in /etc.
 mkdir -p "$root/usr/debian"

@@ -83,6 +83,7 @@ in
   mounts = map (mount: {
     path = mount.where;
     kind = mount.type;
+    inherit (mount) isRemote;
     source = if mounts.isReplaced mount then plain mount.what else null;
   }) mounts.all;
   addresses = map (it: lib.head (lib.splitString "/" it)) ownAddresses;

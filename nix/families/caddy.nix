@@ -15,16 +15,22 @@ let
     pattern: new: old:
     lib.substring 0 0 old
     + lib.concatMapStrings (it: if lib.isList it then new it else it) (builtins.split pattern old);
-  behindProxy = lib.flip lib.pipe [
-    (rewritten "(^|\n)[ \t]*tls( [^\n{]*)?([{]([^{}]|[{][^{}]*[}])*[}])?" (_: "\n"))
-    (rewritten "([[:space:]])remote_ip([[:space:]])" (lib.concatStringsSep "client_ip"))
-    (rewritten "(php_fastcgi [^\n]*)" (
+  withSetting =
+    directive: setting:
+    rewritten "((^|\n)[ \t]*(${directive}) [^\n#]*)" (
       it:
       let
-        line = lib.trim (lib.head it);
+        line = "\n${lib.trim (lib.head it)}";
       in
-      if lib.hasSuffix "{" line then "${line}\nenv HTTPS on" else "${line} {\nenv HTTPS on\n}"
-    ))
+      if lib.hasSuffix "{" line then "${line}\n${setting}\n" else "${line} {\n${setting}\n}\n"
+    );
+  # `remote_ip` would match the proxy, which has a private address.
+  byClient = rewritten "([[:space:]])remote_ip([[:space:]])" (lib.concatStringsSep "client_ip");
+  behindProxy = lib.flip lib.pipe [
+    (rewritten "(^|\n)[ \t]*tls( [^\n{]*)?([{]([^{}]|[{][^{}]*[}])*[}])?" (_: "\n"))
+    (withSetting "reverse_proxy|php_fastcgi" "trusted_proxies ${toString routes.proxies}")
+    (withSetting "php_fastcgi" "env HTTPS on")
+    byClient
   ];
 
   host =
@@ -54,7 +60,7 @@ let
           if isHandedOver then
             behindProxy old
           else if routes.leadTo names then
-            lib.replaceStrings [ "remote_ip " ] [ "client_ip " ] old
+            byClient old
           else
             old
         );
@@ -76,22 +82,26 @@ let
 
   sites = lib.catAttrs "inCluster" (lib.attrValues cfg.virtualHosts);
   texts = [ cfg.extraConfig ] ++ lib.catAttrs "extraConfig" (lib.attrValues cfg.virtualHosts);
+  # A snippet may do so too.
+  asksForClient = lib.any (it: text.matchesOf "client_ip|import " it != [ ]) texts;
   isRouted = lib.any (it: routes.leadTo it.names) sites;
 in
 {
   options.services.caddy = {
     virtualHosts = lib.mkOption { type = lib.types.attrsOf (lib.types.submodule host); };
-    globalConfig = lib.mkOption { apply =
-      old:
-      let
-        line = "trusted_proxies static ${toString routes.proxies}\ntrusted_proxies_strict";
-      in
-      if !isRouted || lib.hasInfix "trusted_proxies" (text.plain old) then
-        old
-      else if lib.hasInfix "servers {" (text.plain old) then
-        lib.replaceStrings [ "servers {" ] [ "servers {\n${line}" ] old
-      else
-        "${old}\nservers {\n${line}\n}";
+    extraConfig = lib.mkOption { apply = old: if isRouted then byClient old else old; };
+    globalConfig = lib.mkOption {
+      apply =
+        old:
+        let
+          line = "trusted_proxies static ${toString routes.proxies}\ntrusted_proxies_strict";
+        in
+        if !isRouted || !asksForClient || lib.hasInfix "trusted_proxies" (text.plain old) then
+          old
+        else if lib.hasInfix "servers {" (text.plain old) then
+          lib.replaceStrings [ "servers {" ] [ "servers {\n${line}" ] old
+        else
+          "${old}\nservers {\n${line}\n}";
     };
   };
 

@@ -46,7 +46,7 @@ pub fn machine_need(node: &Node, member: &Member) -> Option<String> {
     let stated = member.facts.for_machine.clone();
     stated
         .or_else(|| declines_containers(unit))
-        .or_else(|| journal(unit))
+        .or_else(|| group(member))
         .or_else(|| upkeep::of(member))
         .or_else(|| device(member))
         .or_else(|| capability(unit))
@@ -65,10 +65,16 @@ fn declines_containers(unit: &NodeUnit) -> Option<String> {
         })
 }
 
-fn journal(unit: &NodeUnit) -> Option<String> {
-    let groups = unit.list("SupplementaryGroups");
-    let reads = groups.iter().any(|it| it == "systemd-journal");
-    reads.then(|| "it reads the machine's journal".into())
+fn group(member: &Member) -> Option<String> {
+    let mut groups = member.unit.list("SupplementaryGroups").into_iter();
+    groups.find_map(|group| match group.as_str() {
+        "systemd-journal" => Some("it reads the machine's journal".into()),
+        // A web server only looks there for more sites.
+        "docker" | "podman" if !member.facts.serves_web => Some(format!(
+            "it controls the machine's containers, as a member of `{group}`"
+        )),
+        _ => None,
+    })
 }
 
 fn device(member: &Member) -> Option<String> {

@@ -82,7 +82,9 @@ impl<'a> Split<'a> {
     /// The units that listen at a port of `localhost`, or seem to, wherever they run.
     pub fn servers_at(&self, port: u16) -> impl Iterator<Item = &Member<'a>> {
         let providers = self.providers.likely(&Resource::Port(port)).into_iter();
-        providers.flat_map(|(_, it)| &it.members).map(|&at| &self.members[at])
+        providers
+            .flat_map(|(_, it)| &it.members)
+            .map(|&at| &self.members[at])
     }
 
     /// Whether a unit of some pod provides `resource`, or a directory that holds it.

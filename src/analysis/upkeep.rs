@@ -8,12 +8,19 @@ use super::{Member, is_below, shell};
 /// The trees of the kernel and of the machine's own system.
 const KERNEL: [&str; 2] = ["/proc/sys", "/sys"];
 const ROOT: [&str; 6] = ["/bin", "/boot", "/lib", "/lib64", "/sbin", "/usr"];
-const GENERATIONS: [&str; 3] = ["/nix/var/nix/profiles", "/run/booted-system", "/run/current-system"];
+const GENERATIONS: [&str; 3] = [
+    "/nix/var/nix/profiles",
+    "/run/booted-system",
+    "/run/current-system",
+];
 
 /// What the unit does to the machine. It completes "…, because ".
 pub fn of(member: &Member) -> Option<String> {
     let footprint = &member.footprint;
-    let mut programs = footprint.commands.iter().filter_map(|it| shell::program(it));
+    let mut programs = footprint
+        .commands
+        .iter()
+        .filter_map(|it| shell::program(it));
     let by_command = programs.find_map(|(name, arguments)| {
         let of_job = || of_job(name, arguments).filter(|_| member.is_job);
         of_any(name, arguments).or_else(of_job)
@@ -26,13 +33,21 @@ pub fn of(member: &Member) -> Option<String> {
 fn of_any(name: &str, arguments: &[String]) -> Option<String> {
     let any = |test: fn(&str) -> bool| arguments.iter().any(|it| test(it));
     let effect = match name {
-        "systemctl" if any(|it| ["halt", "kexec", "poweroff", "reboot", "suspend"].contains(&it)) => {
+        "systemctl"
+            if any(|it| ["halt", "kexec", "poweroff", "reboot", "suspend"].contains(&it)) =>
+        {
             "restarts or halts the machine"
         }
         "sysctl" if any(|it| it.contains('=') || ["-p", "--system"].contains(&it)) => {
             "changes a setting of the kernel"
         }
-        _ => PROGRAMS.machine_commands.iter().find(|it| it.1.contains(&name))?.0,
+        _ => {
+            PROGRAMS
+                .machine_commands
+                .iter()
+                .find(|it| it.1.contains(&name))?
+                .0
+        }
     };
     Some(format!("it {effect} with `{name}`"))
 }
@@ -52,7 +67,9 @@ fn of_job(name: &str, arguments: &[String]) -> Option<String> {
         let is_program = is_in(&["/run/current-system/sw", "/run/current-system/systemd"]);
         match name {
             ">" | "tee" if is_in(&KERNEL) => Some(format!("it writes to the kernel's {path}")),
-            _ if is_in(&GENERATIONS) && !is_program => Some(format!("it reads the machine's {path}")),
+            _ if is_in(&GENERATIONS) && !is_program => {
+                Some(format!("it reads the machine's {path}"))
+            }
             _ => None,
         }
     })
@@ -63,5 +80,10 @@ pub fn is_backup(member: &Member) -> bool {
     let programs = member.footprint.commands.iter();
     let programs = programs.filter_map(|it| Some(shell::program(it)?.0));
     let mut names = programs.chain([member.name]);
-    names.any(|name| PROGRAMS.backup_words.iter().any(|it| name.to_lowercase().contains(it)))
+    names.any(|name| {
+        PROGRAMS
+            .backup_words
+            .iter()
+            .any(|it| name.to_lowercase().contains(it))
+    })
 }

@@ -42,7 +42,11 @@ pub fn run(args: Args) -> Result<Status> {
     }
     let wishes = &args.wishes;
     let has_wish = !wishes.scale.is_empty() || wishes.ingress.is_some();
-    let table = if has_wish { String::new() } else { proposals(&reading.node) };
+    let table = if has_wish {
+        String::new()
+    } else {
+        proposals(&reading.node)
+    };
     if !has_wish && output.is_none() {
         print(&table)?;
         return Ok(Status::Pass);

@@ -45,9 +45,12 @@ pub fn attach(pod: &Pod, spec: &mut PodSpec) {
         // The runtime's own has 64 MiB, too little for a database.
         mounts.extend(own.iter().find(|it| it.mount_path == "/dev/shm").cloned());
         container.volume_mounts = Some(mounts);
+        container.lifecycle.clone_from(&unit.lifecycle);
         if foreign.has_variable_files {
             sidecar::mount_token(spec, &mut unit, "kubernetes", None);
-            unit.env.get_or_insert_default().push(env(VERSION_VARIABLE, pod.tag));
+            unit.env
+                .get_or_insert_default()
+                .push(env(VERSION_VARIABLE, pod.tag));
             read_variables(&mut container, &secret_name(pod, foreign), pod.tag);
         }
         spec.containers.insert(at, unit);
@@ -55,7 +58,13 @@ pub fn attach(pod: &Pod, spec: &mut PodSpec) {
         spec.containers.push(container);
         spec.host_aliases.get_or_insert_default().push(HostAlias {
             ip: "127.0.0.1".into(),
-            hostnames: non_empty(foreign.aliases.iter().filter(|it| **it != pod.node.name).cloned()),
+            hostnames: non_empty(
+                foreign
+                    .aliases
+                    .iter()
+                    .filter(|it| **it != pod.node.name)
+                    .cloned(),
+            ),
         });
     }
 }
@@ -72,7 +81,13 @@ fn container(pod: &Pod, foreign: &ForeignContainer) -> Container {
     };
     let variables = foreign.variables.iter();
     Container {
-        name: foreign.name.chars().take(60).collect::<String>().trim_end_matches('-').into(),
+        name: foreign
+            .name
+            .chars()
+            .take(60)
+            .collect::<String>()
+            .trim_end_matches('-')
+            .into(),
         image: Some(foreign.image.clone()),
         command: non_empty(foreign.command.iter().cloned()),
         args: non_empty(foreign.arguments.iter().cloned()),
@@ -80,7 +95,10 @@ fn container(pod: &Pod, foreign: &ForeignContainer) -> Container {
         working_dir: foreign.working_directory.clone(),
         security_context: Some(SecurityContext {
             allow_privilege_escalation: Some(foreign.may_gain_privileges && !is_restricted),
-            capabilities: dropped.map(|it| Capabilities { add: None, drop: Some(it) }),
+            capabilities: dropped.map(|it| Capabilities {
+                add: None,
+                drop: Some(it),
+            }),
             read_only_root_filesystem: foreign.is_read_only.then_some(true),
             run_as_non_root: is_restricted.then_some(true),
             run_as_user: foreign.uid.map(i64::from),
@@ -124,7 +142,9 @@ fn secret_name(pod: &Pod, foreign: &ForeignContainer) -> String {
 
 /// The empty Secrets for the variables, and the right to fill them.
 pub fn objects(pod: &Pod) -> Vec<Object> {
-    let with_files = containers(pod).into_iter().filter(|(_, it)| it.has_variable_files);
+    let with_files = containers(pod)
+        .into_iter()
+        .filter(|(_, it)| it.has_variable_files);
     let Some(names) = non_empty(with_files.map(|(_, it)| secret_name(pod, it))) else {
         return Vec::new();
     };
@@ -141,5 +161,7 @@ pub fn objects(pod: &Pod) -> Vec<Object> {
             ..Default::default()
         })
     });
-    secrets.chain(sidecar::grant(pod, "variables", vec![fill])).collect()
+    secrets
+        .chain(sidecar::grant(pod, "variables", vec![fill]))
+        .collect()
 }

@@ -54,7 +54,9 @@ fn for_controllers(pod: &Pod, ingress: &Ingress) -> Labels {
         set("nginx.org/client-max-body-size", limit);
     }
     // Others redirect plain HTTP by default, where this one would pass it on as if it were HTTPS.
-    if meant.iter().any(|it| it.is_handed_over) && (ingress.issuer.is_some() || ingress.tls_secret.is_some()) {
+    if meant.iter().any(|it| it.is_handed_over)
+        && (ingress.issuer.is_some() || ingress.tls_secret.is_some())
+    {
         set("traefik.ingress.kubernetes.io/router.tls", "true");
     }
     annotations

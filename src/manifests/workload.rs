@@ -15,7 +15,9 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::container::escape_references;
 use super::object::{Labels, Object, matching, metadata, non_empty, object, selector};
-use super::{files, foreign, handover, links, native_pod, peers, resources, scheduling, systemd_pod};
+use super::{
+    files, foreign, handover, links, native_pod, peers, resources, scheduling, systemd_pod,
+};
 use crate::analysis::pods::{Pod, PodKind};
 use crate::node::Port;
 

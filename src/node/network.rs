@@ -133,7 +133,10 @@ impl Ingress {
     pub fn covers(&self, name: &str) -> bool {
         let domain = name.split_once('.').map(|(_, domain)| domain);
         self.host.eq_ignore_ascii_case(name)
-            || self.host.strip_prefix("*.").is_some_and(|it| domain == Some(it))
+            || self
+                .host
+                .strip_prefix("*.")
+                .is_some_and(|it| domain == Some(it))
     }
 
     /// From where its proxy may connect.

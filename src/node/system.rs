@@ -44,6 +44,8 @@ pub struct MachineMount {
     pub path: String,
     /// The type of the file system.
     pub kind: String,
+    /// Whether a server provides its files.
+    pub is_remote: bool,
     /// For a bind whose place a volume takes, where the machine has the files.
     pub source: Option<String>,
 }

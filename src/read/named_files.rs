@@ -102,7 +102,12 @@ fn link_targets(script: &str) -> Vec<String> {
         return Vec::new();
     }
     let commands = shell::commands(script, &BTreeMap::new());
-    let links = commands.iter().filter_map(|it| shell::program(it).filter(|it| it.0 == "ln"));
+    let links = commands
+        .iter()
+        .filter_map(|it| shell::program(it).filter(|it| it.0 == "ln"));
     let targets = links.filter_map(|(_, words)| words.iter().find(|it| !it.starts_with('-')));
-    targets.filter(|it| it.starts_with('/') && is_lasting(it)).cloned().collect()
+    targets
+        .filter(|it| it.starts_with('/') && is_lasting(it))
+        .cloned()
+        .collect()
 }

@@ -15,6 +15,7 @@ mod native;
 mod node_image;
 mod outputs;
 mod rules;
+mod servers;
 mod service_images;
 mod shell_applications;
 mod source;

@@ -128,7 +128,7 @@ fn what_must_run_once_is_refused_with_its_reason() {
 #[ignore = "nixos tier"]
 fn each_obstacle_gets_its_remedy_and_none_an_acknowledgement() {
     let directory = directory_with(&[("node.nix", MIXED)]);
-    let scales = "--scale app-worker=2 postgresql=1 sessions=1";
+    let scales = "--scale app-worker=2 postgresql=1 sessions=1 --allow-privileged";
     let run = pod_roles_in(
         &directory,
         &format!("split node.nix {scales} --output pods.nix --write"),
@@ -142,7 +142,6 @@ fn each_obstacle_gets_its_remedy_and_none_an_acknowledgement() {
     for part in [
         r#"machineUnits = [ "smartd" ];"#,
         r#"pods.sessions.runtime = "systemd";"#,
-        r#"podSecurity = "baseline";"#,
         "units.postgresql = [\n      \"postgresql\"\n      \"postgresql-setup\"\n",
         "path = \"/var/lib/postgresql\";\n      pods = [ \"postgresql\" ];",
         "bridges.helper-9998 = {",
@@ -150,7 +149,7 @@ fn each_obstacle_gets_its_remedy_and_none_an_acknowledgement() {
     ] {
         assert_has(&module, part);
     }
-    assert!(!module.contains("acknowledged"));
+    assert!(!module.contains("acknowledged") && !module.contains("podSecurity"));
     pod_roles_in(&directory, "check node.nix --deny-warnings").exits(0);
 }
 

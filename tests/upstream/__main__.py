@@ -90,7 +90,7 @@ def is_as_expected(name: str, expected: str) -> bool:
             "900",
             sys.executable,
             "-um",
-            "upstream.one",
+            "upstream.tutorial" if name == "own:tutorial" else "upstream.one",
             name,
             expected,
         ]

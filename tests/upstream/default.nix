@@ -25,30 +25,11 @@ let
       };
     }
     .${lib.head parts} or (lib.getAttrFromPath (lib.splitString "." name) pkgs.nixosTests);
-  ours = mainProgram: path: {
-    type = "derivation";
-    name = mainProgram;
-    outPath = builtins.storePath path;
-    meta = { inherit mainProgram; };
-  };
 in
 import ../../nix/vm-test/nixos-test.nix {
   inherit pkgs test;
-  module = { config, ... }: {
-    fediversity.k8s = {
-      inherit namespace;
-      package = ours "pod-roles" pod-roles;
-      initPackage = ours "pod-init" pod-init;
-    };
-    # Debian's programs cannot read the locales of nixpkgs.
-    i18n.defaultLocale = lib.mkDefault "C.UTF-8";
-    # Debian's sshd confines itself here.
-    systemd.tmpfiles.rules =
-      lib.optional config.services.openssh.enable "d /run/sshd"
-      # The script of its test would make this library.
-      ++ lib.optional config.services.calibre-web.enable "f ${config.services.calibre-web.options.calibreLibrary}/metadata.db";
-    # It would only be stubs, and takes time to evaluate.
-    documentation.enable = lib.mkDefault false;
-
+  module = {
+    imports = [ (import ./debian.nix { inherit pod-roles pod-init; }) ];
+    fediversity.k8s = { inherit namespace; };
   };
 }

@@ -41,7 +41,9 @@ let
       files = lib.imap0 (at: file: "variables-${toString at}:${file}") it.environmentFiles;
       arguments =
         map (port: "--listen=${port.address}:${toString port.outer}/${toString port.port}") it.tcpPorts
-        ++ lib.optional (files != [ ]) "--secret=${config.networking.hostName}.variables-${it.container.name}"
+        ++ lib.optional (
+          files != [ ]
+        ) "--secret=${config.networking.hostName}.variables-${it.container.name}"
         ++ [ "--namespace=${k8s.namespace}" ];
     in
     lib.mapAttrs (_: force) {
@@ -60,6 +62,7 @@ let
         DynamicUser = true;
         Restart = "on-failure";
         TimeoutStartSec = "infinity";
+        TimeoutStopSec = it.stopSeconds;
         ExecStartPre = step "pre-start" preStart;
         ExecStart = toString ([ "${names.POD_INIT} container" ] ++ arguments);
         ExecStartPost = step "post-start" postStart;

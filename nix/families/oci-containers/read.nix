@@ -12,10 +12,13 @@ let
 
   # Each flag with its value, in the form `--flag=value`.
   flags = map (it: "--" + lib.concatStringsSep "=" (lib.remove "" (lib.splitString " " it))) (
-    lib.tail (lib.splitString " --" " ${text.plain (given.preRunExtraOptions or [ ] ++ given.extraOptions)}")
+    lib.tail (
+      lib.splitString " --" " ${text.plain (given.preRunExtraOptions or [ ] ++ given.extraOptions)}"
+    )
   );
   valuesOf =
-    flag: lib.concatMap (it: lib.takeEnd 1 (lib.defaultTo [ ] (builtins.match "--(${flag})=(.*)" it))) flags;
+    flag:
+    lib.concatMap (it: lib.takeEnd 1 (lib.defaultTo [ ] (builtins.match "--(${flag})=(.*)" it))) flags;
   isKnown = matches (
     lib.concatStringsSep "|" [
       "--(net|network|network-alias|cap-drop|pull|name|hostname|label|restart|shm-size)=[^=]*(=[^=]*)?"
@@ -44,7 +47,8 @@ let
   # The engine ignores them in the host's network.
   specs = lib.optionals (!lib.elem "host" networks) given.ports;
   ports = lib.remove null (map portOf specs);
-  cannotForward = spec: portOf spec == null || (it: it.protocol == "UDP" && it.outer != it.port) (portOf spec);
+  cannotForward =
+    spec: portOf spec == null || (it: it.protocol == "UDP" && it.outer != it.port) (portOf spec);
 
   mountOf =
     spec:
@@ -64,7 +68,9 @@ let
     map mountOf (lib.filter (it: lib.length (lib.splitString ":" it) > 1) given.volumes)
   );
   isOfMachine = it: matches "|/(dev|proc|sys|var/run)(/.*)?|.*/(docker|podman)[.]sock" it.source;
-  isFile = it: it.isDirectory && matches ".*/[^/]+[.](conf|env|ini|json|key|pem|toml|ya?ml|db|sqlite3?)" it.source
+  isFile =
+    it:
+    it.isDirectory && matches ".*/[^/]+[.](conf|env|ini|json|key|pem|toml|ya?ml|db|sqlite3?)" it.source
     || matches "/run/(secrets|agenix|keys)(/.*)?" it.source;
 
   ids = builtins.match "([0-9]+)(:([0-9]+))?" (toString given.user);
@@ -74,18 +80,29 @@ let
 
   because = found: reason: map reason (lib.take 1 found);
   obstacles =
-    lib.optional (given.privileged or false || capabilities.right != [ ]) "its container asks for privileges"
+    lib.optional (
+      given.privileged or false || capabilities.right != [ ]
+    ) "its container asks for privileges"
     ++ because given.devices or [ ] (it: "its container uses the device ${it}")
     ++ because (lib.filter isOfMachine mounts) (it: "its container mounts ${it.source}/ of the machine")
     ++ because (lib.filter isFile mounts) (
-      it: "its container mounts ${text.plain it.source}, and a pod can give it only a directory or a file of the store"
+      it:
+      "its container mounts ${text.plain it.source}, and a pod can give it only a directory or a file of the store"
     )
-    ++ because (lib.filter (it: !isKnown it) flags) (it: "a pod has nothing like `${it}` of its container")
+    ++ because (lib.filter (it: !isKnown it) flags) (
+      it: "a pod has nothing like `${it}` of its container"
+    )
     ++ lib.optional hasShortFlag "its container has a short flag among its `extraOptions`"
     ++ because (lib.filter cannotForward specs) (it: "a pod cannot publish `${it}` of its container")
-    ++ lib.optional (given.imageFile != null || given.imageStream or null != null) "its image is in no registry"
-    ++ lib.optional (!given.autoStart) "its container starts on demand, and those of a pod run all the time"
-    ++ lib.optional (given.user != null && ids == null) "Kubernetes takes the `user` of its container only as a number";
+    ++ lib.optional (
+      given.imageFile != null || given.imageStream or null != null
+    ) "its image is in no registry"
+    ++ lib.optional (
+      !given.autoStart
+    ) "its container starts on demand, and those of a pod run all the time"
+    ++ lib.optional (
+      given.user != null && ids == null
+    ) "Kubernetes takes the `user` of its container only as a number";
 
   hostNames = [
     "host.containers.internal"
@@ -103,6 +120,7 @@ in
   inherit (given) environmentFiles;
   unit = given.serviceName or "${config.virtualisation.oci-containers.backend}-${name}";
   obstacle = lib.head (obstacles ++ [ null ]);
+  stopSeconds = lib.last ([ "10" ] ++ valuesOf "stop-timeout");
   tcpPorts = lib.filter (it: it.protocol == "TCP") ports;
 
   # The variables that lead to a server of the machine, as a unit would have them.
@@ -110,7 +128,11 @@ in
     lib.filterAttrs (
       _: value:
       lib.any (it: lib.hasInfix it value) (
-        hostNames ++ lib.optionals (lib.elem "host" networks) [ "localhost" "127.0.0.1" ]
+        hostNames
+        ++ lib.optionals (lib.elem "host" networks) [
+          "localhost"
+          "127.0.0.1"
+        ]
       )
     ) variables
   );
@@ -121,12 +143,15 @@ in
     inherit (given) image;
     command = lib.optional (given.entrypoint != null) given.entrypoint;
     arguments = map text.plain given.cmd;
-    variables = lib.optionalAttrs (config.time.timeZone != null) { TZ = config.time.timeZone; } // variables;
+    variables =
+      lib.optionalAttrs (config.time.timeZone != null) { TZ = config.time.timeZone; } // variables;
     hasVariableFiles = given.environmentFiles != [ ];
     workingDirectory = given.workdir;
     uid = lib.mapNullable (it: lib.toInt (lib.head it)) ids;
     gid = lib.mapNullable lib.toInt (lib.mapNullable lib.last ids);
-    dropped = map (it: lib.removePrefix "CAP_" (lib.toUpper it)) (capabilities.wrong ++ valuesOf "cap-drop");
+    dropped = map (it: lib.removePrefix "CAP_" (lib.toUpper it)) (
+      capabilities.wrong ++ valuesOf "cap-drop"
+    );
     isReadOnly = lib.elem "--read-only" flags;
     mayGainPrivileges = valuesOf "security-opt" == [ ];
     needsLogin = given.login.registry != null;
@@ -143,7 +168,8 @@ in
         null
       else
         # Each other container of the default network is known by an address only.
-        [ name ] ++ map (lib.removePrefix "container:") (lib.subtractLists [ "bridge" "podman" "none" ] networks)
+        [ name ]
+        ++ map (lib.removePrefix "container:") (lib.subtractLists [ "bridge" "podman" "none" ] networks)
         ++ given.dependsOn;
   };
 }

@@ -7,6 +7,7 @@
   syntax,
   names,
   origins,
+  placement,
   units,
   readers,
   ...
@@ -40,6 +41,8 @@ let
     "apparmor.d"
     "bash_logout"
     "bashrc"
+    "cni"
+    "containers"
     "dbus-1"
     "fish"
     "inputrc"
@@ -91,6 +94,8 @@ let
       source = text.plain "${entry.source}";
       naming = readers.near path ++ lib.optionals (!isPlatform) (readers.near source);
       relatives = readers.ofModules files;
+      staysOnMachine =
+        relatives != [ ] && lib.all (it: placement.podOf it.name == placement.noPod) relatives;
     in
     {
       inherit path entry isPlatform;
@@ -99,7 +104,7 @@ let
         if isPlatform then
           isForAll entry || readers.isIn pod naming
         else
-          readers.isUnclaimedFor pod naming
+          readers.isUnclaimedFor pod naming && !staysOnMachine
           || lib.all (lib.hasSuffix "/security/ca.nix") files
           || readers.isIn pod (naming ++ relatives ++ clientsOf relatives);
     }

@@ -27,7 +27,9 @@ pub struct Args {
 }
 
 fn published(text: &str) -> Result<(SocketAddr, u16)> {
-    let (address, port) = text.split_once('/').context("the container's port is missing")?;
+    let (address, port) = text
+        .split_once('/')
+        .context("the container's port is missing")?;
     Ok((address.parse()?, port.parse()?))
 }
 
@@ -95,14 +97,22 @@ fn fill(secret: &str, access: &ApiAccess) -> Result<()> {
     let path = format!("/api/v1/namespaces/{}/secrets/{secret}", access.namespace);
     let mut object: Value = api.get(&path, &[])?;
     (object["data"], object["stringData"]) = (json!({}), variables.into());
-    ensure!(api.update(&path, &object)?, "another pod wrote it meanwhile");
+    ensure!(
+        api.update(&path, &object)?,
+        "another pod wrote it meanwhile"
+    );
     Ok(())
 }
 
 /// Docker and Podman take the rest of a line as it is, with its quotes.
 fn assignments(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim_start);
-    lines.filter(|it| !it.starts_with('#')).filter_map(|it| it.split_once('='))
+    let lines = text
+        .trim_start_matches('\u{feff}')
+        .lines()
+        .map(str::trim_start);
+    lines
+        .filter(|it| !it.starts_with('#'))
+        .filter_map(|it| it.split_once('='))
 }
 
 #[test]

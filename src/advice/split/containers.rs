@@ -1,9 +1,9 @@
 //! Gives the containers of `virtualisation.oci-containers` pods of their own. On the machine each has its
 //! own network, and many images listen at the same ports.
 
+use super::Draft;
 use super::owners::Owners;
 use super::scaling::{Scale, immovable};
-use super::Draft;
 use crate::analysis::{Member, Split};
 
 impl Draft {
@@ -24,7 +24,9 @@ impl Draft {
 
 fn networks<'a>(member: &Member<'a>) -> &'a [String] {
     let container = member.facts.container.as_ref();
-    container.and_then(|it| it.networks.as_deref()).unwrap_or_default()
+    container
+        .and_then(|it| it.networks.as_deref())
+        .unwrap_or_default()
 }
 
 /// The other containers that one reaches by name, directly or not.

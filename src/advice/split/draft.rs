@@ -161,7 +161,11 @@ impl Draft {
         };
         let steps = split.members.iter().filter(is_own_step);
         let mut role: Vec<_> = [member].into_iter().chain(steps).collect();
-        role.extend(neighbours(split, member).into_iter().filter(|it| !moved.contains(it.name)));
+        role.extend(
+            neighbours(split, member)
+                .into_iter()
+                .filter(|it| !moved.contains(it.name)),
+        );
         owners.take_along(&mut role).map_err(refusal)?;
         if let Some(reason) = owners.tie(&role) {
             return Err(refusal(reason));
@@ -275,7 +279,8 @@ impl Draft {
         // Root in one container is less than root on the host, so that way out comes first.
         let asks_for_root = |it: &&Finding| it.help.contains("podSecurity = \"baseline\"");
         let is_restricted = self.sets_level && self.needs_root.is_none();
-        let obstacles = of_code(Code::UnsupportedSetting).filter(|it| !(is_restricted && asks_for_root(it)));
+        let obstacles =
+            of_code(Code::UnsupportedSetting).filter(|it| !(is_restricted && asks_for_root(it)));
         for finding in obstacles.filter(|_| self.sets_runtime && self.may_boot) {
             let is_named = |pod: &&String| {
                 finding
@@ -300,13 +305,16 @@ impl Draft {
         }
         self.is_all_native = node.pods.values().all(|it| it.native.is_some());
         if is_restricted {
-            let reasons = of_code(Code::NeedsRoot).chain(of_code(Code::UnsupportedSetting).filter(asks_for_root));
+            let reasons = of_code(Code::NeedsRoot)
+                .chain(of_code(Code::UnsupportedSetting).filter(asks_for_root));
             self.needs_root = reasons.map(|it| it.message.clone()).next();
         }
         // A unit may turn out to be the machine's only with this draft, as an order of ACME does.
         let units = node.unit_files().unwrap_or_default();
         let split = Split::new(node, &units);
-        let is_ours = |it: &&Member| it.placement == Placement::Unclassified || before.main_units.contains(it.name);
+        let is_ours = |it: &&Member| {
+            it.placement == Placement::Unclassified || before.main_units.contains(it.name)
+        };
         for member in split.placed().filter(is_ours) {
             if let Some(reason) = member.facts.for_machine.clone() {
                 self.main_units.remove(member.name);

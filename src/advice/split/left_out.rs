@@ -18,10 +18,15 @@ impl Draft {
                 continue;
             };
             match is_backup(member) {
-                true => text += &format!(
-                    "WARNING: THE BACKUP `{unit}` STOPS. It runs in no pod, because {reason}.\nIt will not save the pods' data. Set up another backup before you move that data.\n\n"
-                ),
-                false => by_reason.entry(reason).or_default().push(format!("`{unit}`")),
+                true => {
+                    text += &format!(
+                        "WARNING: THE BACKUP `{unit}` STOPS. It runs in no pod, because {reason}.\nIt will not save the pods' data. Set up another backup before you move that data.\n\n"
+                    )
+                }
+                false => by_reason
+                    .entry(reason)
+                    .or_default()
+                    .push(format!("`{unit}`")),
             }
         }
         if !by_reason.is_empty() {

@@ -10,22 +10,45 @@ use crate::rules::is_route_host;
 
 impl Draft {
     /// `node` has the lists of this draft.
-    pub(super) fn add_routes(&mut self, node: &Node, class: &str, issuer: Option<&str>) -> Result<(), Vec<String>> {
+    pub(super) fn add_routes(
+        &mut self,
+        node: &Node,
+        class: &str,
+        issuer: Option<&str>,
+    ) -> Result<(), Vec<String>> {
         let units = node.unit_files().unwrap_or_default();
         let split = Split::new(node, &units);
         let mut names: BTreeSet<_> = node.k8s.ingress.keys().cloned().collect();
-        let mut hosts: BTreeSet<_> = node.k8s.ingress.values().map(|it| it.host.clone()).collect();
+        let mut hosts: BTreeSet<_> = node
+            .k8s
+            .ingress
+            .values()
+            .map(|it| it.host.clone())
+            .collect();
         for server in split.placed() {
             let pod = server.placement.pod().unwrap_or(MAIN);
-            let mut sites: Vec<_> = server.facts.sites.iter().filter(|it| it.is_routable).collect();
+            let mut sites: Vec<_> = server
+                .facts
+                .sites
+                .iter()
+                .filter(|it| it.is_routable)
+                .collect();
             sites.sort_by_key(|it| !it.has_tls);
             for site in sites {
-                let is_public = |it: &String| is_route_host(it) && it.contains('.') && !it.ends_with(".localhost");
-                for host in site.names.iter().map(|it| it.to_lowercase()).filter(is_public) {
+                let is_public = |it: &String| {
+                    is_route_host(it) && it.contains('.') && !it.ends_with(".localhost")
+                };
+                for host in site
+                    .names
+                    .iter()
+                    .map(|it| it.to_lowercase())
+                    .filter(is_public)
+                {
                     if !hosts.insert(host.clone()) {
                         continue;
                     }
-                    let name = paste::free_name(&paste::object_name(&host), |it| names.contains(it));
+                    let name =
+                        paste::free_name(&paste::object_name(&host), |it| names.contains(it));
                     let port = self.http_port(node, pod);
                     let secret = format!("{}-{name}-tls", node.name);
                     let fields = [
@@ -42,8 +65,14 @@ impl Draft {
                         Some(paste::definition(&[key], &paste::string(value?)))
                     });
                     let value = format!("{{ {} }}", fields.collect::<Vec<_>>().join(" "));
-                    let reason = format!("As `--ingress` asked. Where one has TLS, `{}` leaves that to it", server.name);
-                    self.add_line(&paste::definition(&k8s(&["ingress", &name]), &value), &reason);
+                    let reason = format!(
+                        "As `--ingress` asked. Where one has TLS, `{}` leaves that to it",
+                        server.name
+                    );
+                    self.add_line(
+                        &paste::definition(&k8s(&["ingress", &name]), &value),
+                        &reason,
+                    );
                     names.insert(name);
                 }
             }
@@ -65,7 +94,10 @@ impl Draft {
         }
         let name = paste::free_name("http", |it| ports.contains_key(it));
         option.push(&name);
-        self.add_line(&paste::definition(&option, "{ port = 80; }"), "Each Ingress leads here");
+        self.add_line(
+            &paste::definition(&option, "{ port = 80; }"),
+            "Each Ingress leads here",
+        );
         name
     }
 }

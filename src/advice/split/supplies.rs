@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Draft;
-use crate::analysis::{Server, Split, has_server};
+use crate::analysis::{Server, Split, has_server, is_below};
 use crate::node::{MAIN, Node, Runtime, ServiceType, Settings, Sources};
 use crate::rules::definitions::is_host_key;
 
@@ -23,10 +23,25 @@ pub fn supplies(node: &Node, draft: &Draft) -> Vec<String> {
             ));
         }
     }
+    let mounts = node.system().into_iter().flat_map(|it| &it.mounts);
+    for mount in mounts.filter(|it| it.is_remote) {
+        let mut volumes = k8s
+            .volumes
+            .iter()
+            .filter(|it| it.1.existing_claim.is_none());
+        if let Some((name, _)) = volumes.find(|it| is_below(&it.1.path, &mount.path)) {
+            supplies.push(format!(
+                "The files of the share {}, since the volume in its place starts empty: set `fediversity.k8s.volumes.{name}.existingClaim`.",
+                mount.path
+            ));
+        }
+    }
     supplies.extend(secrets(node));
     supplies.extend(ways_in(node));
     let mut containers = node.facts.values().filter_map(|it| it.container.as_ref());
-    if k8s.image_pull_secrets.is_empty() && let Some(it) = containers.find(|it| it.needs_login) {
+    if k8s.image_pull_secrets.is_empty()
+        && let Some(it) = containers.find(|it| it.needs_login)
+    {
         supplies.push(format!(
             "The login for the registry of {}: set `fediversity.k8s.imagePullSecrets`.",
             it.image
@@ -50,7 +65,11 @@ pub fn supplies(node: &Node, draft: &Draft) -> Vec<String> {
             .volumes
             .values()
             .any(|it| member.pods.iter().any(|pod| it.is_in(pod)));
-        if is_scaled && has_files && !member.facts.serves_web && !has_server(&split, member, Server::is_database) {
+        if is_scaled
+            && has_files
+            && !member.facts.serves_web
+            && !has_server(&split, member, Server::is_database)
+        {
             supplies.push(format!(
                 "A database server for `{}`, if it keeps its records in SQLite: the node has none, and SQLite is not safe on a shared volume.",
                 member.name
@@ -69,41 +88,70 @@ fn secrets(node: &Node) -> Vec<String> {
         let (steps, files) = secrets.entry(&file.secret).or_default();
         let (key, word) = (&file.key, quoted(&file.key));
         let source = if Some(path) == new_identity {
-            *steps += &format!("Make a key with `age-keygen -o {word}`, add it to the recipients of your secrets, and encrypt them again. ");
+            *steps += &format!(
+                "Make a key with `age-keygen -o {word}`, add it to the recipients of your secrets, and encrypt them again. "
+            );
             key
         } else if is_host_key(path) {
-            *steps += &format!("Make a key with `ssh-keygen -N '' -f {word}`, and have its peers accept it. ");
+            *steps += &format!(
+                "Make a key with `ssh-keygen -N '' -f {word}`, and have its peers accept it. "
+            );
             key
         } else {
             path
         };
-        files.insert(format!(" --from-file={}", quoted(&format!("{key}={source}"))));
+        files.insert(format!(
+            " --from-file={}",
+            quoted(&format!("{key}={source}"))
+        ));
     }
     let supply = |(secret, (steps, files)): (_, (String, BTreeSet<_>))| {
-        let place = if steps.is_empty() { "On the machine" } else { "Then" };
+        let place = if steps.is_empty() {
+            "On the machine"
+        } else {
+            "Then"
+        };
         let (namespace, files) = (&node.k8s.namespace, String::from_iter(files));
-        format!("The values of the Secret `{secret}`. {steps}{place}: kubectl --namespace {namespace} create secret generic {secret}{files}")
+        format!(
+            "The values of the Secret `{secret}`. {steps}{place}: kubectl --namespace {namespace} create secret generic {secret}{files}"
+        )
     };
     secrets.into_iter().map(supply).collect()
 }
 
 fn ways_in(node: &Node) -> Vec<String> {
     let (k8s, mut supplies) = (&node.k8s, Vec::new());
-    let is_routed = |pod: &str, port: &String| k8s.ingress.values().any(|it| it.pod == pod && it.port == *port);
-    let inner = k8s.served.ports.iter().filter(|(name, it)| it.kind == ServiceType::ClusterIP && !is_routed(MAIN, name));
+    let is_routed = |pod: &str, port: &String| {
+        k8s.ingress
+            .values()
+            .any(|it| it.pod == pod && it.port == *port)
+    };
+    let inner = k8s
+        .served
+        .ports
+        .iter()
+        .filter(|(name, it)| it.kind == ServiceType::ClusterIP && !is_routed(MAIN, name));
     let (closed, usual): (Vec<_>, Vec<_>) = inner.partition(|(_, it)| it.sources.is_some());
-    let mut of_roles = node.roles.iter().flat_map(|(pod, role)| role.ports.keys().map(move |it| (pod, it)));
+    let mut of_roles = node
+        .roles
+        .iter()
+        .flat_map(|(pod, role)| role.ports.keys().map(move |it| (pod, it)));
     let has_port = !usual.is_empty() || of_roles.any(|(pod, port)| !is_routed(pod, port));
     if has_port && k8s.served.sources == Sources::default() {
         let name = usual.first().map_or("<name>", |it| it.0);
         supplies.push(format!("Who may connect from outside the node: set `fediversity.k8s.served.sources`, or open a port to the world with `fediversity.k8s.served.ports.{name}.type = \"LoadBalancer\";`. For web sites, `--ingress CLASS` is the other way."));
     }
-    for (name, port) in closed.iter().filter(|it| it.1.sources == Some(Sources::default())) {
+    for (name, port) in closed
+        .iter()
+        .filter(|it| it.1.sources == Some(Sources::default()))
+    {
         supplies.push(format!("Who may connect to the private port {}: set `fediversity.k8s.served.ports.{name}.sources`.", port.port));
     }
     for ingress in k8s.ingress.values().filter(|it| it.issuer.is_none()) {
         let secrets = ingress.tls_secret.iter();
-        supplies.extend(secrets.map(|it| format!("The certificate of {} in the Secret `{it}`.", ingress.host)));
+        supplies.extend(
+            secrets.map(|it| format!("The certificate of {} in the Secret `{it}`.", ingress.host)),
+        );
     }
     supplies
 }

@@ -162,6 +162,13 @@ fn tokens(value: &str) -> Vec<String> {
     let is_separator = |c: char| c.is_whitespace() || "\"'`=:;,?&()[]<>|@".contains(c);
     // `</a>` ends an element of a template.
     let value = value.replace("</", "<");
+    // `sqlite:///name` is relative, in the form of SQLAlchemy.
+    if value
+        .strip_prefix("sqlite:///")
+        .is_some_and(|it| !it.contains('/'))
+    {
+        return Vec::new();
+    }
     let tokens = value.split(is_separator);
     // Exactly two slashes start the host of a URL.
     let is_url = |token: &&str| token.starts_with("//") && !token.starts_with("///");

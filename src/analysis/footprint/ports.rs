@@ -162,7 +162,8 @@ pub fn add(footprint: &mut Footprint, unit: &NodeUnit, mentions: &[Mention]) {
             }
         } else if host.is_empty() {
             // A port with no host, under a key such as `ROCKET_PORT`, may still be its own.
-            let may_be_own = |it: &u16| may_listen && !mention.is_borrowed && Server::at(*it).is_none();
+            let may_be_own =
+                |it: &u16| may_listen && !mention.is_borrowed && Server::at(*it).is_none();
             footprint.bare_numbers.extend(port.filter(may_be_own));
         } else if mention.has_word(&PUBLIC_WORDS) {
             continue;
@@ -192,7 +193,9 @@ pub fn add(footprint: &mut Footprint, unit: &NodeUnit, mentions: &[Mention]) {
             .iter()
             .filter(|mention| mention.is_argument())
             .filter_map(|mention| mention.value.parse().ok());
-        footprint.bare_numbers.extend(numbers.filter(|&number: &u16| number > 1024));
+        footprint
+            .bare_numbers
+            .extend(numbers.filter(|&number: &u16| number > 1024));
     }
 }
 

@@ -35,12 +35,18 @@ fn loopback(split: &Split, client: &Member, port: u16, used: &Use) -> Option<Fin
         None => unknown_server(split, client, port, connects)?,
         Some(_) if servers.iter().any(|it| !it.pods.is_empty()) => return None,
         Some(server) => {
-            let message = format!("{connects}, which `{}` serves on the machine and in no pod", server.name);
+            let message = format!(
+                "{connects}, which `{}` serves on the machine and in no pod",
+                server.name
+            );
             Finding::warning(Code::LoopbackAcrossPods, client.name, message)
                 .help("run that server in the cluster some other way, and name its address in place of `localhost`")
         }
     };
-    Some(client.label(finding.about(port.to_string()), format!("uses {}", used.resource)))
+    Some(client.label(
+        finding.about(port.to_string()),
+        format!("uses {}", used.resource),
+    ))
 }
 
 /// A daemon that does not tell its ports may be the server. That matters if it has left the pod.
@@ -72,7 +78,10 @@ fn unknown_server(split: &Split, client: &Member, port: u16, connects: String) -
     );
     let ports = pod_roles(&["facts", suspect.name, "ports"]);
     let line = paste::definition(&ports, &format!("[ {port} ]"));
-    let help = paste::help("say which unit listens there, and `split` adds a bridge", &[line]);
+    let help = paste::help(
+        "say which unit listens there, and `split` adds a bridge",
+        &[line],
+    );
     Some(Finding::new(severity, Code::LoopbackAcrossPods, client.name, message).help(help))
 }
 
@@ -81,7 +90,9 @@ fn requirements(split: &Split, member: &Member) -> Vec<Finding> {
     if member.facts.container.is_some() {
         return Vec::new();
     }
-    let required = split.units.dependencies_of(member.unit, &[Relation::Requires]);
+    let required = split
+        .units
+        .dependencies_of(member.unit, &[Relation::Requires]);
     let required = required.into_iter().filter_map(|it| split.member(it));
     let report = |other: &Member| {
         let message = format!(
@@ -95,7 +106,10 @@ fn requirements(split: &Split, member: &Member) -> Vec<Finding> {
             .help("it starts without that unit, so give it what that unit provided some other way");
         member.label(finding, format!("requires `{}`", other.name))
     };
-    required.filter(|it| it.pods.is_empty()).map(report).collect()
+    required
+        .filter(|it| it.pods.is_empty())
+        .map(report)
+        .collect()
 }
 
 /// The machine has such files at both ends of the bind, and a pod only at its target.
@@ -113,6 +127,9 @@ fn bind_source(system: &System, member: &Member) -> Option<Finding> {
     );
     let finding = Finding::warning(Code::NeedsMachine, member.name, message)
         .about(path)
-        .help(format!("name {} instead. Until then, a backup of {path} misses those files", mount.path));
+        .help(format!(
+            "name {} instead. Until then, a backup of {path} misses those files",
+            mount.path
+        ));
     Some(member.label(finding, format!("names {path}")))
 }

@@ -45,7 +45,10 @@ pub fn static_address(member: &Member) -> Option<Finding> {
     // At every address, the sites that were only for a private network would be among the public ones.
     let is_shared = |it: &Listener| {
         let is_other = !it.host.is_empty() && !it.is_loopback() && !is_private(&it.host);
-        is_other && bound.iter().any(|own| own.port == it.port && is_private(&own.host))
+        is_other
+            && bound
+                .iter()
+                .any(|own| own.port == it.port && is_private(&own.host))
     };
     let finding = match footprint.listeners.iter().any(is_shared) {
         true => finding.help("nothing reaches what it serves there, and it serves others at the same port. Give that part a port of its own at every address, and serve the port to the right `sources` alone"),

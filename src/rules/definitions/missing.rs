@@ -157,7 +157,9 @@ fn report(split: &Split, path: &str, readers: &[(&Member, &Use)]) -> Option<Find
             &file_settings(split, readers, pods),
         );
         let advice = match is_host_key(path) {
-            true => "make the pods a key of their own with `ssh-keygen`, have its peers accept it, put it into a Kubernetes Secret, and add",
+            true => {
+                "make the pods a key of their own with `ssh-keygen`, have its peers accept it, put it into a Kubernetes Secret, and add"
+            }
             false => "put the file into a Kubernetes Secret, and add",
         };
         (advice, Remedy::Line(line))
@@ -235,7 +237,9 @@ fn identity(split: &Split, decryption: &Decryption) -> Option<Finding> {
     let path = own.unwrap_or(new_identity);
     let advice = match own {
         Some(_) => "put the private key into a Kubernetes Secret, and add",
-        None => "make the pods a key of their own with `age-keygen`, encrypt the secrets to it too, put it into a Kubernetes Secret, and add",
+        None => {
+            "make the pods a key of their own with `age-keygen`, encrypt the secrets to it too, put it into a Kubernetes Secret, and add"
+        }
     };
     let line = paste::secret_file(path, &format!("{option}-identity"), &[]);
     let message = format!("{tool} decrypts its secrets with {first}, which no pod has");

@@ -216,7 +216,10 @@ fn host_keys(split: &Split, members: &[&Member]) -> Option<Finding> {
         .map(|key| paste::secret_file(key, "ssh-host-keys", &pods))
         .collect();
     let finding = Finding::error(Code::StateOffVolume, server.name, message)
-        .mended_by_lines("make keys for the pods with `ssh-keygen`, put them into a Secret, and add", lines)
+        .mended_by_lines(
+            "make keys for the pods with `ssh-keygen`, put them into a Secret, and add",
+            lines,
+        )
         .about(first);
     Some(server.label(finding, "needs host keys that last"))
 }

@@ -33,7 +33,10 @@ fn report(node: &Node, system: &System, member: &Member, host: &str) -> Option<F
     let (what, advice) = if parsed.is_some_and(|it| it.is_loopback()) {
         return None;
     } else if system.addresses.iter().any(|it| it == address) {
-        ("an address of the machine that no pod has", "name `localhost` instead")
+        (
+            "an address of the machine that no pod has",
+            "name `localhost` instead",
+        )
     } else if system.networks.iter().any(is_in) {
         (
             "in a VPN of the machine that no pod is part of",
@@ -53,14 +56,18 @@ fn report(node: &Node, system: &System, member: &Member, host: &str) -> Option<F
         let finding = Finding::warning(Code::NeedsMachine, name, message).help(advice);
         return Some(member.label(finding.about(host), format!("connects to {host}")));
     };
-    let message =
-        format!("`{name}` {pods} connects to {host}, which `networking.hosts` pins to {address}, {what}");
+    let message = format!(
+        "`{name}` {pods} connects to {host}, which `networking.hosts` pins to {address}, {what}"
+    );
     let option = ["networking", "hosts", address];
     let others = names.iter().filter(|it| !it.eq_ignore_ascii_case(host));
     let line = paste::forced(&option, &paste::strings(others.map(String::as_str)));
     let finding = Finding::warning(Code::NeedsMachine, name, message)
         .about(host)
         .label(Site::option(&option), "pinned here")
-        .help(paste::help(&format!("{advice}. This leaves the name to the cluster"), &[line]));
+        .help(paste::help(
+            &format!("{advice}. This leaves the name to the cluster"),
+            &[line],
+        ));
     Some(member.label(finding, format!("connects to {host}")))
 }

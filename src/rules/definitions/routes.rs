@@ -30,7 +30,12 @@ pub fn check(split: &Split, server: &Member) -> Vec<Finding> {
         };
         let finding = Finding::warning(Code::RedirectLoop, server.name, message);
         let option = Site::option(&k8s(&["ingress", name]));
-        Some(finding.about(&ingress.host).help(help).label(option, "leads to port 80"))
+        Some(
+            finding
+                .about(&ingress.host)
+                .help(help)
+                .label(option, "leads to port 80"),
+        )
     };
     node.k8s.ingress.iter().filter_map(report).collect()
 }

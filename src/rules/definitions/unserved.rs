@@ -87,8 +87,11 @@ fn meant_for_others(split: &Split, members: &[&Member]) -> BTreeMap<Port, Audien
     // With no firewall before it, a server that a unit calls at localhost is taken to be for that unit.
     let uses = members.iter().flat_map(|member| &member.footprint.uses);
     let used: BTreeSet<_> = uses.map(|used| &used.resource).collect();
-    let is_for_others = |port: &u16| !used.contains(&Resource::Port(*port)) && Server::at(*port).is_none();
-    let has_web = members.iter().any(|it| it.facts.serves_web && it.footprint.listeners.is_empty());
+    let is_for_others =
+        |port: &u16| !used.contains(&Resource::Port(*port)) && Server::at(*port).is_none();
+    let has_web = members
+        .iter()
+        .any(|it| it.facts.serves_web && it.footprint.listeners.is_empty());
     let web = [80, 443].into_iter().filter(|_| has_web);
     let unguarded = stated.clone().filter(is_for_others).chain(web);
     let unguarded: Vec<_> = unguarded.map(Port::tcp).collect();
@@ -99,22 +102,46 @@ fn meant_for_others(split: &Split, members: &[&Member]) -> BTreeMap<Port, Audien
         ports.extend(found.iter().map(|&port| (port, audience(reason.clone()))));
     };
     if firewall.enable {
-        let leads_outside = |name: &&String| !LOCAL_INTERFACES.iter().any(|it| name.starts_with(it));
+        let leads_outside =
+            |name: &&String| !LOCAL_INTERFACES.iter().any(|it| name.starts_with(it));
         for name in firewall.trusted_interfaces.iter().filter(leads_outside) {
-            add(&unguarded, Audience::Private, format!("the firewall trusts the interface `{name}`"));
+            add(
+                &unguarded,
+                Audience::Private,
+                format!("the firewall trusts the interface `{name}`"),
+            );
         }
         for (name, open) in firewall.interfaces.iter().filter(|it| leads_outside(&it.0)) {
             let reason = format!("the firewall is open for it at the interface `{name}`");
             add(&opened(open), Audience::Private, reason);
         }
-        add(&opened(&firewall.everywhere), Audience::Usual, "the firewall is open for it".into());
+        add(
+            &opened(&firewall.everywhere),
+            Audience::Usual,
+            "the firewall is open for it".into(),
+        );
     } else {
-        add(&unguarded, Audience::Usual, "the node has no firewall".into());
+        add(
+            &unguarded,
+            Audience::Usual,
+            "the node has no firewall".into(),
+        );
     }
     let containers = members.iter().filter_map(|it| it.facts.container.as_ref());
-    let published = containers.flat_map(|it| &it.ports).filter(|it| it.is_public);
-    let published: Vec<_> = published.map(|it| Port { port: it.outer, ..it.inner }).collect();
-    add(&published, Audience::Usual, "its container publishes it".into());
+    let published = containers
+        .flat_map(|it| &it.ports)
+        .filter(|it| it.is_public);
+    let published: Vec<_> = published
+        .map(|it| Port {
+            port: it.outer,
+            ..it.inner
+        })
+        .collect();
+    add(
+        &published,
+        Audience::Usual,
+        "its container publishes it".into(),
+    );
     ports
 }
 
@@ -147,7 +174,9 @@ fn server_at<'a>(
             || it.footprint.ports().any(|it| it == port.port) && is_for_others(it)
             || published.any(|it| it.outer == port.port)
     };
-    let is_of_machine = split.servers_at(port.port).any(|it| !members.iter().any(|own| own.name == it.name));
+    let is_of_machine = split
+        .servers_at(port.port)
+        .any(|it| !members.iter().any(|own| own.name == it.name));
 
     let candidates: Vec<_> = if let Some(stated) = stated {
         stated.iter().copied().filter(is_for_others).collect()
@@ -231,7 +260,9 @@ fn report(split: &Split, port: Port, server: &Member, audience: &Audience) -> Fi
     let advice =
         "add the port to its pod's Service; `served.sources` says who outside the node may connect";
     let finding = Finding::warning(Code::UnservedPort, server.name, message);
-    let mut finding = finding.mended_by_lines(advice, lines).about(port_text(port));
+    let mut finding = finding
+        .mended_by_lines(advice, lines)
+        .about(port_text(port));
     // The port of a role has no sources of its own, so only a person can tell whether it may be served.
     if is_private && pod != MAIN {
         finding.remedies.clear();

@@ -11,7 +11,9 @@ pub fn check(split: &Split, system: &System, members: &[&Member]) -> Vec<Finding
 }
 
 fn report(split: &Split, members: &[&Member], range: &OpenedRange) -> Option<Finding> {
-    let &OpenedRange { protocol, from, to, .. } = range;
+    let &OpenedRange {
+        protocol, from, to, ..
+    } = range;
     let is_in = |port: &u16| (from..=to).contains(port);
     let mut daemons = members.iter().filter(|it| !it.is_job);
     let server = match &range.file {
@@ -24,11 +26,15 @@ fn report(split: &Split, members: &[&Member], range: &OpenedRange) -> Option<Fin
     // `unserved` reports each port that a unit states, and the range was there for those.
     let mut stated = members.iter().flat_map(|it| it.footprint.ports());
     let is_served = |port| split.served.contains_key(&Port { port, protocol });
-    if (from..=to).all(is_served) || protocol == Port::tcp(from).protocol && server.is_none() && stated.any(|it| is_in(&it)) {
+    if (from..=to).all(is_served)
+        || protocol == Port::tcp(from).protocol && server.is_none() && stated.any(|it| is_in(&it))
+    {
         return None;
     }
     let (protocol, name) = (protocol.as_str(), server.map_or("firewall", |it| it.name));
-    let whose = server.map_or(String::new(), |it| format!(" of `{}` {}", it.name, it.in_pods()));
+    let whose = server.map_or(String::new(), |it| {
+        format!(" of `{}` {}", it.name, it.in_pods())
+    });
     let message = format!(
         "the firewall is open for the {protocol} ports {from}-{to}{whose}, but no Service leads to them"
     );

@@ -10,7 +10,11 @@ pub(super) fn check(values: &mut Values) {
     // `invalid-name` covers the namespaces of `served.sources`.
     let cidrs = &settings.served.sources.cidrs;
     values.texts(&k8s(&["served", "sources", "cidrs"]), cidrs, &CIDR);
-    nodes(values, &k8s(&["served", "sources", "nodes"]), &settings.served.sources);
+    nodes(
+        values,
+        &k8s(&["served", "sources", "nodes"]),
+        &settings.served.sources,
+    );
     for (name, port) in &settings.served.ports {
         service(values, name, port.kind);
         sources(

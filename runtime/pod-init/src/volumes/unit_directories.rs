@@ -108,7 +108,10 @@ pub fn has_stale_bind(pod: &NativePod, layout: &Layout, container: &Container) -
     let is_hidden = |path: &Path| own().any(|it| path.starts_with(&it.target));
     own().any(|it| {
         let source = identity(&it.source).filter(|_| it.copy.is_none() && !is_hidden(&it.source));
-        source.is_some() && source != identity(&it.target)
+        // The target is missing here if a container of another image has that mount.
+        source
+            .zip(identity(&it.target))
+            .is_some_and(|(source, target)| source != target)
     })
 }
 

@@ -345,7 +345,9 @@ fn capability(name: &str) -> Parsed<Option<&'static str>> {
     const OF_ROOT: &str = "CHOWN DAC_OVERRIDE FOWNER FSETID KILL SETGID SETPCAP SETUID \
         AUDIT_WRITE MKNOD NET_RAW SETFCAP SYS_CHROOT";
     // A backup asks to read every file. A container can only have the right to write them too.
-    let upper = name.to_ascii_uppercase().replace("DAC_READ_SEARCH", "DAC_OVERRIDE");
+    let upper = name
+        .to_ascii_uppercase()
+        .replace("DAC_READ_SEARCH", "DAC_OVERRIDE");
     let find = |list: &'static str| {
         list.split(' ')
             .find(|it| upper.strip_prefix("CAP_") == Some(it))

@@ -1,0 +1,20 @@
+# A name leads to an address of the machine.
+# says: connects to watch.vpn, which `networking.hosts` pins to 10.77.0.1
+{
+  networking.hostName = "watch";
+  system.stateVersion = "26.05";
+  networking.wireguard.interfaces.wg0 = {
+    ips = [ "10.77.0.1/24" ];
+    privateKeyFile = "/var/lib/wg/key";
+  };
+  networking.hosts."10.77.0.1" = [ "watch.vpn" ];
+  services.prometheus = {
+    enable = true;
+    scrapeConfigs = [
+      {
+        job_name = "self";
+        static_configs = [ { targets = [ "watch.vpn:9090" ]; } ];
+      }
+    ];
+  };
+}
