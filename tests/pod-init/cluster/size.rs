@@ -31,6 +31,7 @@ fn the_runner_stays_under_five_mebibytes() {
     runner.says("serving");
     std::thread::sleep(A_WHILE);
     let kibibytes = runner.kibibytes("VmHWM");
-    println!("{kibibytes} KiB");
-    assert!(kibibytes < 5 * 1024, "{kibibytes} KiB");
+    let own = runner.kibibytes("RssAnon");
+    println!("{kibibytes} KiB, {own} of them its own");
+    assert!(kibibytes < 5 * 1024 && own < 1024);
 }

@@ -102,15 +102,6 @@ fn reaps_orphans() {
     assert!(runner.is_running());
 }
 
-/// `cluster/size.rs` holds the bound on all resident memory, which needs optimised code.
-#[test]
-fn has_less_than_a_mebibyte_of_its_own() {
-    let (_pod, runner) = running(&shell(SERVICE));
-    runner.says("serving");
-    let kibibytes = runner.kibibytes("RssAnon");
-    assert!(kibibytes < 1024, "{kibibytes} KiB");
-}
-
 #[test]
 fn is_ready_only_when_the_service_listens_for_other_pods() {
     let (pod, _runner) = running(&shell(SERVICE));
