@@ -11,7 +11,8 @@
 let
   inherit (config.fediversity) k8s;
   inherit (podRolesModel) encrypted names origins;
-  hasNativePod = k8s.runtime == "native" || lib.any (it: it.runtime == "native") (lib.attrValues k8s.pods);
+  hasNativePod =
+    k8s.runtime == "native" || lib.any (it: it.runtime == "native") (lib.attrValues k8s.pods);
 
   # The text of a script may rest on the units, so only its name can decide whether one exists.
   scriptNames = lib.attrNames (
@@ -67,7 +68,9 @@ in
 {
   systemd.services = lib.mkIf hasNativePod (
     lib.listToAttrs (
-      map (name: lib.nameValuePair (unitOf name) (step (textOf name) scripts.${name}.deps or [ ])) scriptNames
+      map (
+        name: lib.nameValuePair (unitOf name) (step (textOf name) scripts.${name}.deps or [ ])
+      ) scriptNames
     )
     // {
       ${unitOf "postBootCommands"} = step bootCommands scriptNames;

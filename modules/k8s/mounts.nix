@@ -20,7 +20,8 @@ let
   hidesLasting = mount: lib.any (isBelow mount.where) lasting;
 
   # A pod can make these two kinds of mounts from what it has.
-  worksInPod = mount: !hidesLasting mount && (mount.isInMemory || mount.isBind && mounts.lasts mount.what);
+  worksInPod =
+    mount: !hidesLasting mount && (mount.isInMemory || mount.isBind && mounts.lasts mount.what);
   ofPod = lib.filter worksInPod mounts.fileSystems;
   ofMachine = lib.filter (mount: !worksInPod mount) mounts.fileSystems;
 
@@ -36,7 +37,14 @@ let
     + " 0 0";
 
   # systemd makes the units of the other mounts from /etc/fstab.
-  replacedUnits = lib.filter (it: it.option == [ "systemd" "mounts" ] && mounts.isReplaced it) mounts.all;
+  replacedUnits = lib.filter (
+    it:
+    it.option == [
+      "systemd"
+      "mounts"
+    ]
+    && mounts.isReplaced it
+  ) mounts.all;
 in
 {
   environment.etc.fstab.text = lib.mkForce (lib.concatLines (map line ofPod));

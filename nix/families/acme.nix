@@ -47,12 +47,14 @@ let
   webServers = lib.attrNames (lib.filterAttrs (_: it: it.servesWeb) facts);
   isHandedOver = lib.any (unit: lib.any (it: it.isHandedOver) facts.${unit}.sites) webServers;
   isNeedless =
-    name: cert:
+    cert:
     isHandedOver
     && cert.postRun == ""
     && cert.reloadServices == [ ]
     && lib.elem cert.group ([ "acme" ] ++ map (it: config.services.${it}.group or null) webServers)
-    && !lib.any (it: it.group == "acme" || lib.elem "acme" it.supplementaryGroups) (others podRolesModel.units.all)
+    && !lib.any (it: it.group == "acme" || lib.elem "acme" it.supplementaryGroups) (
+      others podRolesModel.units.all
+    )
     && others (readers.naming cert.directory) == [ ];
   others = lib.filter (it: !lib.hasPrefix "acme-" it.name);
   onlyIf = isSo: {
@@ -62,10 +64,10 @@ let
   factsOf = name: cert: [
     (watchersOf name cert)
     {
-      ${orderOf name} = onlyIf (isNeedless name cert) // {
+      ${orderOf name} = onlyIf (isNeedless cert) // {
         nativeSettings = ordering cert;
       };
-      "acme-${name}" = onlyIf (isNeedless name cert);
+      "acme-${name}" = onlyIf (isNeedless cert);
     }
   ];
 
@@ -84,7 +86,7 @@ in
   config.fediversity.podRoles.facts = lib.mkIf (certs != { }) (
     lib.mkMerge (
       lib.concatLists (lib.mapAttrsToList factsOf certs)
-      ++ [ { acme-setup = onlyIf (lib.all lib.id (lib.mapAttrsToList isNeedless certs)); } ]
+      ++ [ { acme-setup = onlyIf (lib.all isNeedless (lib.attrValues certs)); } ]
     )
   );
 }

@@ -34,16 +34,16 @@ let
 in
 {
   config = {
-  ${if options ? age then "age" else null}.identityPaths = lib.mkIf hasNewIdentity [ newIdentity ];
+    ${if options ? age then "age" else null}.identityPaths = lib.mkIf hasNewIdentity [ newIdentity ];
 
-  fediversity.podRoles.decrypters = lib.mkIf (config.age.secrets or { } != { }) {
-    agenix = {
-      option = "age";
-      identities = lib.sortOn (path: if lib.hasInfix "rsa" path then 1 else 0) identities;
-      secrets = map entry (lib.attrValues config.age.secrets);
-      steps = "agenix(NewGeneration|Install|Chown|-install-secrets|-chown)?";
-      installers = [ "agenix-install-secrets.service" ];
+    fediversity.podRoles.decrypters = lib.mkIf (config.age.secrets or { } != { }) {
+      agenix = {
+        option = "age";
+        identities = lib.sortOn (path: if lib.hasInfix "rsa" path then 1 else 0) identities;
+        secrets = map entry (lib.attrValues config.age.secrets);
+        steps = "agenix(NewGeneration|Install|Chown|-install-secrets|-chown)?";
+        installers = [ "agenix-install-secrets.service" ];
+      };
     };
   };
-};
 }

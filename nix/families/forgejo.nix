@@ -1,3 +1,1 @@
-import ./family.nix "forgejo" (
-  { cfg, forge, ... }: { forgejo = forge cfg; }
-)
+import ./family.nix "forgejo" ({ cfg, forge, ... }: { forgejo = forge cfg; })

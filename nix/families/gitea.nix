@@ -1,3 +1,1 @@
-import ./family.nix "gitea" (
-  { cfg, forge, ... }: { gitea = forge cfg; }
-)
+import ./family.nix "gitea" ({ cfg, forge, ... }: { gitea = forge cfg; })

@@ -35,10 +35,12 @@ let
         listen = ifHandedOver [ ];
         extraConfig = changed (
           old:
-          lib.optionalString (routes.leadTo names && !lib.hasInfix "RemoteIPHeader" (text.plain cfg.extraConfig)) ''
-            RemoteIPHeader X-Forwarded-For
-            RemoteIPInternalProxy ${toString routes.proxies}
-          ''
+          lib.optionalString
+            (routes.leadTo names && !lib.hasInfix "RemoteIPHeader" (text.plain cfg.extraConfig))
+            ''
+              RemoteIPHeader X-Forwarded-For
+              RemoteIPInternalProxy ${toString routes.proxies}
+            ''
           + lib.optionalString isHandedOver ''
             ServerName https://${config.hostName}
             SetEnvIf Request_URI . HTTPS=on
@@ -50,7 +52,10 @@ let
       config.inCluster = rec {
         names = [ config.hostName ] ++ config.serverAliases;
         hasTls =
-          given options.forceSSL || given options.addSSL || given options.onlySSL || lib.any (it: it.ssl) lines;
+          given options.forceSSL
+          || given options.addSSL
+          || given options.onlySSL
+          || lib.any (it: it.ssl) lines;
         isRoutable =
           lib.all (text.matches "[*]|0[.]0[.]0[.]0|[[]::0?[]]") addresses
           && lib.all (it: it.port == 80 || it.port == 443) lines

@@ -7,7 +7,9 @@
 }:
 let
   stores = lib.filter (it: it.enable or true) (lib.attrValues config.environment.persistence or { });
-  all = field: lib.concatMap (it: it.${field}) (stores ++ lib.concatMap (it: lib.attrValues it.users) stores);
+  all =
+    field:
+    lib.concatMap (it: it.${field}) (stores ++ lib.concatMap (it: lib.attrValues it.users) stores);
   unitOf = it: "persist-${utils.escapeSystemdPath "${it.persistentStoragePath}/${it.filePath}"}";
   # Its own script would make these on the machine's disk.
   owned = lib.filter (it: it.user != "root" && lib.hasPrefix "/var/" it.dirPath) (all "directories");

@@ -19,7 +19,9 @@ import ./family.nix "prometheus" (
   in
   {
     prometheus = dataServer [ ] // {
-      moreConfiguration.target.address = lib.concatMap addressesOf (cfg.scrapeConfigs ++ cfg.alertmanagers);
+      moreConfiguration.target.address = lib.concatMap addressesOf (
+        cfg.scrapeConfigs ++ cfg.alertmanagers
+      );
     };
   }
 )

@@ -113,29 +113,31 @@ let
 in
 {
   config = {
-  ${if options ? sops then "sops" else null}.age.keyFile = lib.mkIf hasNewIdentity (lib.mkDefault newIdentity);
+    ${if options ? sops then "sops" else null}.age.keyFile = lib.mkIf hasNewIdentity (
+      lib.mkDefault newIdentity
+    );
 
-  fediversity.podRoles.decrypters = lib.mkIf (config.sops.secrets or { } != { }) {
-    sops-nix = {
-      option = "sops";
-      # sops-nix converts only an Ed25519 key of SSH to an identity of age.
-      identities = lib.sortOn (path: if lib.hasInfix "rsa" path then 1 else 0) (
-        paths (
-          [
-            sops.age.keyFile
-            sops.gnupg.home
-          ]
-          ++ sops.age.sshKeyPaths
-          ++ sops.gnupg.sshKeyPaths
-        )
-      );
-      secrets =
-        map (entry decrypted) (lib.attrValues sops.secrets)
-        ++ map (entry rendered) (lib.attrValues sops.templates);
-      steps = "setupSecrets(ForUsers)?|generate-age-key|sops-install-secrets.*";
-      installers = [ "sops-install-secrets.service" ];
-      nativeRefusals = [ onlyRsaIdentity ];
+    fediversity.podRoles.decrypters = lib.mkIf (config.sops.secrets or { } != { }) {
+      sops-nix = {
+        option = "sops";
+        # sops-nix converts only an Ed25519 key of SSH to an identity of age.
+        identities = lib.sortOn (path: if lib.hasInfix "rsa" path then 1 else 0) (
+          paths (
+            [
+              sops.age.keyFile
+              sops.gnupg.home
+            ]
+            ++ sops.age.sshKeyPaths
+            ++ sops.gnupg.sshKeyPaths
+          )
+        );
+        secrets =
+          map (entry decrypted) (lib.attrValues sops.secrets)
+          ++ map (entry rendered) (lib.attrValues sops.templates);
+        steps = "setupSecrets(ForUsers)?|generate-age-key|sops-install-secrets.*";
+        installers = [ "sops-install-secrets.service" ];
+        nativeRefusals = [ onlyRsaIdentity ];
+      };
     };
   };
-};
 }

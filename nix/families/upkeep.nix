@@ -18,8 +18,17 @@ let
     ];
     "it watches the machine" = [
       "earlyoom"
-      "prometheus-systemd-exporter"
       "vnstat"
+    ]
+    ++ map (it: "prometheus-${it}-exporter") [
+      "ebpf"
+      "fail2ban"
+      "ipmi"
+      "rasdaemon"
+      "smartctl"
+      "systemd"
+      "wireguard"
+      "zfs"
     ];
     "it takes snapshots of the machine's file systems" = [
       "sanoid"
@@ -30,13 +39,14 @@ let
     ]
     ++ map (it: "btrbk-${it}") (lib.attrNames config.services.btrbk.instances or { });
     "it collects the machine's log, and in a pod the cluster does that" = [ "syslog" ];
-    "it sets up the home of a person" = map (it: "home-manager-${lib.replaceStrings [ "-" ] [ "\\x2d" ] it}") (
-      lib.attrNames config.home-manager.users or { }
-    );
+    "it sets up the home of a person" = map (
+      it: "home-manager-${lib.replaceStrings [ "-" ] [ "\\x2d" ] it}"
+    ) (lib.attrNames config.home-manager.users or { });
   };
 in
 {
   fediversity.podRoles.facts = lib.concatMapAttrs (
-    reason: units: lib.genAttrs units (_: { forMachine = reason; })
+    reason: units:
+    lib.genAttrs units (unit: lib.mkIf (config.systemd.services ? ${unit}) { forMachine = reason; })
   ) reasons;
 }

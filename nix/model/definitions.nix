@@ -110,7 +110,9 @@ let
         scripts = map plain scripts;
         # The tool reads the scripts and configuration files among these from the store.
         derivations = lib.attrNames (
-          builtins.getContext (toString (scripts ++ lib.attrValues own ++ lib.attrValues added ++ (facts.of name).roots))
+          builtins.getContext (
+            toString (scripts ++ lib.attrValues own ++ lib.attrValues added ++ (facts.of name).roots)
+          )
         );
         packagesOnPath = map (package: plain (package.pname or package.name)) (
           lib.filter lib.isDerivation unit.path

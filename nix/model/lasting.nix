@@ -55,17 +55,19 @@ let
   );
 
   # A mount in place of a link would hide the files to which the link leads.
-  links = lib.filterAttrs (path: target: canLast path || isBelow STATE path && lib.elem target volumes) (
-    lib.listToAttrs (
-      map (it: lib.nameValuePair (normal it.where) (normal it.what)) (lib.filter isLastingBind mounts.all)
-      ++ map (
-        { path, argument, ... }:
-        lib.nameValuePair path (
-          toString (/. + (if lib.hasPrefix "/" argument then argument else "${dirOf path}/${argument}"))
+  links =
+    lib.filterAttrs (path: target: canLast path || isBelow STATE path && lib.elem target volumes)
+      (
+        lib.listToAttrs (
+          map (it: lib.nameValuePair (normal it.where) (normal it.what)) (lib.filter isLastingBind mounts.all)
+          ++ map (
+            { path, argument, ... }:
+            lib.nameValuePair path (
+              toString (/. + (if lib.hasPrefix "/" argument then argument else "${dirOf path}/${argument}"))
+            )
+          ) (rulesOf "L")
         )
-      ) (rulesOf "L")
-    )
-  );
+      );
   resolved =
     hops: path:
     let

@@ -1,5 +1,11 @@
 # The machine's mounts, from `fileSystems` and from `systemd.mounts`, in one form.
-{ config, lib, text, names, ... }:
+{
+  config,
+  lib,
+  text,
+  names,
+  ...
+}:
 let
   mount = option: where: what: type: options: {
     inherit
@@ -26,7 +32,8 @@ rec {
   );
 
   # Such a bind keeps state on another disk of the machine. In a pod, a volume takes its place.
-  isReplaced = it: it.isBind && !lasts it.what && !text.isIn [ "/dev" "/etc" "/proc" "/run" "/sys" ] it.what;
+  isReplaced =
+    it: it.isBind && !lasts it.what && !text.isIn [ "/dev" "/etc" "/proc" "/run" "/sys" ] it.what;
 
   # Where a native pod mounts the volume of this path: at the target of its bind, if it has one.
   targetOf = path: (lib.findFirst (it: it.isBind && it.what == path) { where = path; } all).where;

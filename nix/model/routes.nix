@@ -18,7 +18,9 @@ let
     name:
     { host, ... }:
     host == name
-    || lib.hasPrefix "*." host && builtins.match "[^.]+${lib.escapeRegex (lib.removePrefix "*" host)}" name != null;
+    ||
+      lib.hasPrefix "*." host
+      && builtins.match "[^.]+${lib.escapeRegex (lib.removePrefix "*" host)}" name != null;
   has = found: names: lib.any (name: lib.any (covers (lib.toLower name)) found) names;
 in
 {

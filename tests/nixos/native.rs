@@ -210,23 +210,18 @@ fn what_a_native_pod_cannot_do_is_an_error_at_its_definition() {
             (field("code"), field("subject"), place.unwrap().trim())
         })
         .collect();
-    let unsupported = "unsupported-setting";
+    let (unsupported, level) = ("unsupported-setting", "fediversity.k8s.podSecurity");
     let expected = BTreeSet::from([
+        ("needs-root", "activate-postBootCommands", level),
+        ("needs-root", "activate-seed", level),
         ("needs-root", "redis-guarded", "redis.nix"),
         ("needs-root", "root", "root.script"),
         (unsupported, "/srv/share", "\"/srv/share\""),
         (unsupported, "bus", "bus"),
         (unsupported, "hashed", "users.groups.hashed"),
         (unsupported, "login", "serviceConfig.PAMName"),
-        (unsupported, "ping", "ping"),
         (unsupported, "profile", "profile"),
-        (
-            unsupported,
-            "boot.postBootCommands",
-            "boot.postBootCommands",
-        ),
         (unsupported, "quoted", "quoted"),
-        (unsupported, "seed", "seed"),
         (unsupported, "sudo", "sudo"),
         (unsupported, "transient", "transient"),
     ]);

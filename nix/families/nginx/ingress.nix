@@ -17,7 +17,9 @@ let
 
   inner = "127.0.0.3";
   key = "/run/nginx/loopback";
-  clientFrom = ranges: lib.concatMapStrings (it: "set_real_ip_from ${it}; ") ranges + "real_ip_header X-Forwarded-For;";
+  clientFrom =
+    ranges:
+    lib.concatMapStrings (it: "set_real_ip_from ${it}; ") ranges + "real_ip_header X-Forwarded-For;";
   mentions = pattern: lib.any (it: text.matchesOf pattern it != [ ]);
 
   # What is not for everyone, such as a host at the address of a VPN, must get no Ingress.
@@ -39,12 +41,15 @@ let
       ...
     }:
     let
-      lines = lib.findFirst (it: it != [ ]) [ ] [
-        (given options.listen)
-        cfg.defaultListen
-        (map (addr: { inherit addr; }) config.listenAddresses)
-        (map (addr: { inherit addr; }) cfg.defaultListenAddresses)
-      ];
+      lines =
+        lib.findFirst (it: it != [ ])
+          [ ]
+          [
+            (given options.listen)
+            cfg.defaultListen
+            (map (addr: { inherit addr; }) config.listenAddresses)
+            (map (addr: { inherit addr; }) cfg.defaultListenAddresses)
+          ];
       ownText = given options.extraConfig;
       inherit (config.inCluster) isHandedOver names;
       ifHandedOver = new: changed (old: if isHandedOver then new else old);
@@ -82,7 +87,13 @@ let
               (lib.concatStrings (lib.filter lib.isString (builtins.split "real_ip_header[^;]*;" old)))
               (lib.substring 0 0 old + clientFrom [ "127.0.0.0/8" ])
             ]
-          else if routes.leadTo names && !mentions "real_ip_header" [ old cfg.commonHttpConfig ] then
+          else if
+            routes.leadTo names
+            && !mentions "real_ip_header" [
+              old
+              cfg.commonHttpConfig
+            ]
+          then
             "${old}\n${clientFrom routes.proxies}"
           else
             old
@@ -101,6 +112,15 @@ let
     };
 
   sites = lib.catAttrs "inCluster" (lib.attrValues cfg.virtualHosts);
+  # The sites that only `httpConfig` or the like defines.
+  rest = {
+    names = [ ];
+    hasTls = false;
+    isRoutable = false;
+    isHandedOver = false;
+    needsHttps = false;
+    uploadLimits = [ cfg.clientMaxBodySize ];
+  };
   handedOver = lib.filter (it: it.isHandedOver) sites;
   # The inner server adds these, and the outer one must not inherit them too.
   hasCommonHeaders = mentions "add_header" [ cfg.commonHttpConfig ];
@@ -147,7 +167,7 @@ in
   };
 
   config = lib.mkIf cfg.enable {
-    fediversity.podRoles.facts.nginx = { inherit sites; };
+    fediversity.podRoles.facts.nginx.sites = sites ++ [ rest ];
     services.nginx = {
       appendHttpConfig = lib.mkIf (handedOver != [ ]) front;
       preStart = lib.mkIf (handedOver != [ ]) ''

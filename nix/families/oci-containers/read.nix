@@ -74,7 +74,7 @@ let
     || matches "/run/(secrets|agenix|keys)(/.*)?" it.source;
 
   ids = builtins.match "([0-9]+)(:([0-9]+))?" (toString given.user);
-  capabilities = lib.partition (it: given.capabilities.${it} == true) (
+  capabilities = lib.partition (it: given.capabilities.${it}) (
     lib.attrNames (lib.filterAttrs (_: it: it != null) given.capabilities or { })
   );
 

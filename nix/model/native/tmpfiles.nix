@@ -35,12 +35,18 @@ let
 
   # A program may use a path in these trees unseen. Elsewhere, a rule that no unit is known to need
   # serves the machine or its people, and a write to its path fails.
-  mayBeUsed = rule: text.matches "/(run|tmp|var|etc/[^/]+)/.*" rule.path || rule.type == "d" && text.isBelow "/etc" rule.path || mounts.lasts rule.path;
+  mayBeUsed =
+    rule:
+    text.matches "/(run|tmp|var|etc/[^/]+)/.*" rule.path
+    || rule.type == "d" && text.isBelow "/etc" rule.path
+    || mounts.lasts rule.path;
 in
 pod: services:
 let
   own = lib.filter (
-    rule: readers.isIn pod rule.readers || readers.isUnclaimedFor pod rule.readers && !rule.isPlatform && mayBeUsed rule
+    rule:
+    readers.isIn pod rule.readers
+    || readers.isUnclaimedFor pod rule.readers && !rule.isPlatform && mayBeUsed rule
   ) rules;
   cleaned = lib.catAttrs "path" own ++ [
     "/tmp"

@@ -143,7 +143,9 @@ let
         {
           subject = it.name;
           message = "the setuid wrapper `${it.name}` would not work, since ${it.obstacle}";
-          remedy = orBaseline it + "turn it off with `security.wrappers.${lib.strings.escapeNixIdentifier it.name}.enable = lib.mkForce false;` if no unit runs it";
+          remedy =
+            orBaseline it
+            + "turn it off with `security.wrappers.${lib.strings.escapeNixIdentifier it.name}.enable = lib.mkForce false;` if no unit runs it";
           option = [
             "security"
             "wrappers"

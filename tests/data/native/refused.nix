@@ -55,7 +55,7 @@ in
     fine-empty = "";
   };
   security.wrappers = {
-    ping = wrapper true;
+    fine-unused = wrapper true;
     fine-link = wrapper false;
   };
   fileSystems = {

@@ -6,26 +6,28 @@
 {
   networking.hostName = "home";
   system.stateVersion = "26.05";
-  services.vaultwarden = {
-    enable = true;
-    config.ROCKET_PORT = 8222;
-  };
-  services.jellyfin.enable = true;
-  services.prometheus.enable = true;
-  services.grafana = {
-    enable = true;
-    settings.security.secret_key = "$__file{/run/secrets/grafana-key}";
-    provision.datasources.settings.datasources = [
-      {
-        name = "p";
-        type = "prometheus";
-        url = "http://localhost:9090";
-      }
-    ];
-  };
-  services.caddy = {
-    enable = true;
-    virtualHosts."vault.example.org".extraConfig = "reverse_proxy localhost:8222";
-    virtualHosts."tv.example.org".extraConfig = "reverse_proxy localhost:8096";
+  services = {
+    vaultwarden = {
+      enable = true;
+      config.ROCKET_PORT = 8222;
+    };
+    jellyfin.enable = true;
+    prometheus.enable = true;
+    grafana = {
+      enable = true;
+      settings.security.secret_key = "$__file{/run/secrets/grafana-key}";
+      provision.datasources.settings.datasources = [
+        {
+          name = "p";
+          type = "prometheus";
+          url = "http://localhost:9090";
+        }
+      ];
+    };
+    caddy = {
+      enable = true;
+      virtualHosts."vault.example.org".extraConfig = "reverse_proxy localhost:8222";
+      virtualHosts."tv.example.org".extraConfig = "reverse_proxy localhost:8096";
+    };
   };
 }

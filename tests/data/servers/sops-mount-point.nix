@@ -1,6 +1,6 @@
 # Only the key of sops-nix needs a Secret, and no level is claimed for a pod that boots.
 # module: secretFiles."/etc/keys/age.txt"
-# not says: secrets.d
+# not module: secrets.d
 # not module: podSecurity
 {
   imports = [ <sops-nix/modules/sops> ];

@@ -4,40 +4,42 @@
 {
   networking.hostName = "matrix";
   system.stateVersion = "26.05";
-  services.postgresql.enable = true;
-  services.matrix-synapse = {
-    enable = true;
-    configureRedisLocally = true;
-    settings = {
-      server_name = "example.org";
-      listeners = [
-        {
+  services = {
+    postgresql.enable = true;
+    matrix-synapse = {
+      enable = true;
+      configureRedisLocally = true;
+      settings = {
+        server_name = "example.org";
+        listeners = [
+          {
+            port = 9093;
+            bind_addresses = [ "127.0.0.1" ];
+            type = "http";
+            tls = false;
+            resources = [ { names = [ "replication" ]; } ];
+          }
+        ];
+        instance_map.main = {
+          host = "127.0.0.1";
           port = 9093;
+        };
+        federation_sender_instances = [ "sender" ];
+      };
+      workers.sender = { };
+      workers.sync.worker_listeners = [
+        {
+          port = 8083;
           bind_addresses = [ "127.0.0.1" ];
           type = "http";
           tls = false;
-          resources = [ { names = [ "replication" ]; } ];
+          resources = [ { names = [ "client" ]; } ];
         }
       ];
-      instance_map.main = {
-        host = "127.0.0.1";
-        port = 9093;
-      };
-      federation_sender_instances = [ "sender" ];
     };
-    workers.sender = { };
-    workers.sync.worker_listeners = [
-      {
-        port = 8083;
-        bind_addresses = [ "127.0.0.1" ];
-        type = "http";
-        tls = false;
-        resources = [ { names = [ "client" ]; } ];
-      }
-    ];
-  };
-  services.nginx = {
-    enable = true;
-    virtualHosts.m.locations."/".proxyPass = "http://127.0.0.1:8083";
+    nginx = {
+      enable = true;
+      virtualHosts.m.locations."/".proxyPass = "http://127.0.0.1:8083";
+    };
   };
 }
