@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Draft;
 use crate::analysis::{Server, Split, has_server, is_below};
-use crate::node::{MAIN, Node, Runtime, ServiceType, Settings, Sources};
-use crate::rules::definitions::is_host_key;
+use crate::node::{MAIN, Node, Protocol, Runtime, ServedPort, ServiceType, Settings, Sources, k8s};
+use crate::rules::definitions::{is_host_key, paste};
 
 /// One sentence for each thing. `node` has the draft added.
 pub fn supplies(node: &Node, draft: &Draft) -> Vec<String> {
@@ -138,14 +138,34 @@ fn ways_in(node: &Node) -> Vec<String> {
         .flat_map(|(pod, role)| role.ports.keys().map(move |it| (pod, it)));
     let has_port = !usual.is_empty() || of_roles.any(|(pod, port)| !is_routed(pod, port));
     if has_port && k8s.served.sources == Sources::default() {
-        let name = usual.first().map_or("<name>", |it| it.0);
-        supplies.push(format!("Who may connect from outside the node: set `fediversity.k8s.served.sources`, or open a port to the world with `fediversity.k8s.served.ports.{name}.type = \"LoadBalancer\";`. For web sites, `--ingress CLASS` is the other way."));
+        let to_world = usual.first().map_or(String::new(), |(name, it)| {
+            format!(
+                ", or open a port to the world as in `{}`",
+                port_line(name, it, "type = \"LoadBalancer\";")
+            )
+        });
+        supplies.push(format!("Who may connect from outside the node: set `fediversity.k8s.served.sources`{to_world}. For web sites, `--ingress CLASS` is the other way."));
     }
     for (name, port) in closed
         .iter()
         .filter(|it| it.1.sources == Some(Sources::default()))
     {
-        supplies.push(format!("Who may connect to the private port {}: set `fediversity.k8s.served.ports.{name}.sources`.", port.port));
+        let line = port_line(name, port, "sources.namespaces = [ \"vpn\" ];");
+        supplies.push(format!(
+            "Who may connect to the private port {}, as in `{line}`.",
+            port.port
+        ));
+    }
+    let sites = node.facts.values().flat_map(|it| &it.sites);
+    let names = sites
+        .filter(|it| !it.is_routable && it.has_tls)
+        .filter_map(|it| it.names.first());
+    let unrouted: BTreeSet<_> = names.map(String::as_str).collect();
+    if !k8s.ingress.is_empty() && !unrouted.is_empty() {
+        supplies.push(format!(
+            "A way to these sites, which have an address, a port or a check of clients that no Ingress can keep: {}.",
+            Vec::from_iter(unrouted).join(", ")
+        ));
     }
     for ingress in k8s.ingress.values().filter(|it| it.issuer.is_none()) {
         let secrets = ingress.tls_secret.iter();
@@ -154,6 +174,16 @@ fn ways_in(node: &Node) -> Vec<String> {
         );
     }
     supplies
+}
+
+/// It repeats the number, so that it is whole when a later split leaves its own module out.
+fn port_line(name: &str, port: &ServedPort, setting: &str) -> String {
+    let protocol = match port.protocol {
+        Protocol::Tcp => "",
+        Protocol::Udp => " protocol = \"UDP\";",
+    };
+    let value = format!("{{ port = {};{protocol} {setting} }}", port.port);
+    paste::definition(&k8s(&["served", "ports", name]), &value)
 }
 
 /// One word of a shell command.

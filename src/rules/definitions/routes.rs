@@ -12,9 +12,14 @@ pub fn check(split: &Split, server: &Member) -> Vec<Finding> {
             Some(role) => role.ports.get(&ingress.port).copied(),
             None => node.k8s.served.main_ports().remove(&ingress.port),
         };
-        let mut sites = server.facts.sites.iter().filter(|it| it.needs_https);
-        let site = sites.find(|it| it.names.iter().any(|it| ingress.covers(it)))?;
-        if port != Some(Port::tcp(80)) || !server.pods.contains(ingress.pod.as_str()) {
+        let sites = server.facts.sites.iter();
+        let mut sites = sites.filter(|it| it.names.iter().any(|it| ingress.covers(it)));
+        let site = sites.clone().find(|it| it.needs_https)?;
+        // A name may have a second site, at another port.
+        if sites.any(|it| it.is_handed_over)
+            || port != Some(Port::tcp(80))
+            || !server.pods.contains(ingress.pod.as_str())
+        {
             return None;
         }
         let message = format!(
