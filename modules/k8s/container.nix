@@ -11,6 +11,7 @@ let
   # This beats the machine's own `mkForce`, and yields to `mkOverride 49`.
   mkForce = lib.mkOverride 49.5;
   inherit (podRolesModel) names;
+  boots = lib.any (pod: pod.kind == "systemd") (lib.attrValues podRolesModel.pods);
   refuse = import ../../nix/refuse.nix;
 in
 {
@@ -120,14 +121,14 @@ in
   };
 
   assertions = [
-    (refuse config.systemd.sysusers.enable {
+    (refuse (boots && config.systemd.sysusers.enable) {
       code = "unsupported-setting";
       subject = "systemd.sysusers.enable";
       message = "with systemd.sysusers.enable, each new main pod would number its users anew, and they would lose their files in /var/lib";
       help = "turn it off, or use `services.userborn.enable`";
       option = lib.splitString "." "systemd.sysusers.enable";
     })
-    (refuse config.system.etc.overlay.enable {
+    (refuse (boots && config.system.etc.overlay.enable) {
       code = "unsupported-setting";
       subject = "system.etc.overlay.enable";
       message = "system.etc.overlay.enable needs an initrd, and would hide the pod's /etc/resolv.conf";

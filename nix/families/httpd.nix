@@ -68,6 +68,12 @@ let
 
   hosts = lib.attrValues cfg.virtualHosts;
   sites = lib.catAttrs "inCluster" hosts;
+  locations = lib.concatMap (it: lib.attrValues it.locations) hosts;
+  targetsIn =
+    it:
+    map lib.last (
+      text.matchesOf "(ProxyPass|BalancerMember|RewriteRule|SetHandler)[^\n]*[ \":|]([a-z]+://[^[:space:]\"]+)" it.extraConfig
+    );
   roots = lib.remove null (lib.catAttrs "documentRoot" hosts);
 in
 {
@@ -82,10 +88,7 @@ in
       roots = map (it: "${it}") roots;
       moreConfiguration = {
         root = map toString roots;
-        virtualHosts = map (it: { inherit (it) extraConfig; }) hosts;
-        locations = map (it: { inherit (it) proxyPass extraConfig; }) (
-          lib.concatMap (it: lib.attrValues it.locations) hosts
-        );
+        proxyPass = lib.catAttrs "proxyPass" locations ++ lib.concatMap targetsIn (hosts ++ locations);
       };
     };
     services.httpd.extraModules = lib.optionals (lib.any (it: routes.leadTo it.names) sites) [

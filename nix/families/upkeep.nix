@@ -43,10 +43,13 @@ let
       it: "home-manager-${lib.replaceStrings [ "-" ] [ "\\x2d" ] it}"
     ) (lib.attrNames config.home-manager.users or { });
   };
+  facts = lib.concatMapAttrs (
+    reason: units:
+    lib.genAttrs (lib.filter (it: config.systemd.services ? ${it}) units) (_: {
+      forMachine = reason;
+    })
+  ) reasons;
 in
 {
-  fediversity.podRoles.facts = lib.concatMapAttrs (
-    reason: units:
-    lib.genAttrs units (unit: lib.mkIf (config.systemd.services ? ${unit}) { forMachine = reason; })
-  ) reasons;
+  fediversity.podRoles.facts = lib.mkIf (facts != { }) facts;
 }

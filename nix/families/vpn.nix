@@ -1,4 +1,4 @@
-# The networks that the machine reaches through a VPN. No pod has its interface.
+# The networks that the machine reaches through a VPN, and those of NixOS's containers. No pod has them.
 { config, lib, ... }:
 let
   inherit (config) networking services;
@@ -14,6 +14,7 @@ in
 {
   fediversity.podRoles.machineNetworks =
     lib.filter (it: !lib.hasSuffix "/0" it) (lib.concatMap ofWireguard interfaces ++ ofNetworkd)
+    ++ lib.remove null (lib.catAttrs "localAddress" (lib.attrValues config.containers))
     ++ lib.optionals services.tailscale.enable [
       "100.64.0.0/10"
       "fd7a:115c:a1e0::/48"

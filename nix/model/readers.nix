@@ -8,6 +8,7 @@
   text,
   syntax,
   origins,
+  placement,
   accounts,
   units,
   ...
@@ -105,6 +106,10 @@ rec {
   inPod =
     pod: found: lib.intersectLists (lib.catAttrs "name" found) (lib.catAttrs "name" pod.members);
   isIn = pod: found: inPod pod found != [ ];
+
+  # Whether there are some, and no pod runs any of them.
+  areOnMachine =
+    found: found != [ ] && lib.all (it: placement.podOf it.name == placement.noPod) found;
 
   # A path may stand only in a file that evaluation cannot read. So a thing with no known reader goes
   # to each pod, except that of a modular service which is native only for being one.

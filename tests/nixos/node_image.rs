@@ -92,24 +92,34 @@ fn what_cannot_work_in_a_pod_is_named() {
     let module = r#"{
         systemd.sysusers.enable = true;
         system.etc.overlay.enable = true;
-        fileSystems."/var/lib/db" = { device = "/data/db"; fsType = "none"; options = [ "bind" ]; };
-        systemd.mounts = [
-          { what = "/data/a"; where = "/var/lib/a"; options = "ro,rbind"; }
-          { what = "/var/lib/web"; where = "/var/lib/fine"; options = "bind"; }
-        ];
         networking.extraHosts = "192.0.2.7 db";
     }"#;
     let messages = evaluate(module, "failures ++ config.warnings").to_string();
     for cause in [
         "would lose their files in /var/lib",
         "would hide the pod's /etc/resolv.conf",
-        "/var/lib/db is bound to /data/db",
-        "/var/lib/a is bound to /data/a",
         "networking.extraHosts has no effect",
     ] {
         common::assert_has(&messages, cause);
     }
-    assert!(!messages.contains("/var/lib/fine"), "{messages}");
+}
+
+#[test]
+#[ignore = "nixos tier"]
+fn the_volume_takes_the_place_of_a_bind_from_another_disk() {
+    let module = r#"{
+        fileSystems."/var/lib/db" = { device = "/data/db"; fsType = "none"; options = [ "bind" ]; };
+        systemd.mounts = [
+          { what = "/data/a"; where = "/var/lib/a"; options = "ro,rbind"; }
+          { what = "/var/lib/web"; where = "/var/lib/kept"; options = "bind"; }
+        ];
+    }"#;
+    let facts = r#"[ failures config.environment.etc.fstab.text
+        (lib.filter (lib.hasPrefix "var-lib") config.systemd.suppressedSystemUnits) ]"#;
+    assert_eq!(
+        evaluate(module, facts),
+        serde_json::json!([[], "", ["var-lib-a.mount"]])
+    );
 }
 
 #[test]

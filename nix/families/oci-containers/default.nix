@@ -96,7 +96,7 @@ let
     };
 in
 {
-  fediversity.podRoles.facts = byUnit factsOf;
+  fediversity.podRoles.facts = lib.mkIf (containers != [ ]) (byUnit factsOf);
   systemd = {
     services = byUnit (it: lib.mkIf (isInPod it) (unitOf it));
     # The image chooses its user, so a new directory is open to any. It lies in the pod's own volume.

@@ -39,7 +39,7 @@ let
       let
         found = readers.ofSecret secret ++ map (name: { inherit name; }) secret.units;
       in
-      readers.isIn pod found || readers.isUnclaimedFor pod (podsOf found)
+      readers.isIn pod found || readers.isUnclaimedFor pod (podsOf found) && !readers.areOnMachine found
     ) (lib.optionals (pod.kind == "native") encrypted.secrets);
 
   entry =

@@ -7,7 +7,6 @@
   syntax,
   names,
   origins,
-  placement,
   units,
   readers,
   ...
@@ -94,8 +93,6 @@ let
       source = text.plain "${entry.source}";
       naming = readers.near path ++ lib.optionals (!isPlatform) (readers.near source);
       relatives = readers.ofModules files;
-      staysOnMachine =
-        relatives != [ ] && lib.all (it: placement.podOf it.name == placement.noPod) relatives;
     in
     {
       inherit path entry isPlatform;
@@ -104,7 +101,7 @@ let
         if isPlatform then
           isForAll entry || readers.isIn pod naming
         else
-          readers.isUnclaimedFor pod naming && !staysOnMachine
+          readers.isUnclaimedFor pod naming && !readers.areOnMachine relatives
           || lib.all (lib.hasSuffix "/security/ca.nix") files
           || readers.isIn pod (naming ++ relatives ++ clientsOf relatives);
     }

@@ -195,7 +195,6 @@ impl Draft {
         let needs_lists = !self.roles.is_empty() || node.is_split();
         let moved: BTreeSet<String> = self.moved().into_iter().map(String::from).collect();
         let templates: BTreeSet<_> = moved.iter().filter_map(|it| template_of(it)).collect();
-        let members: BTreeMap<_, _> = split.members.iter().map(|it| (it.name, it)).collect();
         for (unit, service) in &node.systemd_services {
             if !service.enable
                 || moved.contains(unit)
@@ -203,8 +202,14 @@ impl Draft {
             {
                 continue;
             }
-            let member = members.get(unit.as_str());
-            if let Some(reason) = member.and_then(|it| machine_need(node, it)) {
+            // A template has a member for each of its instances.
+            let is_it = |it: &&Member| it.name == unit || template_of(it.name) == Some(unit);
+            let needs = split
+                .members
+                .iter()
+                .filter(is_it)
+                .map(|it| machine_need(node, it));
+            if let Some(reason) = needs.reduce(Option::and).flatten() {
                 self.machine_units.insert(unit.clone(), reason);
             } else if templates.contains(unit.as_str()) {
                 self.shared_units.insert(

@@ -39,7 +39,7 @@ fn report(node: &Node, system: &System, member: &Member, host: &str) -> Option<F
         )
     } else if system.networks.iter().any(is_in) {
         (
-            "in a VPN of the machine that no pod is part of",
+            "in a network of the machine that no pod is part of",
             "name an address that the cluster reaches, or connect the cluster's hosts to that network",
         )
     } else if pinned.is_some() && !host.contains('.') {

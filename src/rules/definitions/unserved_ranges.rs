@@ -2,7 +2,7 @@
 
 use crate::analysis::{Member, Split};
 use crate::finding::{Code, Finding, Site};
-use crate::node::{OpenedRange, Port, System};
+use crate::node::{OpenedRange, Port, Protocol, System};
 
 pub fn check(split: &Split, system: &System, members: &[&Member]) -> Vec<Finding> {
     let ranges = system.opened_ranges.iter();
@@ -23,12 +23,12 @@ fn report(split: &Split, members: &[&Member], range: &OpenedRange) -> Option<Fin
         })?),
         None => daemons.find(|it| it.footprint.bare_numbers.contains(&from)),
     };
-    // `unserved` reports each port that a unit states, and the range was there for those.
+    // The range may be there only for ports that are served, or that `unserved` reports.
     let mut stated = members.iter().flat_map(|it| it.footprint.ports());
     let is_served = |port| split.served.contains_key(&Port { port, protocol });
-    if (from..=to).all(is_served)
-        || protocol == Port::tcp(from).protocol && server.is_none() && stated.any(|it| is_in(&it))
-    {
+    let is_for_those =
+        (from..=to).any(is_served) || protocol == Protocol::Tcp && stated.any(|it| is_in(&it));
+    if (from..=to).all(is_served) || server.is_none() && is_for_those {
         return None;
     }
     let (protocol, name) = (protocol.as_str(), server.map_or("firewall", |it| it.name));
