@@ -14,6 +14,7 @@ conda_packages=(
 containerd='containerd=2.*'
 root_packages=(
   'systemd=257.*' base-files base-passwd bash coreutils dash dbus mount util-linux
+  libbpf1 # for SocketBindDeny=
   libfile-slurp-perl libjson-perl # for NixOS's script that makes the users
   curl jq ldap-utils postgresql-client slapd # for the suites of the applications
 )

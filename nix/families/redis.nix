@@ -30,10 +30,10 @@ let
     in
     {
       text =
-        if lib.all canRead files then
-          lib.replaceStrings ownCommands (map (lib.removePrefix "+") ownCommands) text
-        else
-          text;
+        text
+        + lib.optionalString (lib.all canRead files) (
+          syntax.dropIn (map (command: "X-WithoutRoot=${lib.removePrefix "+" command}") ownCommands)
+        );
     };
 
   factsOf =

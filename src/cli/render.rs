@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{Status, print_to_stderr, report_of};
+use crate::advice::explain::{self, Format};
 use crate::manifests;
 use crate::node::EvaluatedNode;
 use crate::plan::Plan;
@@ -27,6 +28,8 @@ pub struct Args {
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum What {
     Check,
+    /// The table of `pod-roles explain`
+    Explanation,
     Plan,
     Manifests,
     /// The manifests, the files for OpenBao, and the scripts that apply both
@@ -56,6 +59,10 @@ pub fn run(args: Args) -> Result<Status> {
     };
     match args.what {
         What::Check => fs::write(&args.output, report.json())?,
+        What::Explanation => {
+            let units = node.unit_files().unwrap_or_default();
+            fs::write(&args.output, explain::render(&node, &units, Format::Table))?;
+        }
         What::Plan => fs::write(&args.output, plan.json())?,
         What::Manifests => write_below("manifests/")?,
         What::Deployment => write_below("")?,

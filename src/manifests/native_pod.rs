@@ -3,13 +3,14 @@
 //! They are all ordinary containers, which the kubelet starts and stops at once. `pod-init` keeps
 //! the order of the units among them, also when only one of them restarts.
 
-use k8s_openapi::api::core::v1::{Container, PodSecurityContext, PodSpec};
+use k8s_openapi::api::core::v1::{Capabilities, Container, PodSecurityContext, PodSpec};
 use pod_spec::NativePod;
 use pod_spec::names::POD_VARIABLE;
 use pod_spec::native::{self, Layout};
-use systemd_unit::Name;
+use systemd_unit::{Name, Sandbox};
 
 use super::container::{as_user, drain, env, low_ports, ping, probe, restricted};
+use super::object::non_empty;
 use super::restarts::drain_seconds;
 use crate::analysis::pods::Pod;
 
@@ -22,6 +23,9 @@ const SPARE_SECONDS: u64 = 15 * 60;
 const LONGEST_START_SECONDS: u64 = 24 * 60 * 60;
 /// The time from the last time-out of a unit to the kubelet's SIGKILL.
 const LAST_SECONDS: u64 = 5;
+/// The capabilities that a container has by default.
+const OF_RUNTIMES: &str = "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD \
+    NET_BIND_SERVICE NET_RAW SETFCAP SETGID SETPCAP SETUID SYS_CHROOT";
 
 pub fn spec(pod: &Pod, native: &NativePod) -> PodSpec {
     let layout = Layout::of(native);
@@ -41,7 +45,7 @@ pub fn spec(pod: &Pod, native: &NativePod) -> PodSpec {
     PodSpec {
         containers: units
             .iter()
-            .map(|unit| container(pod, unit, drain_seconds))
+            .map(|unit| container(pod, unit, &layout.service(unit).sandbox, drain_seconds))
             .collect(),
         security_context: Some(PodSecurityContext {
             sysctls: Some(vec![low_ports(), ping()]),
@@ -52,7 +56,12 @@ pub fn spec(pod: &Pod, native: &NativePod) -> PodSpec {
     }
 }
 
-fn container(pod: &Pod, unit: &native::Container, drain_seconds: i64) -> Container {
+fn container(
+    pod: &Pod,
+    unit: &native::Container,
+    sandbox: &Sandbox,
+    drain_seconds: i64,
+) -> Container {
     let name = unit.name.as_str();
     // Only a pod behind a Service must leave it quickly, and each probe costs the host a process.
     let period = if pod.ports().is_empty() { 10 } else { 3 };
@@ -69,7 +78,14 @@ fn container(pod: &Pod, unit: &native::Container, drain_seconds: i64) -> Contain
         // A program that becomes root gets the runtime's default capabilities, as "baseline" allows.
         let security = container.security_context.get_or_insert_default();
         security.allow_privilege_escalation = Some(true);
-        security.capabilities = None;
+        // `pod-init` narrows them for each command if it is root, and otherwise it cannot.
+        let dropped = OF_RUNTIMES
+            .split(' ')
+            .filter(|it| unit.uid != 0 && !sandbox.may_have(it));
+        security.capabilities = non_empty(dropped.map(String::from)).map(|it| Capabilities {
+            add: None,
+            drop: Some(it),
+        });
     }
     container
 }

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{Container, PodSpec, ResourceRequirements};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use pod_spec::native::Layout;
+use systemd_unit::Service;
 
-use crate::analysis::pods::Pod;
-use crate::node::{Amounts, Autoscale};
+use crate::analysis::pods::{Pod, PodKind};
+use crate::node::{Amounts, Autoscale, quantity};
 
 /// A limit on one of these can hold for each unit. One on a device would claim it for each.
 const DIVISIBLE: [&str; 3] = ["cpu", "ephemeral-storage", "memory"];
@@ -40,6 +42,18 @@ pub fn assign(pod: &Pod, spec: &mut PodSpec) {
             add(unit, &of_further_unit(&whole));
         }
     }
+    if let PodKind::Native(native) = pod.kind {
+        let layout = Layout::of(native);
+        for container in &mut spec.containers {
+            if let Some(unit) = layout
+                .containers
+                .iter()
+                .find(|it| it.name == container.name)
+            {
+                add_limits(container, layout.service(unit));
+            }
+        }
+    }
     for container in spec
         .init_containers
         .iter_mut()
@@ -56,6 +70,39 @@ pub fn assign(pod: &Pod, spec: &mut PodSpec) {
             add(container, own);
         }
     }
+}
+
+/// `MemoryMax=` and `CPUQuota=`, where they are lower than the pod's limit.
+fn add_limits(container: &mut Container, service: &Service) {
+    const MEBIBYTE: u64 = 1024 * 1024;
+    let memory = service.memory_max.map(|bytes| match bytes % MEBIBYTE {
+        0 => format!("{}Mi", bytes / MEBIBYTE),
+        _ => bytes.to_string(),
+    });
+    let cpu = service.cpu_quota.map(|it| format!("{it}m"));
+    let (old, mut new) = (
+        container.resources.clone().unwrap_or_default(),
+        Amounts::default(),
+    );
+    for (name, limit) in [("memory", memory), ("cpu", cpu)] {
+        let find =
+            |it: &Option<BTreeMap<String, Quantity>>| Some(it.as_ref()?.get(name)?.0.clone());
+        let is_lower = |one: &str, other: &str| quantity::parse(one) < quantity::parse(other);
+        let Some(limit) = limit.filter(|it| find(&old.limits).is_none_or(|old| is_lower(it, &old)))
+        else {
+            continue;
+        };
+        // With no request, Kubernetes would reserve the whole limit. It refuses a request above it.
+        let request = find(&old.requests).unwrap_or("0".into());
+        let limit = if is_lower(&limit, &request) {
+            request.clone()
+        } else {
+            limit
+        };
+        new.requests.insert(name.into(), request);
+        new.limits.insert(name.into(), limit);
+    }
+    add(container, &new);
 }
 
 /// The scheduler adds up the requests of a pod, so the first container holds the whole of them.

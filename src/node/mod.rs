@@ -9,6 +9,7 @@ mod openbao;
 mod placement;
 mod pod_settings;
 mod pods;
+pub mod quantity;
 mod request;
 mod settings;
 mod storage;

@@ -2,6 +2,7 @@
 
 It fails when an outcome differs from `refused.tsv`, when a warning has no label in `warnings.tsv`, or
 when too few machines of a set are admitted.
+It counts the sandbox settings that hold: see `sandboxes.py`.
 Then it splits the nodes that have a unit to scale: see `splits.py`.
 """
 
@@ -11,16 +12,18 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from machines import splits
+from machines import sandboxes, splits
 from machines.api_server import ApiServer, api_server
 
 ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / "tests/data/machines"
 TOOL = ROOT / "target/debug/pod-roles"
 SETS = ["survey", "others"]
+USES = Counter[tuple[str, str]]()
 LEAST_SHARE = {"baseline": 0.90, "restricted": 0.75}
 
 
@@ -143,6 +146,8 @@ def survey(
             if not codes:
                 admit(server, work / namespace, level, namespace)
                 admitted[level] += 1
+            if not codes and level == "baseline":
+                USES.update(sandboxes.uses(TOOL, work / f"{namespace}.json"))
             if codes != expected.get((machine, level), []):
                 faults.append(f"{machine}\t{level}\t{' '.join(codes) or 'admitted'}")
     for level, count in admitted.items():
@@ -170,6 +175,7 @@ def main() -> int:
                     faults += survey(
                         server, name, arguments.machines, arguments.cache or work, work
                     )
+            faults += sandboxes.judge(USES, is_whole=not arguments.machines)
         if arguments.only != "admission":
             faults += splits.survey(TOOL, work / "splits", arguments.machines)
     print(*(f"unexpected: {fault}" for fault in faults), sep="\n")

@@ -90,7 +90,7 @@ fn properties(name: &str, service: &Service) -> Vec<String> {
     for (key, paths) in [
         ("WorkingDirectory", service.working_directory.as_slice()),
         ("EnvironmentFile", &service.environment_files),
-        ("ReadWritePaths", &service.read_write_paths),
+        ("ReadWritePaths", &service.paths.read_write),
     ] {
         for it in paths {
             let dash = if it.optional { "-" } else { "" };

@@ -51,7 +51,7 @@ enum Command {
     Exec(exec::Args),
     /// Tend the volumes, directories and secret files of the pod
     Files(volumes::Args),
-    /// Lay out the scratch volumes of a native pod, and hold the sockets of its log
+    /// Lay out the scratch volumes of a native pod, and hold the sockets of its log and its table of units
     Syslog(syslog::Args),
     /// Let units and their data change pods
     Handover(handover::Args),

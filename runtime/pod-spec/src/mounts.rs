@@ -5,10 +5,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use systemd_unit::PathAccess;
+
 use crate::names::{
-    AGENT_SECRETS, FS_GROUP, MAIN, MARKS, SCRATCH, SECRET_KEYS, SIDECAR_ID, STATE, SYSLOG, TURN,
+    AGENT_SECRETS, FS_GROUP, MAIN, MARKS, OUTSIDE_STATE, SCRATCH, SECRET_KEYS, SIDECAR_ID, STATE,
+    SYSLOG, TURN,
 };
-use crate::native::{BoundPath, Container, Layout, Level, PathRules};
+use crate::native::{BoundPath, Container, Layout, Level, PathRules, VolumeAccess};
 use crate::{Content, Files, NativePod, SecretFile, SecretKey, Volume};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -161,7 +164,13 @@ impl Mounts {
             let mut own = [common.clone(), scratch.clone(), temporary(Some(container))].concat();
             own.push(Mount::new(SYSLOG, "marks", Medium::Memory).part(syslog_socket(container)));
             own.retain(|it| files.volumes.iter().all(|volume| volume.path != it.path));
-            own.extend(volumes(files));
+            let access = VolumeAccess {
+                pod,
+                layout,
+                path_rules: &path_rules,
+                container,
+            };
+            own.extend(used_volumes(&access));
             let binds = path_rules.binds.iter();
             let binds = binds.filter(|it| it.container == container.name);
             let binds: Vec<_> = binds.filter_map(|it| bound(it, &own)).collect();
@@ -304,6 +313,31 @@ fn main_claim() -> Mount {
 fn volumes(files: &Files) -> impl Iterator<Item = Mount> {
     let locked = files.volumes.iter().filter(|it| it.is_locked());
     files.volumes.iter().map(at_path).chain(locked.map(claim))
+}
+
+/// The same for one container of a native pod. Only one that may write takes the lock.
+fn used_volumes(access: &VolumeAccess) -> Vec<Mount> {
+    let (mut mounts, mut claims) = (Vec::new(), Vec::new());
+    let mut withholds_part = false;
+    for volume in &access.pod.files.volumes {
+        let level = access.to(volume);
+        withholds_part |= volume.on_main_claim && level != PathAccess::Write;
+        match level {
+            PathAccess::Nothing => {}
+            PathAccess::Read => mounts.push(at_path(volume).read_only()),
+            PathAccess::Write => {
+                mounts.push(at_path(volume));
+                claims.extend(volume.is_locked().then(|| claim(volume)));
+            }
+        }
+    }
+    // Those directories would still show below /var/lib. Without root, a runner may have to finish
+    // a killed pod's work there.
+    if withholds_part && access.pod.level == Level::Baseline {
+        let path = Path::new(STATE).join(OUTSIDE_STATE);
+        mounts.push(Mount::new(path, "no-state", Medium::Disk).read_only());
+    }
+    [mounts, claims].concat()
 }
 
 fn at_path(volume: &Volume) -> Mount {

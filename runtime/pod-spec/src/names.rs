@@ -60,6 +60,10 @@ pub const LOCK: &str = ".pod-roles.lock";
 pub const CLAIMS: &str = "/run/pod-claims";
 /// Holds the keys of Kubernetes Secrets, from which the secret files are made.
 pub const SECRET_KEYS: &str = "/run/pod-secrets";
+/// Holds a directory for the credentials of each unit.
+pub const CREDENTIALS: &str = "/run/credentials";
+/// Holds a file for each timer with `Persistent=`.
+pub const TIMER_STAMPS: &str = "/var/lib/systemd/timers";
 /// The group of the volumes of a native pod that has no root. Each of its containers is a member.
 pub const FS_GROUP: u32 = 65531;
 

@@ -13,6 +13,8 @@ pub struct Command {
     pub may_fail: bool,
     /// The prefixes `+` and `!`: the command runs as root, whatever `User=` says.
     pub privileged: bool,
+    /// Only the prefix `+` takes a command out of the sandbox.
+    pub is_sandboxed: bool,
     /// With `argv[0]`, and with variables not yet replaced.
     words: Vec<String>,
     /// The prefix `:`.
@@ -65,6 +67,7 @@ impl Command {
             may_fail: prefixes.contains('-'),
             // `!!` has an effect only on kernels without ambient capabilities.
             privileged: prefixes.contains('+') || prefixes.matches('!').count() == 1,
+            is_sandboxed: !prefixes.contains('+'),
             words,
             literal: prefixes.contains(':'),
         })

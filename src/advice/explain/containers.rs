@@ -1,6 +1,6 @@
 //! The containers of the native pods, and what became of the settings of their units.
 
-use pod_spec::native::{Container, Layout};
+use pod_spec::native::{Container, Enforcement, Layout};
 use systemd_unit::{Concern, Treatment};
 
 use crate::node::Node;
@@ -43,10 +43,16 @@ fn heading(pod: &str, container: &Container) -> String {
 }
 
 fn settings(layout: &Layout, container: &Container) -> Vec<String> {
-    let all = container.units().flat_map(|it| &layout.units[it].settings);
-    let mut keys: Vec<_> = all
-        .map(|(key, treatment)| (label(treatment), key))
-        .collect();
+    let mut keys = Vec::new();
+    for unit in container.units() {
+        for (key, treatment) in &layout.units[unit].settings {
+            let enforcement = match unit == container.unit {
+                true => layout.enforcement(container, key),
+                false => Enforcement::Left,
+            };
+            keys.push((label(treatment, enforcement), key));
+        }
+    }
     keys.sort();
     keys.dedup();
     let groups = keys.chunk_by(|one, next| one.0 == next.0);
@@ -55,10 +61,15 @@ fn settings(layout: &Layout, container: &Container) -> Vec<String> {
         .collect()
 }
 
-fn label(treatment: &Treatment) -> &'static str {
+fn label(treatment: &Treatment, enforcement: Enforcement) -> &'static str {
     match treatment {
         Treatment::Kept => "kept",
-        Treatment::Left(Concern::Sandbox) => "left to the container's sandbox",
+        Treatment::Sandbox => match enforcement {
+            Enforcement::Enforced => "sandbox, enforced",
+            Enforcement::ByContainer => "sandbox, enforced by the container",
+            Enforcement::Approximated => "sandbox, approximated",
+            Enforcement::Left => "sandbox, left",
+        },
         Treatment::Left(Concern::Resources) => "left to the pod's resources",
         Treatment::Left(Concern::Log) => "left to the container's log",
         Treatment::Unsupported(_) => "unsupported",

@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv6Addr};
 
-use super::quantity;
+use crate::node::quantity;
 
 pub struct Format {
     /// Completes "… is not ".

@@ -4,7 +4,6 @@ mod bridges;
 pub(super) mod formats;
 mod network;
 mod pods;
-mod quantity;
 mod resources;
 mod storage;
 

@@ -1,8 +1,9 @@
 //! The requests and limits of a pod, or of one container.
 
+use super::Values;
 use super::formats::{AMOUNT, Format, is_qualified_name};
-use super::{Values, quantity};
 use crate::node::Amounts;
+use crate::node::quantity;
 
 const RESOURCE: Format = Format {
     name: "a resource of a container",

@@ -9,43 +9,54 @@ mod message;
 mod reader;
 
 use std::process::ExitCode;
+use std::thread;
 
-use anyhow::{Result, bail};
-use pod_spec::Kind;
-use pod_spec::native::Layout;
+use anyhow::Result;
+use signal_hook::iterator::Signals;
 
 pub use self::message::send;
 pub use self::reader::Reader;
-use crate::document::Documents;
-use crate::init::Stoppable;
+use crate::init::{STOP, Stoppable};
+use crate::log::say;
+use crate::units::{Holder, Paths, Pod};
 use crate::volumes;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    documents: Documents,
+    paths: Paths,
     #[command(subcommand)]
     command: Command,
 }
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Make what the other containers mount, and give each runner its socket
+    /// Make what the other containers mount, give each runner its socket, and hold the table of units
     Serve,
     /// Return when all of that is there
     Await,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let _stoppable = Stoppable::with_status(0)?;
-    match (args.command, args.documents.own()?.kind) {
-        (Command::Serve, Kind::Native(pod)) => {
-            let layout = Layout::of(&pod);
-            volumes::scratch::lay_out(&pod, &layout)?;
-            holder::serve(&layout)?;
-        }
-        (Command::Await, Kind::Native(_)) => drop(holder::connect()?),
-        _ => bail!("a pod that boots systemd has its journal"),
+    let stoppable = Stoppable::with_status(0)?;
+    let pod = Pod::open(&args.paths)?;
+    if let Command::Await = args.command {
+        return holder::connect().map(|_| ExitCode::SUCCESS);
     }
-    Ok(ExitCode::SUCCESS)
+    volumes::scratch::lay_out(&pod.native, &pod.layout)?;
+    let table = Holder::new(&pod)?;
+    let mut signals = Signals::new(STOP)?;
+    drop(stoppable);
+    thread::scope(|scope| {
+        scope.spawn(|| end(table.serve()));
+        scope.spawn(|| end(holder::serve(&pod.layout)));
+        signals.forever().next();
+        table.outlast_runners();
+        end(Ok(()))
+    })
+}
+
+fn end(outcome: Result<()>) -> ! {
+    let failure = outcome.inspect_err(|error| say(format_args!("{error:#}")));
+    std::process::exit(failure.is_err().into())
 }

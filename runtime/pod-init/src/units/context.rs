@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context as _, Result, bail};
-use pod_spec::native::Identity;
+use pod_spec::native::{Confinement, Container, Identity};
 use rustix::process::Pid;
 use systemd_unit::environment::{self, Dialect, OpenQuote};
 use systemd_unit::{Command, DirectoryKind, Input, Service};
 
 use super::conditions::matches;
-use super::credentials;
 use super::launch::{Account, Launch};
+use super::{Pod, credentials};
 use crate::volumes;
 
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin";
@@ -22,6 +22,8 @@ const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin";
 pub type Variables = BTreeMap<String, String>;
 
 pub struct Context<'a> {
+    pub pod: &'a Pod,
+    pub container: &'a Container,
     pub unit: &'a str,
     pub service: &'a Service,
     pub identity: &'a Identity,
@@ -133,6 +135,13 @@ impl Context<'_> {
         let mut launch = self.launch(&command.program, arguments, variables, command.privileged)?;
         launch.pid_variables = pid_variables;
         launch.ignores_sigpipe = service.ignore_sigpipe;
+        let (native, layout) = (&self.pod.native, &self.pod.layout);
+        launch.confinement = Some(Confinement::of(
+            native,
+            layout,
+            self.container,
+            command.is_sandboxed,
+        ));
         launch.spawn(service, &sockets)
     }
 
@@ -163,6 +172,10 @@ impl Context<'_> {
             // This is systemd's default. A container's is often so high that `select` fails.
             limits.push(("NOFILE".into(), Some(1024), Some(524_288)));
         }
+        let granted = service
+            .capabilities
+            .iter()
+            .filter(|it| service.sandbox.may_have(it));
         Ok(Launch {
             program: program.into(),
             search_path: format!("{}:{path}:/bin", self.search_path()),
@@ -172,7 +185,7 @@ impl Context<'_> {
                 uid: self.identity.uid,
                 gid: self.identity.gid,
                 groups: self.identity.groups.clone(),
-                capabilities: service.capabilities.iter().map(|&it| it.into()).collect(),
+                capabilities: granted.map(|&it| it.into()).collect(),
             }),
             umask: service.umask,
             limits,

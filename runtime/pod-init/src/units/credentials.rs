@@ -7,20 +7,20 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt, chown, fc
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use pod_spec::names::CREDENTIALS;
 use rustix::process::geteuid;
 use systemd_unit::{CredentialSource, Service};
 
 use super::conditions::all_matches;
 use crate::volumes;
 
-pub const ROOT: &str = "/run/credentials";
 /// Where a credential is searched for that has no absolute path.
 const STORES: [&str; 3] = ["/etc/credstore", "/run/credstore", "/usr/lib/credstore"];
 /// systemd's limit.
 const LARGEST: u64 = 1024 * 1024;
 
 pub fn directory(unit: &str) -> PathBuf {
-    Path::new(ROOT).join(unit)
+    Path::new(CREDENTIALS).join(unit)
 }
 
 /// Reads the credentials anew, and lets only the user `uid` read the copies.
@@ -36,7 +36,7 @@ pub fn provide(unit: &str, service: &Service, uid: u32) -> Result<()> {
         DirBuilder::new()
             .recursive(true)
             .mode(0o1777)
-            .create(ROOT)?;
+            .create(CREDENTIALS)?;
         remove(unit);
         DirBuilder::new().mode(0o700).create(&directory)?;
         for (id, value) in &values {

@@ -17,9 +17,11 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{self, Command, ExitCode, Stdio};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use pod_spec::native::Confinement;
 use rustix::fs::{Access, MemfdFlags, Mode, access, memfd_create};
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
@@ -31,10 +33,14 @@ use serde::{Deserialize, Serialize};
 use systemd_unit::{Input, Output, Service};
 
 use super::context::Variables;
-use crate::log::say;
+use super::sandbox;
+use crate::log::{Status, say};
 
 /// The kernel passes no more in one message.
 const MOST_SOCKETS: usize = 253;
+
+/// What the log has last said is not enforced.
+static GAPS: Mutex<Option<Status>> = Mutex::new(None);
 
 #[derive(Default, Deserialize, Serialize)]
 pub struct Launch {
@@ -52,6 +58,7 @@ pub struct Launch {
     pub directory: PathBuf,
     pub is_directory_optional: bool,
     pub ignores_sigpipe: bool,
+    pub confinement: Option<Confinement>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -102,16 +109,21 @@ impl Launch {
 
         // The channel closes with the `exec`. A process that hangs before it must not stall us.
         channel.set_read_timeout(Some(Duration::from_secs(10)))?;
-        let mut complaint = String::new();
-        let _ = channel.read_to_string(&mut complaint);
+        let mut text = String::new();
+        let _ = channel.read_to_string(&mut text);
+        let (gaps, complaint) = text.split_once('\0').unwrap_or(("", &text));
+        if let Some(mut said) = GAPS.lock().ok().filter(|_| !gaps.is_empty()) {
+            said.get_or_insert_default().set(gaps.into());
+        }
         if !complaint.is_empty() {
-            say(&complaint);
+            say(complaint);
         }
         Ok((Pid::from_child(&child), complaint.is_empty()))
     }
 
-    /// Turns this process into the one described. It must have only one thread.
-    pub fn execute(mut self) -> Result<Infallible, Failure> {
+    /// Turns this process into the one described. It must have only one thread. `report` is told what
+    /// its sandbox lacks.
+    pub fn execute(mut self, report: impl FnOnce(String)) -> Result<Infallible, Failure> {
         for name in &self.pid_variables {
             self.variables
                 .insert(name.clone(), process::id().to_string());
@@ -120,6 +132,10 @@ impl Launch {
         for (resource, soft, hard) in &self.limits {
             set_limit(resource, *soft, *hard)
                 .map_err(failure(205, format!("cannot set Limit{resource}=")))?;
+        }
+        if let Some(confinement) = &self.confinement {
+            sandbox::bound_capabilities(&confinement.sandbox)
+                .map_err(failure(218, "cannot set CapabilityBoundingSet=".into()))?;
         }
         if let Some(account) = &self.account {
             let what = format!("cannot become the user {}", account.uid);
@@ -132,11 +148,11 @@ impl Launch {
             }
             let _ = std::env::set_current_dir("/");
         }
-        self.exec()
+        self.exec(report)
             .map_err(failure(203, format!("cannot start {}", self.program)))
     }
 
-    fn exec(&self) -> Result<Infallible> {
+    fn exec(&self, report: impl FnOnce(String)) -> Result<Infallible> {
         let program = match self.program.contains('/') {
             true => PathBuf::from(&self.program),
             false => std::env::split_paths(&self.search_path)
@@ -144,21 +160,21 @@ impl Launch {
                 .find(|it| it.is_absolute() && it.is_file() && access(it, Access::EXEC_OK).is_ok())
                 .context("no directory of the search path has it")?,
         };
+        // Rust ignores SIGPIPE as systemd does. A signal with a handler gets its default at `exec`.
         if !self.ignores_sigpipe {
-            let mut command = Command::new(program);
-            command.arg0(&self.arguments[0]).args(&self.arguments[1..]);
-            return Err(command.env_clear().envs(&self.variables).exec().into());
+            signal_hook::flag::register(signal_hook::consts::SIGPIPE, Arc::default())?;
         }
-        // Rust ignores SIGPIPE as systemd does, but its own `exec` would undo that.
         let arguments = self.arguments.iter().map(|it| CString::new(it.as_str()));
         let variables = self.variables.iter();
         let variables = variables.map(|(name, value)| CString::new(format!("{name}={value}")));
-        let executed = nix::unistd::execve(
-            &CString::new(program.as_os_str().as_bytes())?,
-            &arguments.collect::<Result<Vec<_>, _>>()?,
-            &variables.collect::<Result<Vec<_>, _>>()?,
-        );
-        Ok(executed.map_err(io::Error::from)?)
+        let program = CString::new(program.as_os_str().as_bytes())?;
+        let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
+        let variables = variables.collect::<Result<Vec<_>, _>>()?;
+        // This comes last, since the unit's filter may forbid every call but `execve`.
+        if let Some(confinement) = &self.confinement {
+            sandbox::enter(confinement, report).context("cannot enter its sandbox")?;
+        }
+        Ok(nix::unistd::execve(&program, &arguments, &variables).map_err(io::Error::from)?)
     }
 }
 
@@ -185,7 +201,7 @@ pub fn receive() -> Result<ExitCode> {
     rustix::stdio::dup2_stdin(files.pop().context("the runner sent no input")?)?;
     rustix::process::setsid()?;
 
-    let Err(Failure(status, error)) = launch.execute();
+    let Err(Failure(status, error)) = launch.execute(|gaps| drop(write!(channel, "{gaps}\0")));
     write!(channel, "{error:#}")?;
     Ok(status.into())
 }

@@ -7,12 +7,12 @@ mod connection;
 pub mod context;
 mod credentials;
 mod events;
-mod jobs;
 pub mod launch;
 pub mod notify;
 mod processes;
 mod ready;
 mod runner;
+mod sandbox;
 pub mod systemctl;
 mod table;
 mod triggers;
@@ -29,6 +29,7 @@ use rustix::process;
 use systemd_unit::{Name, ServiceType};
 
 pub use self::credentials::directory as credentials_directory;
+pub use self::table::Holder;
 use self::table::{State, Store};
 use crate::document::Documents;
 use crate::volumes::scratch::BOOT;
@@ -63,6 +64,9 @@ enum Command {
     },
     /// Wait until the pod's Service can lead to it, or for ten minutes at most
     AwaitPod,
+    /// Hold the table of units, where no sidecar does
+    #[command(hide = true)]
+    HoldTable,
     /// Run an instance of a container's template for the connection on stdin
     #[command(hide = true)]
     Serve { container: String },
@@ -82,6 +86,9 @@ pub fn run(Args { paths, command }: Args) -> Result<ExitCode> {
             ready::run(&pod, pod.container(&container)?, wait)
         }
         Command::AwaitPod => ready::await_pod(&Pod::open(&paths)?),
+        Command::HoldTable => Holder::new(&Pod::open(&paths)?)?
+            .serve()
+            .map(|()| ExitCode::SUCCESS),
         Command::Serve { container } => {
             let pod = Pod::open(&paths)?;
             connection::serve(&pod, pod.container(&container)?)
@@ -94,7 +101,7 @@ pub fn run(Args { paths, command }: Args) -> Result<ExitCode> {
 pub fn exec(pod: &Pod, name: &str, command: Vec<String>) -> Result<ExitCode> {
     let container = pod.container(name)?;
     ensure!(
-        pod.store.is_near(&container.name),
+        pod.store.is_near(&pod.store.read()?, &container.name),
         "{} has a container of its own: pass `-c {}` to kubectl",
         container.unit,
         container.name
@@ -108,7 +115,7 @@ pub fn exec(pod: &Pod, name: &str, command: Vec<String>) -> Result<ExitCode> {
     let terminal = std::env::var("TERM").ok().map(|it| ("TERM".into(), it));
     let variables = context.variables(terminal.into_iter().collect())?;
     let launch = context.launch(&command[0].clone(), command, variables, false)?;
-    let Err(launch::Failure(_, error)) = launch.execute();
+    let Err(launch::Failure(_, error)) = launch.execute(|_| ());
     Err(error)
 }
 
@@ -116,7 +123,7 @@ pub fn exec(pod: &Pod, name: &str, command: Vec<String>) -> Result<ExitCode> {
 pub struct Pod {
     document: Document,
     pub native: NativePod,
-    layout: Layout,
+    pub layout: Layout,
     store: Store,
 }
 
@@ -166,6 +173,8 @@ impl Pod {
     fn context<'a>(&'a self, container: &'a Container) -> context::Context<'a> {
         let user = self.native.users.get(&container.identity.user);
         context::Context {
+            pod: self,
+            container,
             unit: &container.unit,
             service: self.layout.service(container),
             identity: &container.identity,

@@ -10,8 +10,7 @@ use pod_spec::native::Container;
 use systemd_unit::{Name, Service, ServiceType};
 
 use super::Pod;
-use super::jobs::Clearance;
-use super::table::{Record, State, Table, now};
+use super::table::{Clearance, Record, State, Table, now};
 use crate::{held, ports};
 
 /// How long a daemon that does not say when it is ready must have run: after its first start, and
@@ -29,15 +28,14 @@ pub fn run(pod: &Pod, container: &Container, wait: u64) -> Result<ExitCode> {
     } else {
         &[]
     };
-    let mark = pod.store.ready_mark(&container.name);
     loop {
         let table = pod.store.read()?;
-        // The mark of a container that has no runner yet is its predecessor's.
-        let was_ready = table.running.contains(&container.name) && mark.exists();
+        let mark = pod.store.ready_mark(&table, &container.name);
+        let was_ready = mark.as_ref().is_some_and(|it| it.exists());
         match check_units(pod, container, &table).and_then(|()| ports::ensure_bound(ports)) {
             Ok(()) => {
                 // Without the mark, a probe only takes longer to fail.
-                let _ = File::create_new(mark);
+                let _ = mark.map(File::create_new);
                 return Ok(ExitCode::SUCCESS);
             }
             Err(error) if was_ready || now() >= deadline => return Err(error),

@@ -8,15 +8,14 @@ use std::time::Duration;
 use anyhow::Result;
 use pod_spec::native::Container;
 use rustix::fs::Mode;
-use rustix::process::{self, Pid};
-use systemd_unit::{Exit, Name, Relation, Service, ServiceType};
+use rustix::process::{self, DumpableBehavior, Pid};
+use systemd_unit::{Exit, Name, Sandbox, Service, ServiceType};
 
 use super::activation::{Activation, End};
 use super::events::EventLoop;
-use super::jobs::Clearance;
 use super::notify::{Mailbox, Message};
 use super::ready::has_settled;
-use super::table::{Job, Outcome, Record, State, Table, now};
+use super::table::{Clearance, Effect, Job, Outcome, Record, State, Table, now, store};
 use super::triggers::Triggers;
 use super::upkeep::Upkeep;
 use super::{Pod, conditions, processes};
@@ -41,6 +40,8 @@ pub struct Runner<'a> {
     pub event_loop: EventLoop,
     upkeep: Upkeep<'a>,
     departure: Departure,
+    /// The number of its directory.
+    directory: u64,
     /// The recent starts, for the start limit.
     starts: VecDeque<Duration>,
 }
@@ -65,15 +66,21 @@ pub struct Events {
 pub fn run(pod: &Pod, container: &Container) -> Result<ExitCode> {
     let log = Stoppable::new().and_then(|_stoppable| syslog::Reader::open(container))?;
     let _boot = scratch::join_boot();
-    let _volumes = volumes::enter(&pod.native, &pod.layout)?;
+    let _volumes = volumes::enter(&pod.native, &pod.layout, container)?;
     process::umask(Mode::empty());
     process::set_child_subreaper(Some(process::getpid()))?;
-    let (store, name) = (&pod.store, &container.name);
-    store.create(name)?;
-    let wake = store.bind(name, "wake")?;
-    let (socket, path) = (store.bind(name, "notify")?, store.file(name, "notify"));
-    let mailbox = Mailbox::new(socket, path, container.identity.uid)?;
+    let directory = Stoppable::new().and_then(|_stoppable| pod.store.claim(&container.name))?;
+    let own = pod.store.directory(directory);
+    let (wake, path) = (
+        store::bind(&own.join(store::WAKE))?,
+        own.join(store::NOTIFY),
+    );
+    let mailbox = Mailbox::new(store::bind(&path)?, path, container.identity.uid)?;
     let service = pod.layout.service(container);
+    if service.sandbox != Sandbox::default() {
+        // A program of the same user could otherwise write to this process, which has no sandbox.
+        process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+    }
     let for_all = container
         .is_per_connection
         .then(|| service.for_all_connections());
@@ -82,9 +89,10 @@ pub fn run(pod: &Pod, container: &Container) -> Result<ExitCode> {
         container,
         service: for_all.as_ref().unwrap_or(service),
         event_loop: EventLoop::new(wake, mailbox, log)?,
-        table: store.read()?,
+        table: pod.store.read()?,
+        directory,
         triggers: Triggers::new(pod, container),
-        upkeep: Upkeep::new(pod, container),
+        upkeep: Upkeep::new(pod, container, own),
         departure: Departure::Staying,
         starts: VecDeque::new(),
     };
@@ -105,38 +113,28 @@ impl<'a> Runner<'a> {
             self.triggers = Triggers::new(pod, container);
         }
         let is_leaving = self.departure != Departure::Staying;
-        self.update(|table| {
-            table.enter(&pod.layout, container);
-            if is_leaving {
-                table.leave(container);
-            }
-        })
+        let mut effects = vec![Effect::Enter(self.directory)];
+        effects.extend(is_leaving.then_some(Effect::Leave));
+        self.update(|_, _| effects.clone())
     }
 
     pub fn record(&self) -> Record {
         self.table.get(self.unit())
     }
 
-    fn update(&mut self, change: impl FnOnce(&mut Table)) -> Result<()> {
-        self.table = self.pod.store.update(change)?;
+    fn update(&mut self, change: impl FnMut(&Table, &mut Record) -> Vec<Effect>) -> Result<()> {
+        self.table = self.pod.store.update(self.unit(), change)?;
         Ok(())
     }
 
-    pub fn publish(&mut self, change: impl FnOnce(&mut Record)) -> Result<()> {
-        let unit = self.unit();
-        self.update(|table| change(table.record(unit)))
+    pub fn publish(&mut self, change: impl FnMut(&mut Record)) -> Result<()> {
+        self.table = self.pod.store.publish(self.unit(), change)?;
+        Ok(())
     }
 
     /// Starts again what the service upholds, and what has ended while it was starting.
     pub fn start_upheld(&mut self) -> Result<()> {
-        let (layout, unit) = (&self.pod.layout, self.unit());
-        self.update(|table| {
-            for other in layout.graph.related(unit, Relation::Upholds) {
-                if table.get(other).is_idle() {
-                    table.start(layout, other);
-                }
-            }
-        })
+        self.update(|_, _| vec![Effect::StartUpheld])
     }
 
     /// Whether the service has a stop job whose turn has come.
@@ -180,7 +178,9 @@ impl<'a> Runner<'a> {
             }
         }
         if !self.record().signals.is_empty() {
-            self.publish(|record| events.signals.append(&mut record.signals))?;
+            let mut sent = Vec::new();
+            self.publish(|record| sent = std::mem::take(&mut record.signals))?;
+            events.signals.extend(sent);
         }
         self.listen()?;
         self.triggers.serve(&mut self.table)?;
@@ -196,8 +196,7 @@ impl<'a> Runner<'a> {
             return Ok(());
         }
         self.departure = Departure::Listening(now() + SAME_TIME);
-        let container = self.container;
-        self.update(|table| table.leave(container))
+        self.update(|_, _| vec![Effect::Leave])
     }
 
     fn listen(&mut self) -> Result<()> {
@@ -209,7 +208,7 @@ impl<'a> Runner<'a> {
             if now() < until {
                 return Ok(());
             }
-            self.update(|table| table.restart_running(layout, unit))?;
+            self.update(|_, _| vec![Effect::RestartRunning])?;
         }
         self.departure = Departure::Leaving;
         Ok(())
@@ -335,10 +334,9 @@ impl<'a> Runner<'a> {
         let is_of_role = self.pod.document.service.as_deref() == Some(Name::new(unit).stem);
         let restarts_container =
             is_of_role && end.has_run && self.record().job == Some(Job::Restart);
-        self.update(|table| {
+        self.update(|table, record| {
             let restarts = asks_for_restart || end.has_run && table.is_upheld(layout, unit);
             let is_needed_again = is_needed && !restarts && is_loss;
-            let record = table.record(unit);
             let is_stopped = record.is_to_stop();
             // A job that came while the service was on its way down is for the next run.
             if !end.has_started {
@@ -353,18 +351,17 @@ impl<'a> Runner<'a> {
                 (false, false) => State::Inactive,
             };
             if is_stopped {
-                return record.end_stop();
+                record.end_stop();
+                return Vec::new();
             }
             record.returns = is_needed_again;
-            table.release_bound(layout, unit, restarts || is_needed_again);
             let hook = match is_failure {
-                true => Some(Relation::OnFailure),
-                false => end.has_run.then_some(Relation::OnSuccess),
+                true => Some(Effect::OnFailure),
+                false => end.has_run.then_some(Effect::OnSuccess),
             };
-            let hook = hook.filter(|_| !restarts).into_iter();
-            for other in hook.flat_map(|hook| layout.graph.related(unit, hook)) {
-                table.trigger(layout, other, unit);
-            }
+            let mut effects = vec![Effect::ReleaseBound(restarts || is_needed_again)];
+            effects.extend(hook.filter(|_| !restarts));
+            effects
         })?;
         if is_failure {
             say(format_args!("{unit} has failed: {}", end.outcome.name()));
@@ -393,7 +390,7 @@ impl<'a> Runner<'a> {
 
     /// Waits for `RestartSec=`. Returns whether the container ends, so that the kubelet restarts.
     fn restart(&mut self, hands_over: bool) -> Result<bool> {
-        let (layout, unit) = (&self.pod.layout, self.unit());
+        let unit = self.unit();
         let delay = self.service.restart_delay(self.record().restarts);
         say(format_args!("{unit} starts again in {delay:?}"));
         let deadline = now().saturating_add(delay);
@@ -403,13 +400,13 @@ impl<'a> Runner<'a> {
         if hands_over && !self.record().is_to_stop() {
             return Ok(true);
         }
-        self.update(|table| {
-            let record = table.record(unit);
+        self.update(|_, record| {
             record.state = State::Inactive;
-            if !record.is_to_stop() {
-                record.restarts += 1;
-                table.restart(layout, unit);
+            if record.is_to_stop() {
+                return Vec::new();
             }
+            record.restarts += 1;
+            vec![Effect::Restart]
         })?;
         Ok(false)
     }

@@ -26,6 +26,8 @@ const CLEANING: (Duration, Duration) = (Duration::from_secs(15 * 60), HOUR.satur
 pub struct Upkeep<'a> {
     pod: &'a Pod,
     container: &'a Container,
+    /// The runner's own.
+    directory: PathBuf,
     rotations: &'a [Rotation],
     next_rotation: Option<Duration>,
     next_cleaning: Duration,
@@ -34,11 +36,12 @@ pub struct Upkeep<'a> {
 }
 
 impl<'a> Upkeep<'a> {
-    pub fn new(pod: &'a Pod, container: &'a Container) -> Self {
+    pub fn new(pod: &'a Pod, container: &'a Container, directory: PathBuf) -> Self {
         let rotations = pod.native.rotations.get(&container.unit);
         Self {
             pod,
             container,
+            directory,
             rotations: rotations.map_or(&[], Vec::as_slice),
             next_rotation: rotations.map(|_| now() + ROTATION.0),
             next_cleaning: now() + CLEANING.0,
@@ -80,7 +83,7 @@ impl<'a> Upkeep<'a> {
         let name = format!(".pod-roles.logrotate-{}", rotation.name);
         match access(&rotation.directory, Access::WRITE_OK) {
             Ok(()) => rotation.directory.join(name),
-            Err(_) => self.pod.store.file(&self.container.name, &name),
+            Err(_) => self.directory.join(name),
         }
     }
 

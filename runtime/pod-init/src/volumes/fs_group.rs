@@ -33,7 +33,22 @@ pub fn is_widened(metadata: &Metadata) -> bool {
 
 /// Whether a volume still has the permissions that the kubelet set for `fsGroup`.
 pub fn is_with_fs_group(root: &Path) -> Result<bool> {
-    Ok(root.metadata().at(root)?.gid() == FS_GROUP)
+    let metadata = root.metadata().at(root)?;
+    let is_closed = metadata.mode() & 0o7777 == CLOSED;
+    Ok(metadata.gid() == FS_GROUP && !is_closed)
+}
+
+/// The kubelet always adds the setgid bit, and [`FsGroupUndo`] takes the group's right to write away.
+const CLOSED: u32 = 0o775;
+
+/// Closes the top of a claim that is open to all, as root. The group keeps it open for a later pod
+/// without root, since such storage often ignores `fsGroup`.
+pub fn close(root: &Path) -> Result<()> {
+    let metadata = root.metadata().at(root)?;
+    if metadata.mode() & 0o002 == 0 || Storage::at(root).owners != Owners::Kept {
+        return Ok(());
+    }
+    tree::set_access(root, &metadata, Ownership::new(0, FS_GROUP, CLOSED))
 }
 
 /// Resets the group and the mode of the files of this process's user, or as root of all users.

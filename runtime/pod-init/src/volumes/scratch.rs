@@ -75,7 +75,7 @@ fn begin_boot() -> Result<()> {
         fs::rename(&boot, &past).at(&boot)?;
         let _ = fs::remove_dir_all(past);
     }
-    make_directory(&boot, 0o777)?;
+    make_directory(&boot, 0o1777)?;
     match is_again {
         true => fs::write(mark("again"), "").at(&boot),
         false => Ok(()),

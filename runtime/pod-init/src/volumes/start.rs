@@ -6,11 +6,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use pod_spec::names::{MARKS, STATE};
-use pod_spec::native::{Layout, Level, Origin, PathRule, PathRules, real_path};
-use pod_spec::{NativePod, StableIds};
+use pod_spec::native::{
+    Container, Layout, Level, Origin, PathRule, PathRules, VolumeAccess, real_path,
+};
+use pod_spec::{Files, NativePod, StableIds};
+use systemd_unit::PathAccess;
 
 use super::accounts::Accounts;
-use super::fs_group::{FsGroupUndo, InheritedOwnership};
+use super::fs_group::{self, FsGroupUndo, InheritedOwnership};
 use super::maker::Maker;
 use super::storage;
 use super::tree::{self, At};
@@ -68,6 +71,7 @@ fn prepare_as_root(maker: &Maker) -> Result<()> {
     for volume in &pod.files.volumes {
         claims::open(volume)?;
     }
+    lock::directories(&pod.files).try_for_each(|it| fs_group::close(&it))?;
     maker
         .path_rules
         .list
@@ -104,13 +108,23 @@ fn prepare_as(maker: &Maker, uid: u32) -> Result<()> {
 
 /// Returns when a unit's container can start its unit: no other pod holds the volumes, and the
 /// pod's files are there. The volumes are this pod's while the result lives.
-pub fn enter(pod: &NativePod, layout: &Layout) -> Result<Vec<File>> {
+pub fn enter(pod: &NativePod, layout: &Layout, container: &Container) -> Result<Vec<File>> {
     let _stoppable = Stoppable::new()?;
-    let locks = lock::join(&pod.files)?;
     let path_rules = PathRules::of(pod, layout);
+    let access = VolumeAccess {
+        pod,
+        layout,
+        path_rules: &path_rules,
+        container,
+    };
+    let mut written = pod.files.clone();
+    written
+        .volumes
+        .retain(|it| access.to(it) == PathAccess::Write);
+    let locks = lock::join(&written)?;
     scratch::forget_earlier_boot(pod, &path_rules);
     if pod.level == Level::Restricted {
-        make_own_path_rules(pod, &path_rules)?;
+        make_own_path_rules(pod, &path_rules, &written)?;
     }
     wait_for_path_rules(pod, &path_rules)?;
     let keepers: BTreeSet<_> = path_rules.secrets.iter().map(|it| it.keeper).collect();
@@ -137,7 +151,7 @@ pub fn wait_for_path_rules(pod: &NativePod, path_rules: &PathRules) -> Result<()
 
 /// The first container of each user does this once for the pod. All go through the same list, and
 /// wait only for rules before their own, so none can wait for ever.
-fn make_own_path_rules(pod: &NativePod, path_rules: &PathRules) -> Result<()> {
+fn make_own_path_rules(pod: &NativePod, path_rules: &PathRules, written: &Files) -> Result<()> {
     let uid = tree::own_uid();
     let (guard, done) = (mark("applying", uid), mark("rules-of", uid));
     let guard = lock::open(&guard).at(&guard)?;
@@ -145,7 +159,7 @@ fn make_own_path_rules(pod: &NativePod, path_rules: &PathRules) -> Result<()> {
     if done.exists() {
         return Ok(());
     }
-    lock::directories(&pod.files).try_for_each(|it| swap::recover_own(&it))?;
+    lock::directories(written).try_for_each(|it| swap::recover_own(&it))?;
     if pod.files.state {
         renumber::mark()?;
     }

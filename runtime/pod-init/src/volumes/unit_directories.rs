@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use pod_spec::names::FS_GROUP;
-use pod_spec::native::{Container, Layout, Origin, Ownership, PathRules};
+use pod_spec::native::{Container, Layout, Origin, Ownership, PathRules, mode_of, must_last};
 use pod_spec::{NativePod, SecretFile};
 use systemd_unit::{Directory, DirectoryKind};
 
@@ -45,7 +45,7 @@ fn make(
     let access = opened.unwrap_or(Ownership {
         uid: (is_owned && has_user).then_some(container.identity.uid),
         gid: (is_owned && (has_user || service.group.is_some())).then_some(container.identity.gid),
-        mode: Some(directory.mode),
+        mode: Some(mode_of(layout, container, directory)),
         is_masked: false,
     });
     if reach(&path, || path.metadata()).is_err() {
@@ -84,7 +84,9 @@ pub fn remove_runtime_directories(
         let is_shared = pod.files.volume_at(&path).is_some_and(|it| it.shared);
         if path.exists() && !is_ours(&path) && !is_shared {
             tree::empty(&path, &is_ours)?;
-            if path_rules.binds.iter().any(|it| it.source == path) {
+            if path_rules.binds.iter().any(|it| it.source == path)
+                || must_last(layout, container, directory)
+            {
                 continue;
             }
             // What this user cannot remove, it could not make again at the next start.

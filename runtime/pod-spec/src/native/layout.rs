@@ -17,6 +17,8 @@ const LONGEST_NAME: usize = 63;
 const LONGEST_STOP: Duration = Duration::from_secs(3600);
 /// Instances that name further instances could go on without end.
 const MOST_UNITS: usize = 1000;
+/// With this line a family says that a program with the prefix `+` needs no root.
+const WITHOUT_ROOT: &str = "X-WithoutRoot=";
 
 #[derive(Clone, Debug)]
 pub struct Layout {
@@ -150,7 +152,9 @@ impl Layout {
                 needs_root,
                 private_tmp: None,
                 is_per_connection: Name::new(unit).instance == Some(""),
-                allows_setuid: pod.has_setuid && !service.no_new_privileges,
+                allows_setuid: pod.has_setuid
+                    && (!service.sandbox.no_new_privileges
+                        || service.all_commands().any(|it| !it.is_sandboxed)),
                 start_seconds: None,
                 stop_seconds: 0,
             });
@@ -345,7 +349,12 @@ fn load(pod: &NativePod) -> BTreeMap<String, Unit> {
         if texts.is_empty() || units.contains_key(&name) {
             continue;
         }
-        let unit = Unit::parse(&name, &texts.join("\n\n"), host);
+        let text = texts.join("\n\n");
+        let mut unit = Unit::parse(&name, &text, host);
+        if let Body::Service(service) = &mut unit.body {
+            let programs = text.lines().filter_map(|it| it.strip_prefix(WITHOUT_ROOT));
+            programs.for_each(|it| service.do_without_root(it));
+        }
         let starts = [
             &Relation::PULLS[..],
             &[Relation::OnFailure, Relation::OnSuccess],

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Concern, Reading, Service, Setting, Treatment};
+use super::{PathAccess, Reading, Service, Setting, Treatment};
 use crate::value::absolute_path;
 
 /// A sandbox with an empty root gets these back from elsewhere. A container has its own.
@@ -32,6 +32,11 @@ impl Service {
             let mut parts = word.trim_start_matches('-').split(':');
             let source = parts.next().unwrap_or_default();
             let target = parts.next().unwrap_or(source);
+            let access = match setting.key {
+                "BindPaths" => PathAccess::Write,
+                _ => PathAccess::Read,
+            };
+            self.paths.mounted.push((target.into(), access));
             // A path that is bound to itself only opens a sandbox.
             let is_same = source.trim_end_matches('/') == target.trim_end_matches('/');
             if !is_same && !STANDARD.iter().any(|it| target.starts_with(it)) {
@@ -44,7 +49,7 @@ impl Service {
         }
         setting.extend(&mut self.binds, || Ok(binds))?;
         Ok(Some(match self.binds.is_empty() {
-            true => Treatment::Left(Concern::Sandbox),
+            true => Treatment::Sandbox,
             false => Treatment::Kept,
         }))
     }

@@ -1,6 +1,6 @@
 //! `Condition…=` and `Assert…=`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{KEPT, Reading, Setting};
 use crate::specifiers::architecture;
@@ -34,6 +34,23 @@ pub enum Test {
     Environment(String),
     /// The answer is the same in every container.
     Known(bool),
+}
+
+impl Test {
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::PathExists(path)
+            | Self::PathExistsGlob(path)
+            | Self::PathIsDirectory(path)
+            | Self::PathIsSymbolicLink(path)
+            | Self::PathIsMountPoint(path)
+            | Self::PathIsReadWrite(path)
+            | Self::DirectoryNotEmpty(path)
+            | Self::FileNotEmpty(path)
+            | Self::FileIsExecutable(path) => Some(path),
+            Self::Environment(_) | Self::Known(_) => None,
+        }
+    }
 }
 
 impl Condition {

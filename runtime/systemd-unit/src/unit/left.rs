@@ -2,19 +2,6 @@
 
 use super::{Concern, Reading, Setting, Treatment};
 
-/// These only take rights away from a service, so it also runs without them.
-const SANDBOX: &str = "AppArmorProfile CapabilityBoundingSet DeviceAllow DevicePolicy ExecPaths \
-    IPAddressAllow IPAddressDeny InaccessibleDirectories InaccessiblePaths KeyringMode \
-    LockPersonality MemoryDenyWriteExecute MountAPIVFS MountFlags NoExecPaths NoNewPrivileges \
-    PrivateBPF PrivateDevices PrivateIPC PrivateMounts PrivateNetwork PrivatePIDs PrivateUsers \
-    ProcSubset ProtectClock ProtectControlGroups ProtectHome ProtectHostname ProtectKernelLogs \
-    ProtectKernelModules ProtectKernelTunables ProtectProc ProtectSystem ReadOnlyDirectories \
-    ReadOnlyPaths RemoveIPC RestrictAddressFamilies \
-    RestrictFileSystems RestrictNamespaces RestrictNetworkInterfaces RestrictRealtime \
-    RestrictSUIDSGID RootDirectoryStartOnly SELinuxContext SecureBits SmackProcessLabel \
-    SocketBindAllow SocketBindDeny SystemCallArchitectures SystemCallErrorNumber SystemCallFilter \
-    SystemCallLog BindLogSockets";
-
 const RESOURCES: &str = "AllowedCPUs AllowedMemoryNodes BlockIOAccounting BlockIOWeight \
     CPUAccounting CPUAffinity CPUQuota CPUQuotaPeriodSec CPUSchedulingPolicy \
     CPUSchedulingPriority CPUSchedulingResetOnFork CPUShares CPUWeight CoredumpFilter \
@@ -30,32 +17,10 @@ const LOG: &str = "LogExtraFields LogFilterPatterns LogLevelMax LogNamespace Log
     LogRateLimitIntervalSec SyslogFacility SyslogIdentifier SyslogLevel SyslogLevelPrefix";
 
 pub(super) fn read(setting: Setting) -> Reading {
-    let lists = [
-        (SANDBOX, Concern::Sandbox),
-        (RESOURCES, Concern::Resources),
-        (LOG, Concern::Log),
-    ];
-    for (keys, concern) in lists {
-        if keys.split(' ').any(|key| key == setting.key) {
-            return Ok(Some(Treatment::Left(concern)));
-        }
-    }
-    if setting.key != "TemporaryFileSystem" {
-        return Ok(None);
-    }
-    let words = setting.words()?;
-    words.iter().try_for_each(|it| temporary_file_system(it))?;
-    Ok(Some(Treatment::Left(Concern::Sandbox)))
-}
-
-/// One that is read-only only hides files.
-fn temporary_file_system(word: &str) -> Result<(), String> {
-    let (path, options) = word.split_once(':').unwrap_or((word, ""));
-    let is_read_only = options.split(',').any(|option| option == "ro");
-    match is_read_only || ["/", "/run", "/tmp", "/var/tmp", "/dev/shm"].contains(&path) {
-        true => Ok(()),
-        false => Err(format!("a container cannot mount a file system at {path}")),
-    }
+    let lists = [(RESOURCES, Concern::Resources), (LOG, Concern::Log)];
+    let has_key = |(keys, _): &(&str, _)| keys.split(' ').any(|key| key == setting.key);
+    let found = lists.into_iter().find(has_key);
+    Ok(found.map(|(_, concern)| Treatment::Left(concern)))
 }
 
 /// Why a setting that no reader took is refused.

@@ -1,7 +1,7 @@
 //! A unit's settings as typed values. The tool judges a node by them, and a native pod runs them.
 //!
-//! Settings are decided by an allow-list. Each one is kept, left to the container, or unsupported,
-//! and one that no list names is unsupported.
+//! Settings are decided by an allow-list. Each one is kept, part of the sandbox, left to the
+//! container, or unsupported, and one that no list names is unsupported.
 
 mod bind;
 mod common;
@@ -9,6 +9,7 @@ mod condition;
 mod left;
 mod path;
 mod process;
+mod sandbox;
 mod service;
 mod socket;
 mod timer;
@@ -22,6 +23,10 @@ pub use condition::{Condition, Test};
 pub use path::{PathChange, PathWatch};
 pub use process::{
     Credential, CredentialSource, Directory, DirectoryKind, Input, Limit, Output, Preserve,
+};
+pub use sandbox::{
+    BindRules, PathAccess, PathSettings, Sandbox, Selection, SystemCallFilter, Verdict,
+    system_calls_of,
 };
 pub use service::{KillMode, NotifyAccess, Restart, Service, ServiceType, Step};
 pub use socket::{Address, Socket, Transport};
@@ -61,6 +66,8 @@ pub enum Body {
 pub enum Treatment {
     /// It means what it means under systemd.
     Kept,
+    /// It only takes rights away, so the service also runs where it is not enforced.
+    Sandbox,
     /// It has no effect, since the container has its own means for this.
     Left(Concern),
     /// Its meaning cannot be kept, for this reason.
@@ -69,7 +76,6 @@ pub enum Treatment {
 
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub enum Concern {
-    Sandbox,
     Resources,
     Log,
 }

@@ -1,14 +1,14 @@
 //! What a service's processes start with, as `systemd.exec(5)` has it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::{Concern, KEPT, Reading, Service, Setting, Treatment, left};
+use super::{KEPT, Reading, Service, Setting, Treatment, left};
 use crate::environment::is_variable_name;
 use crate::syntax::unescape;
-use crate::value::{absolute_path, boolean, mode, number, size, time_span};
+use crate::value::{absolute_path, boolean, mode, number, scaled, size, time_span};
 use crate::{OptionalPath, Parsed};
 
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
@@ -169,6 +169,13 @@ pub enum Output {
 }
 
 impl Output {
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::File(path) | Self::Append(path) | Self::Truncate(path) => Some(path),
+            _ => None,
+        }
+    }
+
     fn parse(text: &str) -> Parsed<Self> {
         Ok(match text.split_once(':') {
             Some(("file", path)) => Self::File(absolute_path(path)?),
@@ -254,13 +261,6 @@ impl Service {
             })?,
             "StandardOutput" => self.output = Some(Output::parse(&setting.text()?)?),
             "StandardError" => self.error = Output::parse(&setting.text()?)?,
-            "ReadWritePaths" | "ReadWriteDirectories" => {
-                let paths = crate::syntax::literal_words(value).into_iter();
-                let paths = paths.filter_map(|it| setting.expand(&it).ok());
-                let paths = paths.map(|it| OptionalPath::parse(&it));
-                setting.extend(&mut self.read_write_paths, || Ok(paths))?;
-                return Ok(Some(Treatment::Left(Concern::Sandbox)));
-            }
             "AmbientCapabilities" => setting.extend(&mut self.capabilities, || {
                 let names = setting.words()?;
                 let kept: Parsed<Vec<_>> = names.iter().map(|name| capability(name)).collect();
@@ -268,14 +268,23 @@ impl Service {
             })?,
             "RootDirectory" => {
                 self.has_own_root = !["", "/"].contains(&value);
-                return Ok(Some(Treatment::Left(Concern::Sandbox)));
+                return Ok(Some(Treatment::Sandbox));
             }
             "BindPaths" | "BindReadOnlyPaths" => return self.read_binds(setting),
-            "NoNewPrivileges" => {
-                self.no_new_privileges = boolean(value).unwrap_or(false);
-                return left::read(setting);
+            // A share of the machine's memory, and `infinity`, give no limit.
+            "MemoryMax" | "MemoryLimit" => {
+                self.memory_max = size(value).ok().filter(|&it| it > 0);
+                return self.memory_max.map_or(left::read(setting), |_| KEPT);
             }
-            _ => return left::read(setting),
+            "CPUQuota" => {
+                let percent = value.strip_suffix('%').and_then(|it| scaled(it, 10));
+                self.cpu_quota = percent.filter(|&it| it > 0);
+                return self.cpu_quota.map_or(left::read(setting), |_| KEPT);
+            }
+            _ => {
+                let treatment = self.sandbox.read(setting)?.or(self.paths.read(setting)?);
+                return Ok(treatment.or(left::read(setting)?));
+            }
         }
         KEPT
     }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{
-    Bind, Credential, Directory, DirectoryKind, Input, KEPT, Limit, Output, Preserve, Reading,
-    Setting,
+    Bind, Credential, Directory, DirectoryKind, Input, KEPT, Limit, Output, PathSettings, Preserve,
+    Reading, Sandbox, Setting,
 };
 use crate::value::{boolean, number, time_span, timeout};
 use crate::{Command, ExitSet, OptionalPath, Parsed, Signal};
@@ -56,7 +56,12 @@ pub struct Service {
     pub umask: u32,
     pub ignore_sigpipe: bool,
     pub private_tmp: bool,
-    pub no_new_privileges: bool,
+    pub sandbox: Sandbox,
+    pub paths: PathSettings,
+    /// In bytes.
+    pub memory_max: Option<u64>,
+    /// In thousandths of a processor.
+    pub cpu_quota: Option<u64>,
     /// Those that show a path at another place.
     pub binds: Vec<Bind>,
     pub limits: Vec<Limit>,
@@ -65,8 +70,6 @@ pub struct Service {
     pub search_path: Vec<PathBuf>,
     pub directories: Vec<Directory>,
     pub preserve: Preserve,
-    /// `ReadWritePaths=`, which says where the service writes.
-    pub read_write_paths: Vec<OptionalPath>,
     pub environment: Vec<(String, String)>,
     pub environment_files: Vec<OptionalPath>,
     pub pass_environment: Vec<String>,
@@ -201,14 +204,16 @@ impl Default for Service {
             umask: 0o022,
             ignore_sigpipe: true,
             private_tmp: false,
-            no_new_privileges: false,
+            sandbox: Sandbox::default(),
+            paths: PathSettings::default(),
+            memory_max: None,
+            cpu_quota: None,
             binds: Vec::new(),
             limits: Vec::new(),
             working_directory: None,
             search_path: Vec::new(),
             directories: Vec::new(),
             preserve: Preserve::No,
-            read_write_paths: Vec::new(),
             environment: Vec::new(),
             environment_files: Vec::new(),
             pass_environment: Vec::new(),
@@ -233,6 +238,17 @@ impl Default for Service {
 impl Service {
     pub fn commands(&self, step: Step) -> &[Command] {
         self.commands.get(&step).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn all_commands(&self) -> impl Iterator<Item = &Command> {
+        self.commands.values().flatten()
+    }
+
+    /// Lets the service's own user run a program that has the prefix `+` or `!`.
+    pub fn do_without_root(&mut self, program: &str) {
+        for command in self.commands.values_mut().flatten() {
+            command.privileged &= command.program != program;
+        }
     }
 
     /// systemd refuses to load a service that has nothing to run.
@@ -353,14 +369,20 @@ impl Service {
         if self.input.is_none() && !self.input_data.is_empty() {
             self.input = Some(Input::Data);
         }
-        self.private_tmp |= self.dynamic_user;
-        self.no_new_privileges |= self.dynamic_user;
+        if self.dynamic_user {
+            self.private_tmp = true;
+            self.sandbox.no_new_privileges = true;
+            self.sandbox.restrict_suid_sgid = true;
+            self.paths.imply_dynamic_user();
+        }
         for directory in &mut self.directories {
             directory.mode = *self.directory_modes.get(&directory.kind).unwrap_or(&0o755);
         }
         for (&step, commands) in &mut self.commands {
             for command in commands {
-                command.privileged |= self.written.permissions_start_only && step != Step::Start;
+                if self.written.permissions_start_only && step != Step::Start {
+                    (command.privileged, command.is_sandboxed) = (true, false);
+                }
             }
         }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use super::{Concern, KEPT, Reading, Setting, Treatment, left};
+use super::{Concern, KEPT, PathSettings, Reading, Sandbox, Setting, Treatment, left};
 use crate::Parsed;
 use crate::value::{absolute_path, boolean, mode, number};
 
@@ -118,6 +118,12 @@ impl Socket {
             | "TriggerLimitBurst"
             | "PollLimitIntervalSec"
             | "PollLimitBurst" => return Ok(Some(Treatment::Left(Concern::Resources))),
+            // These are about the socket's own commands, which a pod does not run.
+            _ if Sandbox::default().read(setting)?.is_some()
+                || PathSettings::default().read(setting)?.is_some() =>
+            {
+                return Ok(Some(Treatment::Sandbox));
+            }
             _ => return left::read(setting),
         }
         KEPT

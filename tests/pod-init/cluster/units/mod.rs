@@ -4,6 +4,7 @@
 //! a file by its absolute path, the script `drive`, or the trace that is `expected` of both runtimes.
 
 mod calendar;
+mod system_calls;
 
 use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
@@ -191,6 +192,10 @@ cases! {
     systemctl,
     access,
     tools,
+    sandbox_calls,
+    sandbox_files,
+    sandbox_network,
+    neighbours,
 }
 
 // These are about containers, so systemd has no part in them.

@@ -6,6 +6,7 @@ use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::OnceLock;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -105,6 +106,8 @@ impl Drop for Process {
 pub struct Pod {
     pub name: String,
     pub program: PathBuf,
+    /// It stands in for the sidecar, from the first runner on.
+    table: OnceLock<Process>,
     root: TempDir,
 }
 
@@ -116,6 +119,7 @@ impl Pod {
         let pod = Self {
             name,
             program,
+            table: OnceLock::new(),
             root,
         };
         for volume in [
@@ -187,22 +191,24 @@ impl Pod {
         command
     }
 
-    fn unit(&self, verb: &str, name: &str) -> Command {
+    fn unit(&self, words: &[&str]) -> Command {
         let mut command = self.command(
             "unit",
             &[("--documents", "documents"), ("--marks", "marks")],
         );
-        command.args([verb, name]);
+        command.args(words);
         command
     }
 
     /// Starts the first process of a unit's container.
     pub fn run(&self, name: &str) -> Process {
-        Process::start(&mut self.unit("run", name))
+        self.table
+            .get_or_init(|| Process::start(&mut self.unit(&["hold-table"])));
+        Process::start(&mut self.unit(&["run", name]))
     }
 
     pub fn probe(&self, name: &str) -> Output {
-        self.unit("ready", name).output().unwrap()
+        self.unit(&["ready", name]).output().unwrap()
     }
 
     pub fn is_ready(&self, name: &str) -> bool {

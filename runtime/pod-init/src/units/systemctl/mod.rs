@@ -1,4 +1,4 @@
-//! The stand-in for `systemctl` in a native pod. It answers from the table and puts jobs there, with
+//! The stand-in for `systemctl` in a native pod. It answers from the table and asks for jobs, with
 //! the exit statuses of the real one. It refuses any verb or flag that it does not have.
 
 mod query;
@@ -8,10 +8,10 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
-use rustix::process::geteuid;
 use systemd_unit::Name;
 
-use self::request::{Request, request};
+use self::request::request;
+pub use self::request::{NOT_PERMITTED, Request, submit};
 use super::{Paths, Pod};
 
 /// Asks for and changes the state of the units of a native pod, which has no systemd
@@ -87,23 +87,6 @@ enum Verb {
 }
 
 impl Verb {
-    fn only_asks(self) -> bool {
-        use Verb::*;
-        matches!(
-            self,
-            IsActive
-                | IsFailed
-                | IsEnabled
-                | IsSystemRunning
-                | Status
-                | Show
-                | Cat
-                | ListUnits
-                | ListUnitFiles
-                | ListJobs
-        )
-    }
-
     fn needs_unit(self) -> bool {
         use Verb::*;
         !matches!(
@@ -126,10 +109,6 @@ pub fn stand_in() -> Result<ExitCode> {
     ensure!(
         !args.verb.needs_unit() || !args.units.is_empty(),
         "name a unit"
-    );
-    ensure!(
-        args.verb.only_asks() || may_change(&pod),
-        "only root and the users of this pod's units may change a unit"
     );
     let units = units(&pod, &args.units);
     let ask = |it| request(&pod, it, &units, !args.no_block, args.wait);
@@ -164,18 +143,6 @@ pub fn stand_in() -> Result<ExitCode> {
         Verb::DaemonReload => Ok(0),
     };
     status.map(ExitCode::from)
-}
-
-/// `kubectl exec` runs as the user of a container, and a pod may have no root. Any other user has
-/// come in through a daemon, such as sshd, and systemd would refuse that user too.
-fn may_change(pod: &Pod) -> bool {
-    let uid = geteuid().as_raw();
-    uid == 0
-        || pod
-            .layout
-            .containers
-            .iter()
-            .any(|it| it.identity.uid == uid)
 }
 
 /// The full names for what was typed. A pattern stands for the units of the pod that match it.

@@ -228,7 +228,7 @@ pub fn show(pod: &Pod, units: &[String], args: &Args) -> Result<u8> {
         let record = current(pod, &table, unit);
         let mut block = String::new();
         for name in &properties {
-            let value = property(pod, unit, &record, name)?;
+            let value = property(pod, &table, unit, &record, name)?;
             block += &match is_bare {
                 true => format!("{value}\n"),
                 false => format!("{name}={value}\n"),
@@ -240,7 +240,13 @@ pub fn show(pod: &Pod, units: &[String], args: &Args) -> Result<u8> {
     Ok(0)
 }
 
-fn property(pod: &Pod, name: &str, record: &Record, property: &str) -> Result<String> {
+fn property(
+    pod: &Pod,
+    table: &Table,
+    name: &str,
+    record: &Record,
+    property: &str,
+) -> Result<String> {
     let unit = pod.layout.units.get(name);
     Ok(match property {
         "Id" => name.into(),
@@ -253,7 +259,9 @@ fn property(pod: &Pod, name: &str, record: &Record, property: &str) -> Result<St
         "Result" if record.outcome == Outcome::Dependency => Outcome::Success.name().into(),
         "Result" => record.outcome.name().into(),
         "MainPID" => match (record.main_pid, pod.layout.container_of(name)) {
-            (Some(pid), Some(container)) if pod.store.is_near(&container.name) => pid.to_string(),
+            (Some(pid), Some(container)) if pod.store.is_near(table, &container.name) => {
+                pid.to_string()
+            }
             (Some(pid), _) => (OUT_OF_REACH + pid).to_string(),
             (None, _) => "0".into(),
         },

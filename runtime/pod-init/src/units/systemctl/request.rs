@@ -4,21 +4,22 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
+use serde::{Deserialize, Serialize};
 use systemd_unit::{Name, Signal};
 
 use super::is_known;
 use crate::log::say;
 use crate::units::Pod;
-use crate::units::table::{Outcome, State, Table};
+use crate::units::table::{Answer, Change, Control, State, Table};
 
 // The exit statuses of the real `systemctl`.
 const FAILED: u8 = 1;
 const NOT_APPLICABLE: u8 = 3;
-const NOT_PERMITTED: u8 = 4;
+pub const NOT_PERMITTED: u8 = 4;
 const NOT_INSTALLED: u8 = 5;
 pub const PAUSE: Duration = Duration::from_millis(25);
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Deserialize, PartialEq, Serialize)]
 pub enum Request {
     Start,
     Stop,
@@ -27,6 +28,28 @@ pub enum Request {
     Reload,
     ReloadOrRestart,
     TryReloadOrRestart,
+}
+
+/// Returns the exit status, and the units that have a job to wait for.
+fn control<'a>(pod: &Pod, control: Control, units: &'a [String]) -> Result<(u8, Vec<&'a String>)> {
+    let (mut status, mut accepted) = (0, Vec::new());
+    if let (Answer::Done(receipts), _) = pod.store.ask(&Change::Control(control, units.into()))? {
+        for (unit, receipt) in units.iter().zip(receipts) {
+            match receipt {
+                Ok(true) => accepted.push(unit),
+                // A pod that boots systemd gives the same status for a unit of another pod.
+                Ok(false) if !is_known(pod, unit) => say(format_args!(
+                    "systemctl: {unit} does not run in this pod, so it is left as it is"
+                )),
+                Ok(false) => {}
+                Err((code, reason)) => {
+                    say(format_args!("systemctl: {unit} {reason}"));
+                    status = code;
+                }
+            }
+        }
+    }
+    Ok((status, accepted))
 }
 
 /// Puts the jobs in the table. It `blocks` until they have ended, or `until_down` are the units.
@@ -38,20 +61,7 @@ pub fn request(
     until_down: bool,
 ) -> Result<u8> {
     let layout = &pod.layout;
-    let mut status = 0;
-    let mut accepted = Vec::new();
-    pod.store.update(|table| {
-        for unit in units {
-            match submit(pod, table, request, unit) {
-                Ok(true) => accepted.push(unit),
-                Ok(false) => {}
-                Err((code, reason)) => {
-                    say(format_args!("systemctl: {unit} {reason}"));
-                    status = code;
-                }
-            }
-        }
-    })?;
+    let (mut status, accepted) = control(pod, Control::Job(request), units)?;
     for unit in accepted.into_iter().filter(|_| blocks) {
         // A target has no job of its own, and is there when the units behind it are.
         let mut awaited = vec![unit.clone()];
@@ -89,7 +99,7 @@ pub fn request(
 }
 
 /// Returns whether there is a job to wait for. The error is an exit status, and its reason.
-fn submit(
+pub fn submit(
     pod: &Pod,
     table: &mut Table,
     request: Request,
@@ -116,12 +126,6 @@ fn submit(
     }
     let is_try = matches!(request, Request::TryRestart | Request::TryReloadOrRestart);
     if is_try && record.state.is_down() {
-        // A pod that boots systemd gives the same status for a unit of another pod.
-        if !is_known(pod, name) {
-            say(format_args!(
-                "systemctl: {name} does not run in this pod, so it is left as it is"
-            ));
-        }
         return Ok(false);
     }
     if !is_known(pod, name) {
@@ -155,28 +159,18 @@ pub fn kill(pod: &Pod, units: &[String], signal: &str, is_for_main: bool) -> Res
     for unit in units {
         ensure!(is_known(pod, unit), "this pod does not run {unit}");
     }
-    pod.store.update(|table| {
-        let services = units.iter().filter(|it| Name::new(it).kind == "service");
-        for unit in services {
-            let record = table.record(unit);
-            if !record.state.is_down() {
-                record.signals.push((signal.number(), is_for_main));
-            }
-        }
-    })?;
-    Ok(0)
+    Ok(control(pod, Control::Kill(signal.number(), is_for_main), units)?.0)
 }
 
 pub fn reset_failed(pod: &Pod, units: &[String]) -> Result<u8> {
     for unit in units {
         ensure!(is_known(pod, unit), "this pod does not run {unit}");
     }
-    pod.store.update(|table| {
-        for (unit, record) in &mut table.units {
-            if record.state == State::Failed && (units.is_empty() || units.contains(unit)) {
-                (record.state, record.outcome) = (State::Inactive, Outcome::Success);
-            }
-        }
-    })?;
-    Ok(0)
+    let table = pod.store.read()?.units.into_iter();
+    let failed: Vec<_> = table
+        .filter(|it| it.1.state == State::Failed)
+        .map(|it| it.0)
+        .collect();
+    let units = if units.is_empty() { &failed } else { units };
+    Ok(control(pod, Control::ResetFailed, units)?.0)
 }

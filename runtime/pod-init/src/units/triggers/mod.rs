@@ -15,8 +15,7 @@ use systemd_unit::{Body, Unit};
 use self::path::Watcher;
 use self::socket::Listeners;
 use self::timer::Alarm;
-use super::jobs::Clearance;
-use super::table::{Job, Outcome, Record, State, Table, now};
+use super::table::{Clearance, Effect, Job, Outcome, Record, State, Table, now};
 use super::{Pod, conditions};
 use crate::log::say;
 
@@ -170,13 +169,8 @@ impl<'a> Trigger<'a> {
             && target.job.is_none()
     }
 
-    fn publish(
-        &self,
-        pod: &Pod,
-        table: &mut Table,
-        change: impl FnOnce(&mut Record),
-    ) -> Result<()> {
-        *table = pod.store.update(|it| change(it.record(&self.unit.name)))?;
+    fn publish(&self, pod: &Pod, table: &mut Table, change: impl FnMut(&mut Record)) -> Result<()> {
+        *table = pod.store.publish(&self.unit.name, change)?;
         Ok(())
     }
 
@@ -290,13 +284,9 @@ impl<'a> Trigger<'a> {
             self.armed = None;
             return self.end(pod, table, Outcome::StartLimit);
         }
-        let is_socket = matches!(self.armed, Some(Armed::Socket(_)));
-        *table = pod.store.update(|table| {
-            table.record(name).elapsed = elapsed;
-            match is_socket {
-                true => table.start(&pod.layout, &self.target),
-                false => table.trigger(&pod.layout, &self.target, name),
-            }
+        *table = pod.store.update(name, |_, record| {
+            record.elapsed = elapsed;
+            vec![Effect::Fire]
         })?;
         Ok(())
     }

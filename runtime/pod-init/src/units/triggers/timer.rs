@@ -9,6 +9,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result, anyhow};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use pod_spec::names::TIMER_STAMPS;
 use pod_spec::native::Container;
 use systemd_unit::{Calendar, Since, Timer};
 
@@ -17,7 +18,6 @@ use crate::units::Pod;
 use crate::units::table::{Table, now};
 
 /// systemd keeps its stamps here too, so they count under either runtime.
-const STAMPS: &str = "/var/lib/systemd/timers";
 
 pub struct Alarm<'a> {
     name: &'a str,
@@ -111,19 +111,26 @@ impl<'a> Alarm<'a> {
     }
 
     fn stamp(&self) -> PathBuf {
-        Path::new(STAMPS).join(format!("stamp-{}", self.name))
+        Path::new(TIMER_STAMPS).join(format!("stamp-{}", self.name))
     }
 
-    /// The stamp may be another user's, so a new file takes its place.
+    /// If the stamp is missing or another user's, a new file takes its place.
     fn write_stamp(&self) {
+        // The kernel's own date is coarse, and could lie before the time that has just come.
+        let touch = |file: &fs::File| file.set_modified(SystemTime::now());
         let write = || -> Result<()> {
+            if fs::File::open(self.stamp())
+                .and_then(|it| touch(&it))
+                .is_ok()
+            {
+                return Ok(());
+            }
             DirBuilder::new()
                 .recursive(true)
                 .mode(0o755)
-                .create(STAMPS)?;
-            let file = tempfile::NamedTempFile::new_in(STAMPS)?;
-            // The kernel's own stamp is coarse, and could lie before the time that has just come.
-            file.as_file().set_modified(SystemTime::now())?;
+                .create(TIMER_STAMPS)?;
+            let file = tempfile::NamedTempFile::new_in(TIMER_STAMPS)?;
+            touch(file.as_file())?;
             file.persist(self.stamp())?;
             Ok(())
         };

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use systemd_unit::tmpfiles::{Action, Field, Rule};
 use systemd_unit::{Body, Directory, DirectoryKind, Host, Preserve, Service, Test};
 
+use super::common::must_last;
 use super::{Origin, Ownership, PathRule, PathRules};
-use crate::names::{ETC, SYSLOG};
+use crate::names::{ETC, FS_GROUP, SYSLOG, TIMER_STAMPS};
 use crate::native::{Container, Identity, Layout, Level, NativePod, Problem};
 
 /// The unit that applies the rules on a machine.
@@ -42,7 +43,7 @@ impl PathRules {
                 asked.extend(path_rules.map(|it| (container.unit.as_str(), setting.clone(), it)));
             }
         }
-        let standard = standard(layout).into_iter();
+        let standard = standard(pod, layout).into_iter();
         asked.extend(standard.map(|path_rule| (TMPFILES, String::new(), path_rule)));
         for (unit, setting, mut path_rule) in asked {
             let is_own_link = path_rule.phase() == 2 && is_public(layout, &path_rule.path);
@@ -84,7 +85,7 @@ impl PathRules {
     pub(super) fn add_volumes(&mut self, pod: &NativePod, layout: &Layout) {
         for container in &layout.containers {
             let service = layout.service(container);
-            let paths = service.read_write_paths.iter();
+            let paths = service.paths.read_write.iter();
             for written in paths.chain(&service.working_directory) {
                 let path = real_path(layout, &written.path);
                 let Some(volume) = pod.files.volume_at(&path) else {
@@ -115,7 +116,7 @@ impl PathRules {
 }
 
 /// What every machine has, and the image cannot hold because a volume covers it.
-fn standard(layout: &Layout) -> Vec<PathRule> {
+fn standard(pod: &NativePod, layout: &Layout) -> Vec<PathRule> {
     let directory = |path, mode| {
         let action = Action::Directory { empty: false };
         PathRule::new(path, action, Origin::Declared, Ownership::new(0, 0, mode))
@@ -128,16 +129,32 @@ fn standard(layout: &Layout) -> Vec<PathRule> {
         directory("/run/lock", 0o1777),
         directory("/var/empty", 0o555),
     ];
-    let mut units = layout.units.values();
-    if units.any(|unit| matches!(&unit.body, Body::Timer(timer) if timer.persistent)) {
-        let access = Ownership::new(0, 0, 0o777);
-        path_rules.push(PathRule::directory(
-            "/var/lib/systemd/timers",
-            Origin::Declared,
-            access,
-        ));
+    for container in &layout.containers {
+        for name in &container.triggers {
+            if matches!(&layout.units[name].body, Body::Timer(timer) if timer.persistent) {
+                path_rules.extend(stamp(pod, container, name));
+            }
+        }
     }
     path_rules
+}
+
+/// The file whose date tells when a timer has last elapsed. Root makes it for the timer's container.
+/// Without root each container makes its own, and all are in the group of the directory.
+fn stamp(pod: &NativePod, container: &Container, timer: &str) -> Vec<PathRule> {
+    let directory = |access| PathRule::directory(TIMER_STAMPS, Origin::Declared, access);
+    if pod.level == Level::Restricted {
+        return vec![directory(Ownership::new(0, 0, 0o777))];
+    }
+    let action = Action::File {
+        content: String::new(),
+        truncate: false,
+    };
+    let access = Ownership::new(container.uid, container.gid, 0o644);
+    let path = format!("{TIMER_STAMPS}/stamp-{timer}");
+    let mut file = PathRule::new(path, action, Origin::Declared, access);
+    file.existing = access;
+    vec![directory(Ownership::new(0, FS_GROUP, 0o775)), file]
 }
 
 fn home(pod: &NativePod, container: &Container) -> Option<PathRule> {
@@ -209,9 +226,11 @@ fn of_directory(
     let Identity { uid, gid, .. } = container.identity;
     let access = match is_open {
         true => Ownership::new(0, 0, 0o1777),
-        false => Ownership::new(uid, gid, directory.mode),
+        false => Ownership::new(uid, gid, mode_of(layout, container, directory)),
     };
-    let is_in_memory = directory.kind == DirectoryKind::Runtime && !directory.name.contains('/');
+    let is_in_memory = directory.kind == DirectoryKind::Runtime
+        && !directory.name.contains('/')
+        && !must_last(layout, container, directory);
     // A condition that asks for the directory must not find it before its unit has run.
     let is_late = is_in_memory || is_tested(layout, &path);
     let origin = match () {
@@ -249,6 +268,28 @@ fn of_directory(
         path_rules.push(PathRule::link(root.join(link), &path, link_origin.clone()));
     }
     path_rules
+}
+
+/// On a machine nobody but root gets through `private`, and a `DynamicUser=` has its directories
+/// mounted. In a pod all must pass, so the directory itself keeps the others out.
+pub fn mode_of(layout: &Layout, container: &Container, directory: &Directory) -> u32 {
+    let mut others = layout
+        .containers
+        .iter()
+        .filter(|it| it.name != container.name);
+    let real = real_path(layout, &directory.path());
+    let is_used_by_other = others.any(|other| {
+        let service = layout.service(other);
+        let mut bound = service.binds.iter().map(|it| real_path(layout, &it.source));
+        let mut named = service.directories.iter().map(Directory::path);
+        other.identity.uid != container.identity.uid
+            && (bound.any(|it| it == real)
+                || named.any(|it| it != directory.path() && it.starts_with(directory.path())))
+    });
+    match is_public(layout, &directory.path()) && !is_used_by_other {
+        true => directory.mode & !0o077,
+        false => directory.mode,
+    }
 }
 
 fn is_tested(layout: &Layout, directory: &Path) -> bool {

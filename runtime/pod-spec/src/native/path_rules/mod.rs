@@ -5,6 +5,7 @@
 //! here, in an init container. At "restricted" there is no root, so each user makes its own.
 
 mod binds;
+mod common;
 mod declared;
 mod makers;
 mod secrets;
@@ -16,8 +17,9 @@ use systemd_unit::Directory;
 use systemd_unit::tmpfiles::Action;
 
 pub use binds::BoundPath;
-pub use declared::real_path;
+pub use common::must_last;
 pub(super) use declared::shared_directory;
+pub use declared::{mode_of, real_path};
 pub use secrets::SecretCopy;
 
 use super::{Layout, Level, NativePod, Problem};
@@ -37,6 +39,8 @@ pub struct PathRules {
     pub scratch: BTreeSet<PathBuf>,
     pub secrets: Vec<SecretCopy>,
     pub binds: Vec<BoundPath>,
+    /// The directories whose entries only root can change on a machine.
+    pub common: BTreeSet<PathBuf>,
     pub problems: Vec<Problem>,
 }
 
@@ -136,6 +140,11 @@ impl PathRule {
         matches!(self.action, Action::Directory { .. })
     }
 
+    /// Whether it is a directory that no unit names as its own.
+    fn is_parent_or_declared_directory(&self) -> bool {
+        self.is_directory() && matches!(self.origin, Origin::Parent | Origin::Declared)
+    }
+
     /// As in `systemd-tmpfiles`, removals come first and adjustments last. The link of a unit's
     /// directory waits until the directory has left the link's path.
     fn phase(&self) -> u8 {
@@ -156,8 +165,9 @@ impl PathRules {
         path_rules.add_volumes(pod, layout);
         path_rules.add_binds(pod, layout);
         path_rules.make_early_if_needed(pod);
-        path_rules.add_parents(pod);
+        let opened = path_rules.add_parents(pod);
         path_rules.add_common_directories(pod);
+        path_rules.find_common(pod, &opened);
         path_rules
             .list
             .sort_by_key(|it| (it.phase(), it.path.clone()));
@@ -283,7 +293,8 @@ impl PathRules {
         }
     }
 
-    fn add_parents(&mut self, pod: &NativePod) {
+    /// Returns those that are open to all, since the start of a unit makes a directory in them.
+    fn add_parents(&mut self, pod: &NativePod) -> BTreeSet<PathBuf> {
         let mut parents = BTreeMap::new();
         let made = self.list.iter().filter(|it| it.action.makes());
         let paths = made.map(|it| (&it.path, it.origin == Origin::UnitAtStart));
@@ -300,6 +311,8 @@ impl PathRules {
                 }
             }
         }
+        let opened = parents.iter().filter(|it| *it.1).map(|it| it.0.clone());
+        let opened = opened.collect();
         for (path, is_open) in parents {
             let access = Ownership::new(0, 0, if is_open { 0o1777 } else { 0o755 });
             let origin = if is_open {
@@ -309,6 +322,7 @@ impl PathRules {
             };
             self.list.push(PathRule::directory(path, origin, access));
         }
+        opened
     }
 
     /// The directories that every machine has, and the tops of the scratch volumes. The kubelet

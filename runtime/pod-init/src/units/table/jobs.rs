@@ -3,7 +3,7 @@
 use pod_spec::native::{Container, Layout};
 use systemd_unit::{Name, Relation, Restart, ServiceType};
 
-use super::table::{Job, Outcome, State, Table, now};
+use super::{Job, Outcome, State, Table, now};
 
 /// Whether a start job can run.
 #[derive(PartialEq)]
@@ -17,7 +17,7 @@ pub enum Clearance {
 impl Table {
     /// Enters the container. The first one gives every unit of the boot its start job. One that has
     /// run before takes up what its predecessor was doing.
-    pub fn enter(&mut self, layout: &Layout, container: &Container) {
+    pub fn enter(&mut self, layout: &Layout, container: &Container, directory: u64) {
         if self.booted.is_none() {
             self.booted = Some(now());
             for unit in layout.graph.boot() {
@@ -25,7 +25,11 @@ impl Table {
             }
         }
         self.leaving.remove(&container.name);
-        if !self.containers.insert(container.name.clone()) {
+        if self
+            .containers
+            .insert(container.name.clone(), directory)
+            .is_some()
+        {
             for unit in container.units() {
                 self.resume(layout, unit);
             }

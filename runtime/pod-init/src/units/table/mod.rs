@@ -1,21 +1,23 @@
 //! The table in which the containers of a pod keep the state and the job of each unit.
 //!
-//! It is one file in a directory that all containers share, so it outlasts each of them. Whoever
-//! changes it holds a lock meanwhile, and then wakes the runner of every container.
+//! It is one file in a directory that all containers share, so it outlasts each of them. All read it.
+//! Only the pod's first sidecar writes it, so that no unit can forge the state of another.
+
+mod changes;
+mod holder;
+mod jobs;
+pub mod store;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, DirBuilder, File};
-use std::io::ErrorKind;
-use std::os::unix::fs::{DirBuilderExt, symlink};
-use std::os::unix::net::UnixDatagram;
-use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
 use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
-use crate::files;
+pub use self::changes::{Answer, Change, Control, Effect};
+pub use self::holder::Holder;
+pub use self::jobs::Clearance;
+pub use self::store::Store;
 
 /// The time of the monotonic clock, which is the same in all containers of a pod.
 pub fn now() -> Duration {
@@ -29,8 +31,8 @@ pub struct Table {
     /// When the first container started.
     pub booted: Option<Duration>,
     pub units: BTreeMap<String, Record>,
-    /// The containers that have run at least once.
-    pub containers: BTreeSet<String>,
+    /// The containers that have run at least once, each with the number of its runner's directory.
+    pub containers: BTreeMap<String, u64>,
     /// The containers that were told to stop.
     pub leaving: BTreeSet<String>,
     /// The containers whose runner is there at this moment.
@@ -202,91 +204,5 @@ impl Table {
 
     pub fn record(&mut self, unit: &str) -> &mut Record {
         self.units.entry(unit.into()).or_default()
-    }
-}
-
-/// The directory that holds the table, and the sockets of the runners.
-pub struct Store(PathBuf);
-
-impl Store {
-    pub fn new(directory: PathBuf) -> Self {
-        Self(directory)
-    }
-
-    /// Containers of all users write here, so the caller's umask must be 0.
-    pub fn create(&self, container: &str) -> Result<()> {
-        let made = DirBuilder::new()
-            .recursive(true)
-            .mode(0o777)
-            .create(&self.0);
-        made.with_context(|| format!("cannot make {}", self.0.display()))?;
-        let _ = fs::remove_file(self.ready_mark(container));
-        let link = self.file(container, "namespace");
-        let _ = fs::remove_file(&link);
-        Ok(symlink(fs::read_link("/proc/self/ns/pid")?, link)?)
-    }
-
-    pub fn read(&self) -> Result<Table> {
-        let path = self.0.join("table.json");
-        let read = || match fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Table::default()),
-            bytes => anyhow::Ok(serde_json::from_slice(&bytes?)?),
-        };
-        let mut table = read().with_context(|| format!("cannot read {}", path.display()))?;
-        let containers = table.containers.iter();
-        table.running = containers.filter(|it| self.is_bound(it)).cloned().collect();
-        Ok(table)
-    }
-
-    /// Changes the table in one step, and returns what it has become.
-    pub fn update(&self, change: impl FnOnce(&mut Table)) -> Result<Table> {
-        let lock = File::open(&self.0).and_then(|it| it.lock().map(|()| it));
-        let _lock = lock.with_context(|| format!("cannot lock {}", self.0.display()))?;
-        let mut table = self.read()?;
-        change(&mut table);
-        let bytes = serde_json::to_vec(&table)?;
-        if files::replace(&self.0.join("table.json"), &bytes, 0o644)? {
-            let sender = UnixDatagram::unbound()?;
-            sender.set_nonblocking(true)?;
-            for container in &table.containers {
-                // A runner that is gone needs no call, and neither does one whose queue is full.
-                let _ = sender.send_to(&[0], self.file(container, "wake"));
-            }
-        }
-        Ok(table)
-    }
-
-    pub fn file(&self, container: &str, purpose: &str) -> PathBuf {
-        self.0.join(format!("{container}.{purpose}"))
-    }
-
-    /// This file exists once the container has been ready since its start.
-    pub fn ready_mark(&self, container: &str) -> PathBuf {
-        self.file(container, "was-ready")
-    }
-
-    /// The kernel closes this socket when the runner ends, however that comes about.
-    fn is_bound(&self, container: &str) -> bool {
-        UnixDatagram::unbound()
-            .and_then(|it| it.connect(self.file(container, "wake")))
-            .is_ok()
-    }
-
-    /// Whether this process is in that container, so that both number processes alike.
-    pub fn is_near(&self, container: &str) -> bool {
-        let own = fs::read_link("/proc/self/ns/pid").ok();
-        own.is_some() && own == fs::read_link(self.file(container, "namespace")).ok()
-    }
-
-    /// Binds a socket of a container's runner, in place of the one that its predecessor left.
-    pub fn bind(&self, container: &str, purpose: &str) -> Result<UnixDatagram> {
-        let path = self.file(container, purpose);
-        let is_taken = UnixDatagram::unbound()?.connect(&path).is_ok();
-        ensure!(!is_taken, "the container {container} has a runner already");
-        let _ = fs::remove_file(&path);
-        let socket = UnixDatagram::bind(&path);
-        let socket = socket.with_context(|| format!("cannot bind {}", path.display()))?;
-        socket.set_nonblocking(true)?;
-        Ok(socket)
     }
 }
