@@ -1,9 +1,11 @@
 //! The runner of a unit, as a real process with no container around it.
 
+use std::env::consts::ARCH;
 use std::net::{TcpListener, UdpSocket};
 use std::thread::sleep;
 
 use rustix::process::Signal;
+use seccompiler::{BpfProgram, SeccompAction, SeccompFilter, apply_filter};
 use serde_json::json;
 
 use crate::support::pod::{A_WHILE, Pod, Process, SERVICE, eventually, shell};
@@ -158,4 +160,23 @@ fn a_restart_ends_the_container_only_for_the_service_of_a_role() {
         other.log().matches("serving").count() == 2
     });
     assert!(other.is_running());
+}
+
+#[test]
+fn a_host_without_landlock_runs_the_unit_and_says_so_once() {
+    const LANDLOCK_CREATE_RULESET: i64 = 444;
+    const ENOSYS: u32 = 38;
+    let rules = [(LANDLOCK_CREATE_RULESET, vec![])].into();
+    let (allow, absent) = (SeccompAction::Allow, SeccompAction::Errno(ENOSYS));
+    let filter = SeccompFilter::new(rules, allow, absent, ARCH.try_into().unwrap());
+    // This holds for the test's thread, and for the processes that it starts.
+    apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
+
+    let steps = format!("ExecStartPre=/bin/sh -c true\n{}", shell(SERVICE));
+    let (_pod, runner) = running(&format!("ProtectSystem=strict\n{steps}"));
+    runner.says("serving");
+    assert_eq!(
+        runner.log().matches("not enforced: ProtectSystem=").count(),
+        1
+    );
 }

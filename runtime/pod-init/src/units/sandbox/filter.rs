@@ -44,6 +44,7 @@ macro_rules! architecture {
 /// The name that systemd has for a call.
 fn usual_name(call: &str) -> &str {
     match call {
+        "arm_sync_file_range" => "sync_file_range2",
         "fstatat" => "newfstatat",
         _ => call,
     }
@@ -163,7 +164,8 @@ pub fn is_available() -> bool {
 /// A call that systemd knows under another name would be refused by every list of allowed calls.
 #[test]
 fn each_architecture_has_the_calls_of_a_service_under_their_usual_names() {
-    let known = systemd_unit::system_calls_of("@known");
+    let groups = ["@known", "@obsolete", "@privileged"];
+    let known = Vec::from_iter(groups.into_iter().flat_map(systemd_unit::system_calls_of));
     for architecture in [false, true].into_iter().flat_map(architectures) {
         let calls = architecture.calls.keys();
         let unknown: Vec<_> = calls.filter(|it| !known.contains(*it)).collect();

@@ -36,7 +36,9 @@ impl PathRules {
             let access = self.directory(path).map(|it| it.new);
             let is_closed = |mode| mode & 0o022 == 0;
             opened.contains(path)
-                || path == Path::new(TIMER_STAMPS)
+                || [CREDENTIALS, TIMER_STAMPS]
+                    .iter()
+                    .any(|it| path == Path::new(it))
                 || access.is_none_or(|it| it.uid == Some(0) && it.mode.is_some_and(is_closed))
         };
         // Other pods may add to a directory of a shared volume at any time.

@@ -7,7 +7,7 @@ use systemd_unit::{Body, Directory, DirectoryKind, Host, Preserve, Service, Test
 
 use super::common::must_last;
 use super::{Origin, Ownership, PathRule, PathRules};
-use crate::names::{ETC, FS_GROUP, SYSLOG, TIMER_STAMPS};
+use crate::names::{CREDENTIALS, ETC, FS_GROUP, SYSLOG, TIMER_STAMPS};
 use crate::native::{Container, Identity, Layout, Level, NativePod, Problem};
 
 /// The unit that applies the rules on a machine.
@@ -129,6 +129,10 @@ fn standard(pod: &NativePod, layout: &Layout) -> Vec<PathRule> {
         directory("/run/lock", 0o1777),
         directory("/var/empty", 0o555),
     ];
+    let mut services = layout.containers.iter().map(|it| layout.service(it));
+    if services.any(|it| !it.credentials.is_empty()) {
+        path_rules.push(directory(CREDENTIALS, 0o1777));
+    }
     for container in &layout.containers {
         for name in &container.triggers {
             if matches!(&layout.units[name].body, Body::Timer(timer) if timer.persistent) {
