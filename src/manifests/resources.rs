@@ -75,10 +75,15 @@ pub fn assign(pod: &Pod, spec: &mut PodSpec) {
 /// `MemoryMax=` and `CPUQuota=`, where they are lower than the pod's limit.
 fn add_limits(container: &mut Container, service: &Service) {
     const MEBIBYTE: u64 = 1024 * 1024;
-    let memory = service.memory_max.map(|bytes| match bytes % MEBIBYTE {
-        0 => format!("{}Mi", bytes / MEBIBYTE),
-        _ => bytes.to_string(),
-    });
+    /// The runner and its probe count against the limit too.
+    const LEAST_MEMORY: u64 = 32 * MEBIBYTE;
+    let memory = service
+        .memory_max
+        .map(|it| it.max(LEAST_MEMORY))
+        .map(|bytes| match bytes % MEBIBYTE {
+            0 => format!("{}Mi", bytes / MEBIBYTE),
+            _ => bytes.to_string(),
+        });
     let cpu = service.cpu_quota.map(|it| format!("{it}m"));
     let (old, mut new) = (
         container.resources.clone().unwrap_or_default(),

@@ -32,7 +32,7 @@ pub fn size(text: &str) -> Parsed<u64> {
         .iter()
         .position(|&s| s == suffix || suffix.is_empty());
     let power = power.ok_or_else(|| format!("`{text}` is no size"))?;
-    Ok(number::<u64>(digits.trim_end())?.saturating_mul(1 << (10 * power)))
+    scaled(digits.trim_end(), 1 << (10 * power)).ok_or_else(|| format!("`{text}` is no size"))
 }
 
 pub fn absolute_path(text: &str) -> Parsed<PathBuf> {

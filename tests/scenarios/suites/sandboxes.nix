@@ -93,6 +93,7 @@ let
             StateDirectoryMode = "0700";
             RuntimeDirectory = "keeper";
             CacheDirectory = "keeper";
+            EnvironmentFile = "-/run/keeper.env";
             SetCredential = "key:secret";
           } "echo private > /var/lib/keeper/records; echo public > /srv/public/file";
         };

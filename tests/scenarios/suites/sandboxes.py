@@ -35,7 +35,7 @@ FORBIDDEN = [
     "systemctl restart multi-user.target",
     f"sh -c 'echo >>{UNITS}/table.json'",
     f"rm {UNITS}/table.json",
-    "touch /run/pod-roles/boot/again",
+    f"rm {UNITS}/changes",
     "rm /run/pod-roles/pod",
     "rm /var/lib/.pod-roles.lock",
     "mv /run/pod-claims/public/data /run/pod-claims/public/moved",
@@ -101,6 +101,17 @@ def test_a_sandbox_forbids_what_a_plain_unit_may_do(pod: Pod) -> None:
     equal(working(pod, "confined", commands), [])
     equal(working(pod, "plain", commands), commands)
     assert "not enforced" not in pod.logs("confined") + pod.logs("plain")
+
+
+def test_a_planted_file_does_not_pass_for_a_secret_or_a_mark(pod: Pod) -> None:
+    uid = container(pod, "keeper")["securityContext"]["runAsUser"]
+    pod.exec("pod-init", "exec", "keeper", "touch", "/dev/shm/kept", container="keeper")
+    plant = f"echo A=forged >secret-{uid}%2Frun%2Fkeeper.env; touch boot/again"
+    sh(pod, "plain", f"cd /run/pod-roles; {plant}")
+    pod.kill("keeper")
+    pod.await_ready()
+    look = ["pod-init", "exec", "keeper", "sh", "-c", "echo ${A-none} /dev/shm/kep*"]
+    equal(pod.exec(*look, container="keeper"), "none /dev/shm/kept\n")
 
 
 def test_a_user_controls_its_own_unit(pod: Pod) -> None:

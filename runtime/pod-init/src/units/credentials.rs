@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt, chown, fchown};
+use std::os::unix::fs::{
+    DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, chown, fchown,
+};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -38,7 +40,13 @@ pub fn provide(unit: &str, service: &Service, uid: u32) -> Result<()> {
             .mode(0o1777)
             .create(CREDENTIALS)?;
         remove(unit);
-        DirBuilder::new().mode(0o700).create(&directory)?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&directory)?;
+        if ![0, uid].contains(&directory.symlink_metadata()?.uid()) {
+            return Err(ErrorKind::PermissionDenied.into());
+        }
         for (id, value) in &values {
             let mut options = File::options();
             let options = options.write(true).create_new(true).mode(0o400);
@@ -52,7 +60,7 @@ pub fn provide(unit: &str, service: &Service, uid: u32) -> Result<()> {
     write().with_context(|| format!("cannot write to {}", directory.display()))
 }
 
-/// What cannot be removed makes the next [`provide`] fail.
+/// The directory itself stays where root has made it for another user's container.
 pub fn remove(unit: &str) {
     let directory = directory(unit);
     if !directory.is_symlink() {

@@ -108,7 +108,8 @@ pub fn exec(pod: &Pod, name: &str, command: Vec<String>) -> Result<ExitCode> {
     );
     let context = pod.context(container);
     // A unit that is not running has no credentials.
-    if !credentials::directory(context.unit).exists() {
+    let credentials = credentials::directory(context.unit).read_dir();
+    if !credentials.is_ok_and(|mut it| it.next().is_some()) {
         process::umask(Mode::empty());
         credentials::provide(context.unit, context.service, container.identity.uid)?;
     }

@@ -66,7 +66,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let document = args.documents.own()?;
     let (_stoppable, _boot) = (Stoppable::new()?, scratch::join_boot());
     match (args.command, &document.kind) {
-        (Command::Prepare, Kind::Native(pod)) => start::prepare(pod),
+        (Command::Prepare, Kind::Native(pod)) => start::prepare(pod, &document.links.entrances),
         (Command::Prepare, Kind::Systemd(pod)) => booted::prepare(pod),
         (Command::Settle, Kind::Systemd(pod)) => booted::settle(&document, pod),
         (Command::Keep, Kind::Native(pod)) => keeper::of_native(&document, pod)?.run(),

@@ -10,7 +10,7 @@ use std::os::unix::fs::{MetadataExt, lchown, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use pod_spec::names::{AGENT_STATE, ETC, KUBERNETES, MARKS, PEERS, SCRATCH, TURN};
+use pod_spec::names::{AGENT_STATE, ETC, KUBERNETES, MARKS, PEERS, SCRATCH, SIDECAR_ID, TURN};
 use pod_spec::native::{Layout, Level, PathRules};
 use pod_spec::{NativePod, temporary};
 use systemd_unit::syntax::unescape;
@@ -117,7 +117,9 @@ pub fn complete_as_root(path_rules: &PathRules) -> Result<()> {
 /// again, so their own paths stay.
 pub fn forget_earlier_boot(pod: &NativePod, path_rules: &PathRules) {
     let changed = |it: &Metadata| (it.ctime(), it.ctime_nsec());
-    let Ok(boot) = mark("again").metadata() else {
+    // Any user can create a file of that name.
+    let boot = mark("again").symlink_metadata().ok();
+    let Some(boot) = boot.filter(|it| it.uid() == SIDECAR_ID) else {
         return;
     };
     let keep = |path: &Path, metadata: &Metadata| {

@@ -9,7 +9,7 @@ use pod_spec::names::{MARKS, STATE};
 use pod_spec::native::{
     Container, Layout, Level, Origin, PathRule, PathRules, VolumeAccess, real_path,
 };
-use pod_spec::{Files, NativePod, StableIds};
+use pod_spec::{Endpoint, Entrance, Files, NativePod, StableIds};
 use systemd_unit::PathAccess;
 
 use super::accounts::Accounts;
@@ -22,8 +22,23 @@ use crate::init::Stoppable;
 
 /// The init container. As root it applies every path rule. As another user it creates only its own
 /// directories that must exist before the volumes are mounted.
-pub fn prepare(pod: &NativePod) -> Result<()> {
-    let path_rules = PathRules::of(pod, &Layout::of(pod));
+pub fn prepare(pod: &NativePod, entrances: &[Entrance]) -> Result<()> {
+    let mut path_rules = PathRules::of(pod, &Layout::of(pod));
+    // The sidecar of the bridges must own the directory of a socket, also if a unit here names it.
+    let holds_socket = |rule: &PathRule| {
+        let mut endpoints = entrances.iter().map(|it| &it.endpoint);
+        endpoints
+            .any(|it| matches!(it, Endpoint::Socket(path) if path.parent() == Some(&rule.path)))
+    };
+    let is_in_run = |rule: &PathRule| rule.path.parent() == Some(Path::new("/run"));
+    let is_of_unit = |rule: &PathRule| matches!(rule.origin, Origin::Unit { .. });
+    for rule in path_rules
+        .list
+        .iter_mut()
+        .filter(|it| is_of_unit(it) && is_in_run(it) && holds_socket(it))
+    {
+        rule.origin = Origin::UnitAtStart;
+    }
     let _locks = lock::join(&pod.files)?;
     let maker = Maker {
         pod,

@@ -126,5 +126,9 @@ fn links(directory: &Directory) -> impl Iterator<Item = PathBuf> {
 /// those as root, so a secret that the unit's user cannot read has a copy for that user.
 pub fn readable(path: &Path) -> PathBuf {
     let copy = SecretFile::copy_for(tree::own_uid(), path);
-    if copy.exists() { copy } else { path.into() }
+    // Any user can create a file of that name.
+    let is_ours = copy
+        .symlink_metadata()
+        .is_ok_and(|it| it.uid() == tree::own_uid());
+    if is_ours { copy } else { path.into() }
 }

@@ -1,16 +1,16 @@
 //! The directories in which, on a machine, only root creates, renames and removes.
 //!
-//! A pod must leave some of them open: it may have no root, and the runners of all users make their
-//! units' directories there. Landlock then closes them to the units' programs.
+//! A pod without root must leave them open, since the runners of all users make their units'
+//! directories there. Landlock closes each that is open to the units' programs.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use systemd_unit::{Directory, DirectoryKind, PathAccess};
 
-use super::PathRules;
-use crate::names::{CREDENTIALS, STATE, TIMER_STAMPS};
-use crate::native::{Container, Layout, NativePod};
+use super::{Origin, Ownership, PathRule, PathRules};
+use crate::names::{CREDENTIALS, SIDECAR_ID, STATE, TIMER_STAMPS};
+use crate::native::{Container, Layout, Level, NativePod};
 
 const OF_EVERY_MACHINE: [&str; 14] = [
     "/",
@@ -54,12 +54,38 @@ impl PathRules {
             .collect();
     }
 
+    /// Root closes `/run` to all but our sidecars, unless the runner of another user must add to it.
+    pub(super) fn close_run(&mut self, pod: &NativePod, layout: &Layout) {
+        let run = Path::new("/run");
+        let is_in_place = |path: &Path| {
+            let in_run = path.ancestors().filter(|it| it.starts_with(run));
+            let mut rules = in_run.filter_map(|it| self.directory(it));
+            rules.any(|it| it.origin != Origin::UnitAtStart)
+        };
+        let adds_to_run = |container: &Container| {
+            let own = layout.service(container).directories.iter();
+            let own = own.map(Directory::path).collect::<Vec<_>>();
+            let mut paths = layout.written_by_runner(container);
+            paths.extend(own.iter().map(PathBuf::as_path));
+            let is_in_run = |path: &Path| path.starts_with(run) || path.starts_with("/var/run");
+            paths
+                .into_iter()
+                .any(|it| is_in_run(it) && !is_in_place(it))
+        };
+        let mut unprivileged = layout.containers.iter().filter(|it| it.uid != 0);
+        if pod.level == Level::Baseline && !unprivileged.any(adds_to_run) {
+            let access = Ownership::new(0, SIDECAR_ID, 0o1775);
+            self.list
+                .push(PathRule::directory(run, Origin::Declared, access));
+        }
+    }
+
     /// Those that this user has no claim to. A directory that holds only its own paths may have
     /// become its own by a step that root took.
     pub(in crate::native) fn common_for(&self, uid: u32) -> BTreeSet<PathBuf> {
         let is_common = |path: &&PathBuf| {
             let mut below = self.list.iter().filter(|it| it.path.starts_with(path));
-            let owner = |it: &super::PathRule| match it.is_stand_in {
+            let owner = |it: &PathRule| match it.is_stand_in {
                 true => None,
                 false => it.new.uid.or(Some(it.maker)).filter(|&it| it != 0),
             };

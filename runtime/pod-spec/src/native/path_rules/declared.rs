@@ -129,11 +129,19 @@ fn standard(pod: &NativePod, layout: &Layout) -> Vec<PathRule> {
         directory("/run/lock", 0o1777),
         directory("/var/empty", 0o555),
     ];
-    let mut services = layout.containers.iter().map(|it| layout.service(it));
-    if services.any(|it| !it.credentials.is_empty()) {
-        path_rules.push(directory(CREDENTIALS, 0o1777));
-    }
     for container in &layout.containers {
+        if !layout.service(container).credentials.is_empty() {
+            // Without root, each runner makes the directory of its own credentials.
+            let has_root = pod.level == Level::Baseline;
+            path_rules.push(directory(
+                CREDENTIALS,
+                if has_root { 0o755 } else { 0o1777 },
+            ));
+            let own = Path::new(CREDENTIALS).join(&container.unit);
+            let access = Ownership::new(container.uid, container.gid, 0o700);
+            let own = PathRule::directory(own, Origin::Parent, access);
+            path_rules.extend((has_root && container.uid != 0).then_some(own));
+        }
         for name in &container.triggers {
             if matches!(&layout.units[name].body, Body::Timer(timer) if timer.persistent) {
                 path_rules.extend(stamp(pod, container, name));
@@ -234,6 +242,7 @@ fn of_directory(
     };
     let is_in_memory = directory.kind == DirectoryKind::Runtime
         && !directory.name.contains('/')
+        && (container.uid == 0 || pod.level == Level::Restricted)
         && !must_last(layout, container, directory);
     // A condition that asks for the directory must not find it before its unit has run.
     let is_late = is_in_memory || is_tested(layout, &path);

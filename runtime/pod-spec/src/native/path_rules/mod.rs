@@ -168,6 +168,7 @@ impl PathRules {
         let opened = path_rules.add_parents(pod);
         path_rules.add_common_directories(pod);
         path_rules.find_common(pod, &opened);
+        path_rules.close_run(pod, layout);
         path_rules
             .list
             .sort_by_key(|it| (it.phase(), it.path.clone()));

@@ -72,7 +72,6 @@ impl VolumeAccess<'_> {
         let service = self.layout.service(self.container);
         let mut read: Vec<&Path> =
             Vec::from_iter(service.environment_files.iter().map(|it| &*it.path));
-        let mut written: Vec<&Path> = service.pid_file.iter().map(PathBuf::as_path).collect();
         for credential in &service.credentials {
             if let CredentialSource::File(path) = &credential.source {
                 read.push(path);
@@ -82,32 +81,20 @@ impl VolumeAccess<'_> {
             read.push(path);
         }
         read.extend(service.working_directory.iter().map(|it| &*it.path));
-        written.extend(
-            service
-                .output
-                .iter()
-                .chain([&service.error])
-                .filter_map(Output::path),
+        let units = self.container.units().map(|it| &self.layout.units[it]);
+        read.extend(
+            units
+                .flat_map(|it| &it.conditions)
+                .filter_map(|it| it.test.path()),
         );
+        let mut written = self.layout.written_by_runner(self.container);
+        written.extend(service.pid_file.as_deref());
         written.extend(
             service
                 .binds
                 .iter()
                 .flat_map(|it| [&*it.source, &it.target]),
         );
-        for unit in self.container.units().map(|it| &self.layout.units[it]) {
-            read.extend(unit.conditions.iter().filter_map(|it| it.test.path()));
-            match &unit.body {
-                Body::Path(watch) => written.extend(watch.paths.iter().map(|it| &*it.1)),
-                Body::Socket(socket) => {
-                    written.extend(socket.listeners.iter().filter_map(|it| match &it.1 {
-                        Address::Path(path) => Some(Path::new(path)),
-                        _ => None,
-                    }));
-                }
-                _ => {}
-            }
-        }
         let rotations = self.pod.rotations.get(&self.container.unit).into_iter();
         written.extend(rotations.flatten().map(|it| &*it.directory));
         let is_on_it = |path: &&Path| self.resolve(path).starts_with(top);
@@ -136,5 +123,28 @@ impl VolumeAccess<'_> {
                 _ => None,
             });
         behind.map_or(path, |it| real_path(self.layout, &it))
+    }
+}
+
+impl Layout {
+    /// What the runner may create for the container's units: their output, sockets and watched paths.
+    pub(in crate::native) fn written_by_runner(&self, container: &Container) -> Vec<&Path> {
+        let service = self.service(container);
+        let outputs = service.output.iter().chain([&service.error]);
+        let mut paths: Vec<_> = outputs.filter_map(Output::path).collect();
+        for trigger in &container.triggers {
+            match &self.units[trigger].body {
+                Body::Path(watch) => paths.extend(watch.paths.iter().map(|it| &*it.1)),
+                Body::Socket(socket) => {
+                    paths.extend(socket.symlinks.iter().map(Path::new));
+                    paths.extend(socket.listeners.iter().filter_map(|it| match &it.1 {
+                        Address::Path(path) => Some(Path::new(path)),
+                        _ => None,
+                    }));
+                }
+                _ => {}
+            }
+        }
+        paths
     }
 }
