@@ -67,7 +67,7 @@ def describe(work: Path, settings: dict[str, str]) -> None:
         "files": {"state": False, "volumes": [], "secrets": []},
     }
     links = {"service": "", "entrances": [], "exits": [], "waits": [], "units": {}}
-    document = {
+    document: dict[str, object] = {
         "pod": "main",
         "service": None,
         "ports": [],
@@ -80,7 +80,7 @@ def describe(work: Path, settings: dict[str, str]) -> None:
 
 
 def measure(work: Path, stack: ExitStack) -> bool:
-    pod_init = [ROOT / "target/release/pod-init", "unit"]
+    pod_init = [f"{ROOT}/target/release/pod-init", "unit"]
     pod_init += [f"--documents={work}", f"--marks={work}"]
 
     def start(*words: str) -> None:
@@ -94,7 +94,8 @@ def measure(work: Path, stack: ExitStack) -> bool:
         return float(re.findall(r"tps = ([\d.]+)", output)[0])
 
     work.chmod(0o755)
-    shutil.copytree(TOOLS / "cluster", work / "tools", symlinks=True)
+    others = shutil.ignore_patterns("kube*", "vault", "containerd*")
+    shutil.copytree(TOOLS / "cluster", work / "tools", symlinks=True, ignore=others)
     (work / "select.sql").write_text("select 1;")
     describe(work, {"free": "", "confined": sandbox()})
     start("hold-table")

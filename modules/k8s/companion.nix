@@ -26,6 +26,7 @@ let
           serviceConfig = {
             User = if own.serviceConfig.DynamicUser or true then name else "root";
             DynamicUser = !own.serviceConfig ? User;
+            X-OnlyAUser = true;
             # Only the role's image has this link, so the node's image does not grow by the program.
             ExecStart = "/bin/companion";
             Restart = "on-failure";

@@ -60,7 +60,10 @@ let
         lib.mapAttrsToList (
           key: value: "Environment=${syntax.escape (builtins.toJSON "${key}=${value}")}"
         ) variables
-        ++ lib.optional (!(settings ? User || settings ? DynamicUser)) "DynamicUser=yes"
+        ++ lib.optionals (!(settings ? User || settings ? DynamicUser)) [
+          "DynamicUser=yes"
+          "X-OnlyAUser=true"
+        ]
       )
     );
 

@@ -60,6 +60,7 @@ let
       serviceConfig = {
         Type = "notify";
         DynamicUser = true;
+        X-OnlyAUser = true;
         Restart = "on-failure";
         TimeoutStartSec = "infinity";
         TimeoutStopSec = it.stopSeconds;

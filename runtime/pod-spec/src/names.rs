@@ -62,7 +62,8 @@ pub const CLAIMS: &str = "/run/pod-claims";
 pub const SECRET_KEYS: &str = "/run/pod-secrets";
 /// Holds a directory for the credentials of each unit.
 pub const CREDENTIALS: &str = "/run/credentials";
-/// Holds a file for each timer with `Persistent=`.
+/// Holds a file for each timer with `Persistent=`. systemd keeps its own here, so they count under
+/// either runtime.
 pub const TIMER_STAMPS: &str = "/var/lib/systemd/timers";
 /// The group of the volumes of a native pod that has no root. Each of its containers is a member.
 pub const FS_GROUP: u32 = 65531;

@@ -101,3 +101,27 @@ fn the_limits_of_a_unit_reserve_nothing_and_never_exceed_those_of_the_pod() {
         both(amounts("1", "100Mi"), amounts("1", "512Mi"))
     );
 }
+
+#[test]
+fn a_dynamic_user_that_we_added_does_not_make_a_volume_read_only() {
+    let is_read_only = |settings: &str| {
+        let mut worker = native("worker", "baseline");
+        worker["native"]["units"]["app.service"]["text"] = json!(format!(
+            "[Service]\nExecStart=/bin/app\nDynamicUser=yes\n{settings}"
+        ));
+        let volume = json!({ "name": "data", "path": "/data", "subPath": "data", "shared": false, "awaitsMain": false });
+        worker["native"]["files"]["volumes"] = json!([volume]);
+        let pod = pod(
+            &plan(json!({ "roles": { "worker": {} }, "pods": { "worker": worker } })),
+            "shop-worker",
+        );
+        let mut mounts = pod["containers"][1]["volumeMounts"]
+            .as_array()
+            .unwrap()
+            .iter();
+        mounts.find(|it| it["mountPath"] == "/data").unwrap()["readOnly"] == true
+    };
+    assert!(is_read_only(""));
+    assert!(!is_read_only("X-OnlyAUser=true"));
+    assert!(is_read_only("X-OnlyAUser=true\nProtectSystem=strict"));
+}

@@ -136,12 +136,12 @@ impl Context<'_> {
         launch.pid_variables = pid_variables;
         launch.ignores_sigpipe = service.ignore_sigpipe;
         let (native, layout) = (&self.pod.native, &self.pod.layout);
-        launch.confinement = Some(Confinement::of(
-            native,
-            layout,
-            self.container,
-            command.is_sandboxed,
-        ));
+        let mut confinement = Confinement::of(native, layout, self.container, command.is_sandboxed);
+        // A modular service declares no directories, and has its pod to itself.
+        if self.pod.document.service.is_some() {
+            confinement.common.retain(|it| !it.starts_with("/var"));
+        }
+        launch.confinement = Some(confinement);
         launch.spawn(service, &sockets)
     }
 

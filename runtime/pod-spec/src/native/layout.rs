@@ -19,6 +19,8 @@ const LONGEST_STOP: Duration = Duration::from_secs(3600);
 const MOST_UNITS: usize = 1000;
 /// With this line a family says that a program with the prefix `+` needs no root.
 const WITHOUT_ROOT: &str = "X-WithoutRoot=";
+/// With this line a unit to which we gave `DynamicUser=` keeps the paths that it had.
+const ONLY_A_USER: &str = "X-OnlyAUser=true";
 
 #[derive(Clone, Debug)]
 pub struct Layout {
@@ -354,6 +356,7 @@ fn load(pod: &NativePod) -> BTreeMap<String, Unit> {
         if let Body::Service(service) = &mut unit.body {
             let programs = text.lines().filter_map(|it| it.strip_prefix(WITHOUT_ROOT));
             programs.for_each(|it| service.do_without_root(it));
+            service.paths.are_implied &= !text.lines().any(|it| it == ONLY_A_USER);
         }
         let starts = [
             &Relation::PULLS[..],

@@ -373,7 +373,7 @@ impl Service {
             self.private_tmp = true;
             self.sandbox.no_new_privileges = true;
             self.sandbox.restrict_suid_sgid = true;
-            self.paths.imply_dynamic_user();
+            self.paths.are_implied = true;
         }
         for directory in &mut self.directories {
             directory.mode = *self.directory_modes.get(&directory.kind).unwrap_or(&0o755);

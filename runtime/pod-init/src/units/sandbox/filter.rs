@@ -46,6 +46,7 @@ fn usual_name(call: &str) -> &str {
     match call {
         "arm_sync_file_range" => "sync_file_range2",
         "fstatat" => "newfstatat",
+        "r#break" => "break",
         _ => call,
     }
 }

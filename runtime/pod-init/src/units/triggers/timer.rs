@@ -17,8 +17,6 @@ use crate::log::say;
 use crate::units::Pod;
 use crate::units::table::{Table, now};
 
-/// systemd keeps its stamps here too, so they count under either runtime.
-
 pub struct Alarm<'a> {
     name: &'a str,
     timer: &'a Timer,

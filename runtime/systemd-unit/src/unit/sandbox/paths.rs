@@ -29,6 +29,8 @@ pub struct PathSettings {
     no_exec: Vec<OptionalPath>,
     protect_system: &'static [&'static str],
     protect_home: Option<PathAccess>,
+    /// Whether `DynamicUser=` adds its limits to these.
+    pub are_implied: bool,
     /// The targets of `BindPaths=`, `BindReadOnlyPaths=` and `TemporaryFileSystem=`.
     pub(crate) mounted: Vec<(PathBuf, PathAccess)>,
 }
@@ -80,11 +82,6 @@ impl PathSettings {
         }
         super::treatment(setting)
     }
-
-    pub(crate) fn imply_dynamic_user(&mut self) {
-        self.protect_system = &["/"];
-        self.protect_home.get_or_insert(PathAccess::Read);
-    }
 }
 
 /// One that is read-only only hides files. A container can write at the places of the others.
@@ -109,11 +106,15 @@ impl Service {
         let fixed =
             |paths: &[&str], level| Vec::from_iter(paths.iter().map(|it| (it.into(), level)));
         access.extend(fixed(&["/"], Write));
-        access.extend(fixed(own.protect_system, Read));
+        let (system, home) = match own.are_implied {
+            true => (&["/"][..], own.protect_home.or(Some(Read))),
+            false => (own.protect_system, own.protect_home),
+        };
+        access.extend(fixed(system, Read));
         access.extend(plain(&own.read_only).map(|it| (it, Read)));
-        match own.protect_home {
+        match home {
             Some(level) => access.extend(fixed(&HOMES, level)),
-            None if own.protect_system == ["/"] => {
+            None if system == ["/"] => {
                 for (path, level) in fixed(&HOMES, Write) {
                     access.entry(path).or_insert(level);
                 }
