@@ -89,9 +89,8 @@ def follow(terminal: Terminal) -> None:
         return terminal.run("exec 2>&1\n" + commands(PAGE, heading))
 
     def start(unit: str) -> None:
-        terminal.run(
-            f"kubectl exec deployment/feeds -c miniflux -- /bin/systemctl start {unit}"
-        )
+        inside = f"kubectl exec deployment/feeds -c {unit.replace('.', '-')} --"
+        terminal.run(f"{inside} /bin/systemctl start {unit}")
 
     def lead_name_to(service: str) -> str:
         address = terminal.run(

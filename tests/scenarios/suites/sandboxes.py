@@ -98,7 +98,7 @@ def test_a_sandbox_forbids_what_a_plain_unit_may_do(pod: Pod) -> None:
         "touch /srv/public/new",
         "renice 5 $$",
     ]
-    equal(working(pod, "confined", commands), [])
+    equal(working(pod, "confined", [*commands, "cat /proc/1/environ"]), [])
     equal(working(pod, "plain", commands), commands)
     assert "not enforced" not in pod.logs("confined") + pod.logs("plain")
 

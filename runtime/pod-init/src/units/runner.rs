@@ -8,8 +8,8 @@ use std::time::Duration;
 use anyhow::Result;
 use pod_spec::native::Container;
 use rustix::fs::Mode;
-use rustix::process::{self, DumpableBehavior, Pid};
-use systemd_unit::{Exit, Name, Sandbox, Service, ServiceType};
+use rustix::process::{self, Pid};
+use systemd_unit::{Exit, Name, Service, ServiceType};
 
 use super::activation::{Activation, End};
 use super::events::EventLoop;
@@ -77,10 +77,6 @@ pub fn run(pod: &Pod, container: &Container) -> Result<ExitCode> {
     );
     let mailbox = Mailbox::new(store::bind(&path)?, path, container.identity.uid)?;
     let service = pod.layout.service(container);
-    if service.sandbox != Sandbox::default() {
-        // A program of the same user could otherwise write to this process, which has no sandbox.
-        process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
-    }
     let for_all = container
         .is_per_connection
         .then(|| service.for_all_connections());

@@ -91,10 +91,12 @@ impl<'a> Rules<'a> {
         }
     }
 
-    pub fn enforce(&self, gaps: &mut Vec<String>) -> Result<()> {
+    /// Landlock also keeps a process out of the memory of all others. One that `has_filter` needs that
+    /// in any case, since its runner has the same user and no filter.
+    pub fn enforce(&self, has_filter: bool, gaps: &mut Vec<String>) -> Result<()> {
         let is_everywhere = |paths: &[PathBuf]| paths.iter().any(|it| it == Path::new("/"));
         let mut ports = self.confinement.sandbox.binds.open_ports();
-        if ports.is_none() && self.grants.iter().all(|it| is_everywhere(&it.1)) {
+        if !has_filter && ports.is_none() && self.grants.iter().all(|it| is_everywhere(&it.1)) {
             return Ok(());
         }
         let strict = || Ruleset::default().set_compatibility(CompatLevel::HardRequirement);

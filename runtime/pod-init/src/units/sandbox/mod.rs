@@ -40,7 +40,7 @@ pub fn enter(confinement: &Confinement, report: impl FnOnce(String)) -> Result<(
         if confinement.sandbox.no_new_privileges {
             thread::set_no_new_privs(true)?;
         }
-        rules.enforce(&mut gaps)?;
+        rules.enforce(filter.is_some(), &mut gaps)?;
     }
     if filter.is_some() && !filter::is_available() {
         filter = None;
