@@ -267,7 +267,7 @@ impl Service {
                 Ok(kept?.into_iter().flatten())
             })?,
             "RootDirectory" => {
-                self.has_own_root = !["", "/"].contains(&value);
+                self.own_root = setting.optional_text()?.filter(|it| it != "/");
                 return Ok(Some(Treatment::Sandbox));
             }
             "BindPaths" | "BindReadOnlyPaths" => return self.read_binds(setting),

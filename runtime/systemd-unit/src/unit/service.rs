@@ -86,7 +86,7 @@ pub struct Service {
     restart_max_delay: Option<Duration>,
     written: Written,
     pub(super) directory_modes: BTreeMap<DirectoryKind, u32>,
-    pub(super) has_own_root: bool,
+    pub(super) own_root: Option<String>,
     pub(super) binds_store: bool,
 }
 
@@ -229,7 +229,7 @@ impl Default for Service {
             restart_max_delay: None,
             written: Written::default(),
             directory_modes: BTreeMap::new(),
-            has_own_root: false,
+            own_root: None,
             binds_store: false,
         }
     }
@@ -391,7 +391,7 @@ impl Service {
             conflicts.push(("ExecStart", "only Type=oneshot may have several commands"));
         }
         // A root into which the store is bound is a sandbox made of the system's own files.
-        if self.has_own_root && !self.binds_store {
+        if self.own_root.is_some() && !self.binds_store {
             conflicts.push(("RootDirectory", "a container cannot change its root"));
         }
         conflicts

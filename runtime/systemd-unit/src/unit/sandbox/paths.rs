@@ -133,8 +133,13 @@ impl Service {
         let directories = self.directories.iter().map(Directory::path);
         let written = directories.chain(plain(&own.read_write)).chain(outputs);
         access.extend(written.map(|it| (it, Write)));
-        // A root of its own hides the unit's directory in which it lies, and the container has no such root.
-        let hidden = plain(&own.inaccessible).filter(|_| !self.has_own_root);
+        // A unit hides the directory of its own root inside that root. Here it is a plain directory.
+        let is_root = |path: &Path| {
+            self.own_root
+                .iter()
+                .any(|it| Path::new(it).starts_with(path))
+        };
+        let hidden = plain(&own.inaccessible).filter(|it| !is_root(it));
         access.extend(hidden.map(|it| (it, Nothing)));
         access
     }
