@@ -88,6 +88,8 @@ def test_a_unit_can_use_what_is_its_own(pod: Pod, unit: str) -> None:
         "cat /srv/public/file",
         "ls / /var/lib /run",
         "logger hello",
+        f"httpd -p {PORTS[unit] + 10} -h /srv/public",
+        f"wget -qO- http://127.0.0.1:{PORTS[unit] + 10}/file",
     ]
     equal(working(pod, unit, own), own)
 

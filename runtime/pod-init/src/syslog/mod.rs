@@ -15,7 +15,7 @@ use anyhow::Result;
 use signal_hook::iterator::Signals;
 
 pub use self::message::send;
-pub use self::reader::Reader;
+pub use self::reader::{Reader, receive};
 use crate::init::{STOP, Stoppable};
 use crate::log::say;
 use crate::units::{Holder, Paths, Pod};

@@ -67,7 +67,8 @@ pub fn receive(socket: BorrowedFd, buffer: &mut [u8]) -> Result<(usize, Option<O
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut control = RecvAncillaryBuffer::new(&mut space);
     let buffers = &mut [IoSliceMut::new(buffer)];
-    let received = recvmsg(socket, buffers, &mut control, RecvFlags::CMSG_CLOEXEC)?;
+    let receive = || recvmsg(socket, buffers, &mut control, RecvFlags::CMSG_CLOEXEC);
+    let received = rustix::io::retry_on_intr(receive)?;
     let file = control.drain().find_map(|it| match it {
         RecvAncillaryMessage::ScmRights(mut files) => files.next(),
         _ => None,

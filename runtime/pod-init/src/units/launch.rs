@@ -35,6 +35,7 @@ use systemd_unit::{Input, Output, Service};
 use super::context::Variables;
 use super::sandbox;
 use crate::log::{Status, say};
+use crate::syslog;
 
 /// The kernel passes no more in one message.
 const MOST_SOCKETS: usize = 253;
@@ -94,23 +95,19 @@ impl Launch {
         let is_input = service.input == Some(Input::Socket);
         let mut files: Vec<_> = sockets.iter().filter(|_| !is_input).copied().collect();
         files.push(input.as_fd());
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MOST_SOCKETS))];
-        let mut control = SendAncillaryBuffer::new(&mut space);
-        control.push(SendAncillaryMessage::ScmRights(&files));
-        let count = [files.len() as u8];
-        sendmsg(
-            &channel,
-            &[IoSlice::new(&count)],
-            &mut control,
-            SendFlags::NOSIGNAL,
-        )?;
+        send(&channel, &[files.len() as u8], &files)?;
         channel.write_all(&serde_json::to_vec(self)?)?;
         channel.shutdown(Shutdown::Write)?;
 
         // The channel closes with the `exec`. A process that hangs before it must not stall us.
         channel.set_read_timeout(Some(Duration::from_secs(10)))?;
+        let mut first = [0];
+        let (length, questions) = syslog::receive(channel.as_fd(), &mut first).unwrap_or_default();
+        if let Some((questions, confinement)) = questions.zip(self.confinement.as_ref()) {
+            sandbox::network::answer(questions, !confinement.sandbox.denies_all_addresses());
+        }
         let mut text = String::new();
-        let _ = channel.read_to_string(&mut text);
+        let _ = first[..length].chain(channel).read_to_string(&mut text);
         let (gaps, complaint) = text.split_once('\0').unwrap_or(("", &text));
         if let Some(mut said) = GAPS.lock().ok().filter(|_| !gaps.is_empty()) {
             said.get_or_insert_default().set(gaps.into());
@@ -121,9 +118,12 @@ impl Launch {
         Ok((Pid::from_child(&child), complaint.is_empty()))
     }
 
-    /// Turns this process into the one described. It must have only one thread. `report` is told what
-    /// its sandbox lacks.
-    pub fn execute(mut self, report: impl FnOnce(String)) -> Result<Infallible, Failure> {
+    /// Turns this process into the one described. It must have only one thread. `report` is that of
+    /// [`sandbox::enter`].
+    pub fn execute(
+        mut self,
+        report: impl FnOnce(String, Option<OwnedFd>),
+    ) -> Result<Infallible, Failure> {
         for name in &self.pid_variables {
             self.variables
                 .insert(name.clone(), process::id().to_string());
@@ -152,7 +152,7 @@ impl Launch {
             .map_err(failure(203, format!("cannot start {}", self.program)))
     }
 
-    fn exec(&self, report: impl FnOnce(String)) -> Result<Infallible> {
+    fn exec(&self, report: impl FnOnce(String, Option<OwnedFd>)) -> Result<Infallible> {
         let program = match self.program.contains('/') {
             true => PathBuf::from(&self.program),
             false => std::env::split_paths(&self.search_path)
@@ -178,6 +178,19 @@ impl Launch {
     }
 }
 
+fn send(channel: &UnixStream, bytes: &[u8], files: &[BorrowedFd]) -> Result<()> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MOST_SOCKETS))];
+    let mut control = SendAncillaryBuffer::new(&mut space);
+    control.push(SendAncillaryMessage::ScmRights(files));
+    sendmsg(
+        channel,
+        &[IoSlice::new(bytes)],
+        &mut control,
+        SendFlags::NOSIGNAL,
+    )?;
+    Ok(())
+}
+
 /// The second `pod-init`.
 pub fn receive() -> Result<ExitCode> {
     let mut count = [0];
@@ -197,11 +210,14 @@ pub fn receive() -> Result<ExitCode> {
         }
     }
     let launch: Launch = serde_json::from_reader(io::stdin().lock())?;
-    let mut channel = File::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let mut channel = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     rustix::stdio::dup2_stdin(files.pop().context("the runner sent no input")?)?;
     rustix::process::setsid()?;
 
-    let Err(Failure(status, error)) = launch.execute(|gaps| drop(write!(channel, "{gaps}\0")));
+    let Err(Failure(status, error)) = launch.execute(|gaps, questions| {
+        let files = Vec::from_iter(questions.as_ref().map(AsFd::as_fd));
+        let _ = send(&channel, format!("{gaps}\0").as_bytes(), &files);
+    });
     write!(channel, "{error:#}")?;
     Ok(status.into())
 }

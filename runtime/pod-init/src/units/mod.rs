@@ -116,7 +116,7 @@ pub fn exec(pod: &Pod, name: &str, command: Vec<String>) -> Result<ExitCode> {
     let terminal = std::env::var("TERM").ok().map(|it| ("TERM".into(), it));
     let variables = context.variables(terminal.into_iter().collect())?;
     let launch = context.launch(&command[0].clone(), command, variables, false)?;
-    let Err(launch::Failure(_, error)) = launch.execute(|_| ());
+    let Err(launch::Failure(_, error)) = launch.execute(|_, _| ());
     Err(error)
 }
 

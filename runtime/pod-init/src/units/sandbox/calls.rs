@@ -1,5 +1,6 @@
 //! What each setting means for system calls. The errors are those that systemd gives.
 
+use nix::libc;
 use pod_spec::native::Confinement;
 use seccompiler::BpfProgram;
 use systemd_unit::{Sandbox, Verdict};
@@ -26,15 +27,16 @@ const NAMESPACES: [(&str, u32); 8] = [
     ("net", 0x4000_0000),
 ];
 
-/// `None` if every call is allowed.
-pub fn filter(confinement: &Confinement) -> Option<BpfProgram> {
+/// `None` if every call is allowed. A unit that is offline gets no IP socket, unless it `asks` the
+/// runner for them.
+pub fn filter(confinement: &Confinement, asks: bool) -> Option<BpfProgram> {
     let sandbox = &confinement.sandbox;
     let (verdicts, others) = sandbox.system_calls.verdicts();
     let listed = verdicts
         .into_iter()
         .map(|(call, verdict)| Rule(call, vec![], verdict));
     let (allowed, mut rules): (Vec<_>, Vec<_>) = listed.partition(|it| it.2 == Verdict::Allow);
-    rules.extend(sockets(confinement));
+    rules.extend(sockets(confinement, asks));
     rules.extend(namespaces(sandbox));
     if sandbox.restrict_suid_sgid {
         rules.extend(modes(confinement.is_restricted));
@@ -62,13 +64,14 @@ pub fn filter(confinement: &Confinement) -> Option<BpfProgram> {
     is_needed.then(|| filter::compile(&rules, others, &sandbox.architectures))
 }
 
-fn sockets(confinement: &Confinement) -> Vec<Rule<'static>> {
+fn sockets(confinement: &Confinement, asks: bool) -> Vec<Rule<'static>> {
+    let of_network = &["PACKET", "SMC", "INET", "INET6"][..if asks { 2 } else { 4 }];
     let is_refused = |name: &str| {
         !confinement
             .sandbox
             .address_families
             .allows(&format!("AF_{name}"))
-            || confinement.is_offline && ["INET", "INET6", "PACKET", "SMC"].contains(&name)
+            || confinement.is_offline && of_network.contains(&name)
     };
     let families = (0..).zip(FAMILIES.split(' '));
     let refuse = |call, first| {
@@ -82,8 +85,16 @@ fn sockets(confinement: &Confinement) -> Vec<Rule<'static>> {
     let mut rules: Vec<_> = refused
         .map(|(number, _)| refuse("socket", number))
         .collect();
-    // A program for 32 bits can ask for a socket this way, which hides the family.
-    rules.extend(confinement.is_offline.then(|| refuse("socketcall", 1)));
+    if confinement.is_offline {
+        // The key of a socket must stay.
+        for option in [libc::TCP_MD5SIG, libc::TCP_MD5SIG_EXT] {
+            let changes = [(1, libc::IPPROTO_TCP), (2, option)];
+            let changes = changes.map(|(at, value)| Argument::Is(at, value as u32));
+            rules.push(Rule("setsockopt", changes.into(), REFUSE));
+        }
+        // A program for 32 bits can call `socket` and `setsockopt` this way, which hides the arguments.
+        rules.extend([1, 14].map(|it| refuse("socketcall", it)));
+    }
     rules
 }
 

@@ -100,6 +100,7 @@ fn give(verdict: Verdict) -> sock_filter {
     };
     let action = match verdict {
         Verdict::Allow => 0x7FFF_0000,
+        Verdict::Ask => 0x7FC0_0000,
         Verdict::Kill => 0x8000_0000,
         Verdict::Fail(error) => 0x5_0000 | u32::from(number(error).unwrap_or(1)),
     };

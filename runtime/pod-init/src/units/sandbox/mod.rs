@@ -3,12 +3,20 @@
 mod calls;
 mod files;
 mod filter;
+pub mod network;
+
+use std::os::fd::OwnedFd;
 
 use anyhow::Result;
 use pod_spec::native::Confinement;
 use rustix::process::geteuid;
 use rustix::thread::{self, CapabilitySet};
 use systemd_unit::Sandbox;
+
+const SETUID: &str = "not enforced: its limits on paths, system calls and the network, since it may \
+    call a setuid program. NoNewPrivileges= says that it does not";
+const NO_SECCOMP: &str =
+    "its limits on system calls and the network, since this host has no seccomp";
 
 /// `CapabilityBoundingSet=`. Only root can do this, and the manifest does it for any other user.
 pub fn bound_capabilities(sandbox: &Sandbox) -> Result<()> {
@@ -25,31 +33,32 @@ pub fn bound_capabilities(sandbox: &Sandbox) -> Result<()> {
     Ok(thread::set_capabilities(None, sets)?)
 }
 
-/// Applies the rest. Before the filter of system calls holds, `report` is told what cannot be enforced.
-pub fn enter(confinement: &Confinement, report: impl FnOnce(String)) -> Result<()> {
+/// Applies the rest. Before the filter of system calls holds, `report` gets a line about what cannot be
+/// enforced, or an empty one, and the file for [`network::answer`].
+pub fn enter(
+    confinement: &Confinement,
+    report: impl FnOnce(String, Option<OwnedFd>),
+) -> Result<()> {
     let capabilities = thread::capabilities(None)?.effective;
     let is_mighty = geteuid().is_root() || capabilities.contains(CapabilitySet::DAC_OVERRIDE);
     let mut gaps = Vec::new();
     let rules = files::Rules::new(confinement, is_mighty, &mut gaps);
-    let mut filter = calls::filter(confinement);
     if confinement.needs_setuid {
-        if filter.take().is_some() || rules.is_asked_for {
-            gaps = vec!["its limits on paths, system calls and the network, since it may call a setuid program. NoNewPrivileges= says that it does not".into()];
+        if rules.is_asked_for || calls::filter(confinement, false).is_some() {
+            report(SETUID.into(), None);
         }
-    } else {
-        if confinement.sandbox.no_new_privileges {
-            thread::set_no_new_privs(true)?;
-        }
-        rules.enforce(filter.is_some(), &mut gaps)?;
+        return Ok(());
     }
-    if filter.is_some() && !filter::is_available() {
-        filter = None;
-        gaps.push(
-            "its limits on system calls and the network, since this host has no seccomp".into(),
-        );
+    if confinement.sandbox.no_new_privileges {
+        thread::set_no_new_privs(true)?;
     }
-    if !gaps.is_empty() {
-        report(format!("not enforced: {}", gaps.join("; ")));
+    let questions = confinement.is_offline.then(network::redirect).flatten();
+    let mut filter = calls::filter(confinement, questions.is_some());
+    rules.enforce(filter.is_some(), &mut gaps)?;
+    if filter.take_if(|_| !filter::is_available()).is_some() {
+        gaps.push(NO_SECCOMP.into());
     }
+    let line = (!gaps.is_empty()).then(|| format!("not enforced: {}", gaps.join("; ")));
+    report(line.unwrap_or_default(), questions);
     filter.map_or(Ok(()), |it| Ok(seccompiler::apply_filter(&it)?))
 }

@@ -17,6 +17,8 @@ pub struct SystemCallFilter {
 pub enum Verdict<'a> {
     Allow,
     Kill,
+    /// Another process answers in the place of the kernel. No setting gives this one.
+    Ask,
     /// The name or the number of the error.
     Fail(&'a str),
 }
