@@ -152,7 +152,7 @@ impl Mounts {
             && !files.state
             && !path_rules.list.iter().any(|it| it.path.starts_with(STATE))
         {
-            common.push(Mount::new(STATE, "no-state", Medium::Disk).read_only());
+            common.push(empty(STATE));
         }
 
         let mut mounts = Self {
@@ -174,7 +174,11 @@ impl Mounts {
             let binds = path_rules.binds.iter();
             let binds = binds.filter(|it| it.container == container.name);
             let binds: Vec<_> = binds.filter_map(|it| bound(it, &own)).collect();
-            for bind in binds {
+            let covers = access.covers().into_iter();
+            let covers: Vec<_> = covers
+                .filter_map(|(path, level)| cover(path, level, &own))
+                .collect();
+            for bind in covers.into_iter().chain(binds) {
                 own.retain(|it| it.path != bind.path);
                 own.push(bind);
             }
@@ -301,6 +305,25 @@ fn bound(bind: &BoundPath, others: &[Mount]) -> Option<Mount> {
     })
 }
 
+/// The mount that shows a directory read-only, or an empty one in its place.
+fn cover(path: PathBuf, level: PathAccess, others: &[Mount]) -> Option<Mount> {
+    let same = BoundPath {
+        container: String::new(),
+        source: path.clone(),
+        target: path,
+        is_read_only: true,
+        copy: None,
+    };
+    match level {
+        PathAccess::Nothing => Some(empty(same.target)),
+        _ => bound(&same, others),
+    }
+}
+
+fn empty(path: impl Into<PathBuf>) -> Mount {
+    Mount::new(path, "no-state", Medium::Disk).read_only()
+}
+
 fn state(files: &Files) -> Option<Mount> {
     files.state.then(main_claim)
 }
@@ -335,7 +358,7 @@ fn used_volumes(access: &VolumeAccess) -> Vec<Mount> {
     // a killed pod's work there.
     if withholds_part && access.pod.level == Level::Baseline {
         let path = Path::new(STATE).join(OUTSIDE_STATE);
-        mounts.push(Mount::new(path, "no-state", Medium::Disk).read_only());
+        mounts.push(empty(path));
     }
     [mounts, claims].concat()
 }

@@ -59,6 +59,7 @@ let
         sockets = {
           confined = door 7001;
           plain = door 7002;
+          ${if level == "baseline" then "warden" else null} = door 7003;
         };
         services = {
           "confined@" = shell {
@@ -73,6 +74,10 @@ let
           "plain@" = shell {
             User = "plain";
             StateDirectory = "plain";
+          };
+          ${if level == "baseline" then "warden@" else null} = shell {
+            InaccessiblePaths = "/var/lib/vault";
+            ReadOnlyPaths = "/var/cache/vault";
           };
           vault =
             daemon

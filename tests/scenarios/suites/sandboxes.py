@@ -12,7 +12,8 @@ from scenarios.testbed import Testbed
 
 pytestmark = pytest.mark.cluster
 
-PORTS = {"confined": 7001, "plain": 7002}
+PORTS = {"confined": 7001, "plain": 7002, "warden": 7003}
+USERS = ["confined", "plain"]
 UNITS = "/run/pod-roles/boot/units"
 FORBIDDEN = [
     "cat /var/lib/vault/records",
@@ -71,7 +72,7 @@ def container(pod: Pod, name: str) -> Json:
     return next(it for it in pod.containers if it["name"] == name)
 
 
-@pytest.mark.parametrize("unit", PORTS)
+@pytest.mark.parametrize("unit", USERS)
 def test_a_unit_cannot_reach_what_is_anothers(pod: Pod, unit: str) -> None:
     there = "ls /var/lib/systemd/timers/stamp-keeper.timer /var/lib/.pod-roles.lock"
     pod.exec("pod-init", "exec", "keeper", "sh", "-c", there, container="keeper")
@@ -79,7 +80,7 @@ def test_a_unit_cannot_reach_what_is_anothers(pod: Pod, unit: str) -> None:
     equal(sh(pod, unit, "systemctl is-active keeper vault"), "active\nactive\n")
 
 
-@pytest.mark.parametrize("unit", PORTS)
+@pytest.mark.parametrize("unit", USERS)
 def test_a_unit_can_use_what_is_its_own(pod: Pod, unit: str) -> None:
     own = [
         f"mkdir /var/lib/{unit}/one /var/lib/{unit}/two",
@@ -103,6 +104,21 @@ def test_a_sandbox_forbids_what_a_plain_unit_may_do(pod: Pod) -> None:
     equal(working(pod, "confined", [*commands, "cat /proc/1/environ"]), [])
     equal(working(pod, "plain", commands), commands)
     assert "not enforced" not in pod.logs("confined") + pod.logs("plain")
+
+
+def test_a_unit_of_root_loses_only_the_paths_that_it_names(pod: Pod) -> None:
+    if pod.json["metadata"]["namespace"] == "sandboxes-restricted":
+        assert all(it["securityContext"]["runAsUser"] for it in pod.containers)
+        return
+    allowed = [
+        "cat /var/cache/vault/records",
+        "mkdir /var/lib/new /var/cache/new",
+        "cp /var/lib/keeper/records /var/lib/new",
+        "cat /var/lib/new/records",
+    ]
+    forbidden = ["cat /var/lib/vault/records", "touch /var/cache/vault/new"]
+    equal(working(pod, "warden", allowed + forbidden), allowed)
+    assert "not enforced" not in pod.logs("warden")
 
 
 def test_a_planted_file_does_not_pass_for_a_secret_or_a_mark(pod: Pod) -> None:

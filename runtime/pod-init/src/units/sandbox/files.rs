@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -36,7 +36,14 @@ pub struct Rules<'a> {
 impl<'a> Rules<'a> {
     /// Modes do not bind a process that `is_mighty`.
     pub fn new(confinement: &'a Confinement, is_mighty: bool, gaps: &mut Vec<String>) -> Self {
-        let levels = existing(&confinement.access);
+        let mut levels = existing(&confinement.access);
+        // A pipe takes writes also on a read-only mount.
+        let is_read_only = |it: &PathBuf| access_at(&levels, it) == PathAccess::Read;
+        let pipes = pipes_in("/run".as_ref())
+            .into_iter()
+            .chain(confinement.pipes.clone());
+        let pipes: Vec<_> = pipes.filter(is_read_only).collect();
+        levels.extend(pipes.into_iter().map(|it| (it, PathAccess::Write)));
         let at_least =
             |level| Marks::from_iter(levels.iter().map(|it| (it.0.clone(), *it.1 >= level)));
         let (mut writing, reading) = (at_least(PathAccess::Write), at_least(PathAccess::Read));
@@ -76,6 +83,12 @@ impl<'a> Rules<'a> {
                 granted(execution, &is_steady, &mut unenforced),
             ),
         ];
+        let is_covered = |path: &PathBuf| match levels.get(path) {
+            Some(PathAccess::Read) => is_on_read_only_mount(path),
+            Some(PathAccess::Nothing) => is_on_read_only_mount(path) && entries(path).count() == 0,
+            _ => false,
+        };
+        unenforced.retain(|it| !is_covered(it));
         unenforced.sort();
         unenforced.dedup();
         gaps.extend(unenforced.iter().map(|it| {
@@ -130,11 +143,25 @@ fn existing<T: Copy>(paths: &BTreeMap<PathBuf, T>) -> BTreeMap<PathBuf, T> {
     paths.iter().filter_map(real).collect()
 }
 
+/// It enters no other file system, since that may be a large volume.
+fn pipes_in(directory: &Path) -> Vec<PathBuf> {
+    let device = directory.metadata().map(|it| it.dev()).ok();
+    let pipes = entries(directory).flat_map(|path| match path.metadata() {
+        Ok(it) if it.file_type().is_fifo() => vec![path],
+        Ok(it) if it.is_dir() && Some(it.dev()) == device => pipes_in(&path),
+        _ => Vec::new(),
+    });
+    pipes.collect()
+}
+
 fn is_in_image(directory: &Path) -> bool {
     let device = |path: &Path| path.metadata().ok().map(|it| it.dev());
-    let is_read_only =
-        statvfs(directory).is_ok_and(|it| it.f_flag.contains(StatVfsMountFlags::RDONLY));
-    directory == Path::new("/") || is_read_only && device(directory) == device("/".as_ref())
+    directory == Path::new("/")
+        || is_on_read_only_mount(directory) && device(directory) == device("/".as_ref())
+}
+
+fn is_on_read_only_mount(path: &Path) -> bool {
+    statvfs(path).is_ok_and(|it| it.f_flag.contains(StatVfsMountFlags::RDONLY))
 }
 
 fn holds(marks: &Marks, path: &Path) -> bool {

@@ -294,9 +294,16 @@ pub fn mode_of(layout: &Layout, container: &Container, directory: &Directory) ->
     let is_used_by_other = others.any(|other| {
         let service = layout.service(other);
         let mut bound = service.binds.iter().map(|it| real_path(layout, &it.source));
+        // A path that is bound to itself keeps its place in a container.
+        let mut in_place = service
+            .paths
+            .mounted
+            .iter()
+            .map(|it| real_path(layout, &it.0));
         let mut named = service.directories.iter().map(Directory::path);
         other.identity.uid != container.identity.uid
             && (bound.any(|it| it == real)
+                || in_place.any(|it| it.starts_with(&real))
                 || named.any(|it| it != directory.path() && it.starts_with(directory.path())))
     });
     match is_public(layout, &directory.path()) && !is_used_by_other {

@@ -27,6 +27,8 @@ pub struct Confinement {
     pub common: BTreeSet<PathBuf>,
     /// The directories whose files are replaced when a secret changes.
     pub of_secrets: BTreeSet<PathBuf>,
+    /// The named pipes that tmpfiles makes.
+    pub pipes: Vec<PathBuf>,
     pub is_restricted: bool,
     /// Linux confines an unprivileged process only if it can no longer gain privileges.
     pub needs_setuid: bool,
@@ -101,6 +103,10 @@ impl Confinement {
             false => service.sandbox.of_cgroup(),
         };
         let files = path_rules.secrets.iter().filter_map(|it| it.file.parent());
+        let pipes = path_rules
+            .list
+            .iter()
+            .filter(|it| it.action == Action::Pipe);
         let mut confinement = Self {
             is_offline: layout.is_offline(container, &sandbox),
             needs_setuid: container.allows_setuid && !sandbox.no_new_privileges,
@@ -109,6 +115,7 @@ impl Confinement {
             execution: BTreeMap::new(),
             common: path_rules.common_for(container.identity.uid),
             of_secrets: files.map(PathBuf::from).collect(),
+            pipes: pipes.map(|it| it.path.clone()).collect(),
             is_restricted: pod.level == Level::Restricted,
         };
         if is_sandboxed {
@@ -116,18 +123,6 @@ impl Confinement {
             confinement.execution = service.execution();
             // It stands in for systemd's tools, which a machine has in the store.
             confinement.execution.insert(POD_INIT.into(), true);
-            // A pipe takes writes also on a read-only mount.
-            let pipes = path_rules
-                .list
-                .iter()
-                .filter(|it| it.action == Action::Pipe);
-            for pipe in pipes {
-                if access_at(&confinement.access, &pipe.path) == PathAccess::Read {
-                    confinement
-                        .access
-                        .insert(pipe.path.clone(), PathAccess::Write);
-                }
-            }
         }
         confinement
     }

@@ -1,4 +1,4 @@
-//! Which volumes a container mounts, and which of them only to read.
+//! Which volumes a container mounts, which of them only to read, and which directories it covers.
 
 use std::path::{Path, PathBuf};
 
@@ -25,6 +25,27 @@ impl VolumeAccess<'_> {
         let inner = volumes.filter(|it| it.path.starts_with(&volume.path));
         let levels = inner.map(|it| self.of_unit(&it.path).max(self.of_runner(&it.path)));
         levels.max().unwrap_or(PathAccess::Write)
+    }
+
+    /// The directories to cover with a mount, each with what is left of the unit's rights. Landlock
+    /// cannot close one where the unit may add siblings. Only root has made them all in time.
+    pub fn covers(&self) -> Vec<(PathBuf, PathAccess)> {
+        let access = self.layout.service(self.container).path_access();
+        let cover = |written: &PathBuf| {
+            let path = self.resolve(written);
+            let rule = self.path_rules.directory(&path)?;
+            let is_mounted = self.path_rules.is_mount_point(self.pod, &path)
+                || self.pod.files.volumes.iter().any(|it| it.path == path);
+            let level = self.of_unit(&path).max(self.of_runner(&path));
+            let around = access_at(&access, written.parent()?);
+            // A volume that is read-only or left out needs no cover.
+            let volume = self.pod.files.volume_at(&path);
+            let around = volume.map_or(around, |it| self.to(it).min(around));
+            let is_needed = access[written] <= level && level < around && !is_mounted;
+            (is_needed && rule.origin != Origin::UnitAtStart).then_some((path, level))
+        };
+        let paths = access.keys().filter(|_| self.pod.level == Level::Baseline);
+        paths.filter_map(cover).collect()
     }
 
     fn of_unit(&self, top: &Path) -> PathAccess {

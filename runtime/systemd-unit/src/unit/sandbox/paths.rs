@@ -32,7 +32,7 @@ pub struct PathSettings {
     /// Whether `DynamicUser=` adds its limits to these.
     pub are_implied: bool,
     /// The targets of `BindPaths=`, `BindReadOnlyPaths=` and `TemporaryFileSystem=`.
-    pub(crate) mounted: Vec<(PathBuf, PathAccess)>,
+    pub mounted: Vec<(PathBuf, PathAccess)>,
 }
 
 impl PathSettings {
