@@ -1,13 +1,12 @@
 #!/usr/bin/env python3
 """Compares PostgreSQL in the sandbox of NixOS's module with the same in none, on pgbench's `select 1`.
 
-Fails if the target is missed. Needs root, and what the cluster tier needs. `pod-init` runs both servers.
+Fails if the target is missed. Needs what the cluster tier needs. `pod-init` runs both servers.
 """
 
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,6 +17,7 @@ from statistics import median, quantiles
 
 ROOT = Path(__file__).resolve().parents[2]
 TOOLS = Path(os.environ.get("POD_ROLES_TOOLS", Path.home() / ".cache/pod-roles"))
+PROGRAMS = TOOLS / "cluster/bin"
 PAIRS, SECONDS, CLIENTS = 41, 1, 8
 LEAST_SHARE = 0.97
 UNIT = """(import <nixpkgs/nixos> { configuration.services.postgresql.enable = true; })
@@ -40,10 +40,8 @@ def describe(work: Path, settings: dict[str, str]) -> None:
     units = {}
     for name, lines in settings.items():
         data = work / name
-        # The sandbox may hide the programs where they are, in a home.
-        initdb, postgres = (work / "tools/bin" / it for it in ("initdb", "postgres"))
+        initdb, postgres = (PROGRAMS / it for it in ("initdb", "postgres"))
         data.mkdir(mode=0o700)
-        os.chown(data, 65534, 65534)
         text = f"""[Service]
             User=postgres
             ReadWritePaths={data}
@@ -80,7 +78,8 @@ def describe(work: Path, settings: dict[str, str]) -> None:
 
 
 def measure(work: Path, stack: ExitStack) -> bool:
-    pod_init = [f"{ROOT}/target/release/pod-init", "unit"]
+    pod_init = ["unshare", "--map-user=65534", "--map-group=65534"]
+    pod_init += [f"{ROOT}/target/release/pod-init", "unit"]
     pod_init += [f"--documents={work}", f"--marks={work}"]
 
     def start(*words: str) -> None:
@@ -89,23 +88,21 @@ def measure(work: Path, stack: ExitStack) -> bool:
         stack.callback(process.terminate)
 
     def rate(name: str) -> float:
-        flags = f"-n -U postgres -c {CLIENTS} -T {SECONDS} -f {work}/select.sql"
-        output = run(work / "tools/bin/pgbench", "-h", work / name, *flags.split())
+        flags = (
+            f"-n -U postgres -c {CLIENTS} -T {SECONDS} -f {work}/select.sql postgres"
+        )
+        output = run(PROGRAMS / "pgbench", "-h", work / name, *flags.split())
         return float(re.findall(r"tps = ([\d.]+)", output)[0])
 
-    work.chmod(0o755)
-    others = shutil.ignore_patterns("kube*", "vault", "containerd*")
-    shutil.copytree(TOOLS / "cluster", work / "tools", symlinks=True, ignore=others)
     (work / "select.sql").write_text("select 1;")
-    describe(work, {"free": "", "confined": sandbox()})
+    describe(work, {"free": "", "confined": f"{sandbox()}\nBindReadOnlyPaths={TOOLS}"})
     start("hold-table")
     for name, mode in [("free", "0"), ("confined", "2")]:
         start("run", name)
-        while not (work / name / ".s.PGSQL.5432").exists():
-            time.sleep(0.1)
+        run(*pod_init, "ready", name, "--wait=60")
+        time.sleep(2)
         pid = (work / name / "postmaster.pid").read_text().split()[0]
         assert f"Seccomp:\t{mode}" in Path(f"/proc/{pid}/status").read_text()
-    time.sleep(2)
 
     shares = []
     for pair in range(PAIRS):
