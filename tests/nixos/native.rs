@@ -235,19 +235,23 @@ fn what_a_native_pod_cannot_do_is_an_error_at_its_definition() {
 
 #[test]
 #[ignore = "nixos tier"]
-fn explain_tells_the_kept_settings_from_those_left_to_the_container() {
+fn explain_tells_what_becomes_of_each_setting() {
     let table = pod_roles(["explain", "tests/data/native/node.nix"]).exits(0);
     let redis = table.stdout.split("\n\n");
     let redis = redis
         .into_iter()
         .find(|it| it.starts_with("main/redis-jobs: "));
-    let (kept, left) = redis
-        .unwrap()
-        .split_once("  left to the container's sandbox:")
-        .unwrap();
-    assert_has(kept, " StateDirectory ");
-    assert_has(left, " ProtectSystem");
-    assert!(!kept.contains("ProtectSystem"), "{kept}");
+    let redis = redis.unwrap().replace("\n    ", " ");
+    for (key, label) in [
+        ("StateDirectory", "kept"),
+        ("ProtectSystem", "sandbox, enforced"),
+        ("PrivateDevices", "sandbox, enforced by the container"),
+        ("PrivateUsers", "sandbox, approximated"),
+    ] {
+        let mut lines = redis.lines().filter_map(|it| it.trim().split_once(": "));
+        let found = lines.find(|(_, keys)| keys.split(' ').any(|it| it == key));
+        assert_eq!(found.unwrap().0, label, "{key}");
+    }
 }
 
 #[test]
