@@ -94,9 +94,15 @@ class Pod:
 
     def kill(self, container: str) -> None:
         """With SIGKILL, as the kernel does when memory runs out. Waits for the next start."""
-        before = self.now().status(container)
-        task = before["containerID"].removeprefix("containerd://")
-        run("ctr", "tasks", "kill", "--signal=KILL", task)
+
+        def signal() -> Json:
+            status = self.now().status(container)
+            task = status["containerID"].removeprefix("containerd://")
+            run("ctr", "tasks", "kill", "--signal=KILL", task)
+            return status
+
+        # The status may still name a container that has ended.
+        before = eventually(signal, 30)
         eventually(
             lambda: equal(self.now().restarts(container), before["restartCount"] + 1)
         )

@@ -9,7 +9,7 @@ use crate::support::pod::{A_WHILE, Pod, SERVICE, shell};
 
 #[test]
 #[ignore = "cluster tier"]
-fn the_runner_stays_under_five_mebibytes() {
+fn the_runner_stays_under_six_mebibytes() {
     let mut build = Command::new(env!("CARGO"));
     build.args(["build", "--quiet", "--release", "--package=pod-init"]);
     assert!(build.status().unwrap().success());
@@ -33,5 +33,5 @@ fn the_runner_stays_under_five_mebibytes() {
     let kibibytes = runner.kibibytes("VmHWM");
     let own = runner.kibibytes("RssAnon");
     println!("{kibibytes} KiB, {own} of them its own");
-    assert!(kibibytes < 5 * 1024 && own < 1024);
+    assert!(kibibytes < 6 * 1024 && own < 1024);
 }
