@@ -46,6 +46,7 @@ pub enum Code {
     UnservedPort,
     RedirectLoop,
     ExposedDatabase,
+    ExternalServer,
     UnusedAcknowledgement,
     NixosWarning,
 }
@@ -62,6 +63,7 @@ impl Code {
                 | Self::ReplicatedTimer
                 | Self::StateOffVolume
                 | Self::MissingFile
+                | Self::ExternalServer
         )
     }
 }

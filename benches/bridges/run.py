@@ -53,17 +53,20 @@ def bridge(work: Path) -> list[list[str]]:
     api = HTTPServer(("127.0.0.1", 0), Secrets)
     threading.Thread(target=api.serve_forever, daemon=True).start()
     entrance = {
-        "secret": "key",
+        "unit": "postgresql",
+        "wire": {"key": "key"},
         "endpoint": {"socket": f"{work}/bridge/{SOCKET}"},
         "host": "127.0.0.1",
-        "ports": {"0": 6001},
+        "routes": {"0": {"port": 6001}},
     }
-    end = {"secret": "key", "endpoint": {"socket": f"{work}/{SOCKET}"}, "port": 6001}
+    server = {"unit": "postgresql", "endpoint": {"socket": f"{work}/{SOCKET}"}}
+    end = {**server, "secret": "key", "port": 6001}
     exits = [{"uid": 0, "gid": 0, "groups": [], "bridges": [end]}]
     links = {
         "service": "",
         "entrances": [entrance],
         "exits": exits,
+        "logins": [],
         "waits": [],
         "isAwaited": False,
         "units": {},
@@ -100,6 +103,7 @@ def bridge(work: Path) -> list[list[str]]:
         f"--server=http://127.0.0.1:{api.server_port}",
         f"--identity={work}",
         "--namespace=a",
+        f"--keep-in={work}/keys",
     ]
     return [[*program, "enter", *access], [*program, "exit", "0", *access]]
 

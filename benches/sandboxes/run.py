@@ -71,7 +71,7 @@ def describe(work: Path, settings: dict[str, str]) -> None:
         "ports": [],
         "exempt": [],
         "agents": {},
-        "links": links | {"isAwaited": False},
+        "links": links | {"isAwaited": False, "logins": []},
         "kind": {"native": native},
     }
     (work / "main.json").write_text(json.dumps(document))

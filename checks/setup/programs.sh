@@ -14,7 +14,7 @@ packages=(
 name=${1:-programs}
 [[ $name != apps ]] || packages+=(
   libnginx-mod-http-headers-more-filter libstdc++6 miniflux python3.13
-  hostname mariadb-{client,server}-core
+  hostname mariadb-{client,server}-core pgbouncer
   php8.4-{cli,intl,mbstring,xml} roundcube-core roundcube-pgsql
 )
 

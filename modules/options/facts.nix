@@ -38,6 +38,12 @@ let
     group =
       internal (types.nullOr types.str) null
         "The group of its workers, if that is not its `Group=`.";
+    clients =
+      internal (types.listOf types.str) [ ]
+        "The users that its own settings admit, or after which they name a database.";
+    replacement =
+      internal types.raw { }
+        "How a server outside the node takes its place. `nix/model/links/external.nix` lists the fields.";
     servesWeb =
       internal types.bool false
         "Whether it serves the ports 80 and 443, if nothing else is known of them.";

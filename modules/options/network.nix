@@ -26,6 +26,7 @@ let
   };
   servedPort = types.submodule {
     imports = [ ./port.nix ];
+    options.pod = text "main" "nginx" "The pod that listens there: `main`, or a role.";
     options.sources = ownSources "Replaces `served.sources` for this port. `{ }` admits only the node's own pods.";
     options.type =
       withDefault
@@ -74,9 +75,25 @@ let
       "worker"
     ] "The pods in which the socket or port appears: `main`, or roles.";
   };
+
+  external = {
+    host = required types.nonEmptyStr "pg-rw.databases.svc" "The name or address of the server.";
+    port =
+      optional (types.ints.between 1 65535) 6432
+        "Its port. `null` is the usual one of such a server.";
+    caSecret =
+      optional types.nonEmptyStr "pg-ca"
+        "A Secret whose `ca.crt` verifies the server. With `null`, PostgreSQL is verified by the node's own authorities, and other servers get no TLS.";
+    logins =
+      textsByName { miniflux = "pg-app"; }
+        "For PostgreSQL: by the name of a user of the node, the Secret with its `username` and `password`.";
+  };
 in
 {
   options.fediversity.k8s = {
+    external =
+      entries external { redis-app.host = "redis.cache.svc"; }
+        "Servers outside the node, each by the name of the unit that it replaces. That unit runs in no pod, and its socket and port lead to the server.";
     bridges = entries bridge {
       redis = {
         unit = "redis-app";
@@ -87,7 +104,7 @@ in
     served = {
       ports = withDefault (types.attrsOf servedPort) { } {
         https.port = 443;
-      } "The ports of the main pod, by name. They are on the Service `<node>`.";
+      } "The ports of the Service `<node>`, by name. It keeps its name whichever pods listen.";
       sources = sourcesOf "the served ports and the ports of the roles";
     };
     ingress =

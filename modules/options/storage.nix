@@ -20,12 +20,13 @@ let
     path = required types.nonEmptyStr "/var/lib/paperless" "Where the pods mount the volume.";
     pods =
       withDefault podNames [ "main" ] twoPods
-        "The pods that mount it: `main`, or roles. Several pods or replicas make the claim ReadWriteMany.";
+        "The pods that mount it: `main`, or roles. Several pods or replicas make the claim ReadWriteMany, unless `oneHost` is set.";
     size = text "10Gi" "100Gi" "The size of the claim.";
     className =
       optional types.str "nfs"
         "The storage class of the claim. `null` is the default class of the cluster.";
     readWriteMany = flag "Makes the claim ReadWriteMany though one pod mounts it. A claim cannot change its mode, so set this if the pod may scale later.";
+    oneHost = flag "Shares a ReadWriteOnce claim, by keeping all pods of such volumes on one host.";
     existingClaim = optional types.nonEmptyStr "media" "A claim to mount in place of a new one.";
     subPath =
       optional types.nonEmptyStr "uploads"

@@ -1,10 +1,11 @@
 # Makes the module of a family whose facts hold while `services.<name>.enable` is set. `factsOf` gives
-# them by unit, or as a list of such sets. Its argument has `cfg`, `lib` and `./helpers.nix`.
+# them by unit, or as a list of such sets. Its argument has `cfg`, `lib`, `pkgs` and `./helpers.nix`.
 name: factsOf:
 {
   config,
   options,
   lib,
+  pkgs,
   ...
 }:
 let
@@ -16,7 +17,7 @@ let
   facts = factsOf (
     import ./helpers.nix lib
     // {
-      inherit lib;
+      inherit lib pkgs;
       cfg = config.services.${name};
     }
   );

@@ -47,6 +47,12 @@ let
         ];
         addressOptions.redis.servers.${name} = { inherit (server) bind; };
         inNativePod = withoutRoot server;
+        clients = [ server.user ] ++ config.users.groups.${server.group}.members or [ ];
+        replacement = {
+          sockets = lib.optional (server.unixSocket != null) (plain "${server.unixSocket}");
+          ports = lib.optional (server.port != 0) server.port;
+          admitsAnyone = lib.hasSuffix "6" (toString server.unixSocketPerm) || server.unixSocketPerm == 777;
+        };
       }
     );
 in

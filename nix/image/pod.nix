@@ -36,7 +36,11 @@ let
       pod = pod.name;
       inherit (pod) service;
       ports = pod.awaitedPorts;
-      exempt = podRoles.readinessExempt ++ lib.optional pod.companion "${pod.service}-companion";
+      exempt =
+        lib.filter (
+          unit: pod.kind == "systemd" || lib.elem unit (pod.units ++ lib.catAttrs "name" pod.members)
+        ) podRoles.readinessExempt
+        ++ lib.optional pod.companion "${pod.service}-companion";
       agents =
         lib.filterAttrs (unit: _: pod.kind == "systemd" || lib.elem unit pod.units) k8s.agentUnits
         // sidecarOf pod;

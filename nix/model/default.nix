@@ -42,6 +42,7 @@ node.lib.fix (
     files = ./files;
     bootedOf = ./files/booted.nix;
     bridges = ./links/bridges.nix;
+    external = ./links/external.nix;
     order = ./links/order.nix;
     links = ./links;
     nativeOf = ./native;

@@ -30,6 +30,7 @@ let
       uses
       ownData
       user
+      clients
       servesWeb
       runsApplications
       sessionDirectory

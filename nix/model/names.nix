@@ -3,6 +3,9 @@
 {
   ACTIVATED = "/run/pod-roles/activated";
   AGENT = "openbao";
+  AUTHORITY_KEY = "ca.crt";
+  BRIDGES = "/pod-bridges";
+  BRIDGE_SECRETS = "/pod-bridge-secrets";
   DOCUMENTS = "/pod-roles";
   ETC = "/pod-etc";
   FOREIGN_MOUNTS = "/pod-mounts";

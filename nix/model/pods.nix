@@ -11,6 +11,7 @@
   units,
   files,
   links,
+  external,
   nativeOf,
   ...
 }:
@@ -21,11 +22,19 @@ let
   runtimeOf = import ./runtime-of.nix k8s;
   # Only a node that no role splits can have units in no list.
   unlisted = lib.filter (unit: !placement.isClassified unit) (lib.attrNames request.systemdServices);
+  inPods = lib.subtractLists external.units;
+  servedBy =
+    pod:
+    map (it: { inherit (it) port protocol; }) (
+      lib.filter (it: it.pod == pod) (lib.attrValues k8s.served.ports)
+    );
 
   main = {
     objectName = hostName;
     kind = runtimeOf names.MAIN;
-    units = lib.optionals mainRunsUnits (podRoles.mainUnits ++ podRoles.sharedUnits ++ unlisted);
+    units = lib.optionals mainRunsUnits (
+      inPods (podRoles.mainUnits ++ podRoles.sharedUnits ++ unlisted)
+    );
     # The main pod turns ready whether or not its served ports are bound.
     awaitedPorts = [ ];
     secrets = { };
@@ -38,12 +47,12 @@ let
   role = name: it: {
     inherit (it) secrets service companion;
     objectName = "${hostName}-${name}";
-    awaitedPorts = lib.attrValues it.ports;
+    awaitedPorts = lib.unique (lib.attrValues it.ports ++ servedBy name);
     hasState = false;
     kind = if it.service == null then runtimeOf name else "native";
     units =
       if it.service == null then
-        podRoles.units.${name} or [ ] ++ podRoles.sharedUnits
+        inPods (podRoles.units.${name} or [ ] ++ podRoles.sharedUnits)
       else
         request.modularServices.${it.service} or [ ];
   };
@@ -55,7 +64,9 @@ let
   mainRunsUnits =
     main.kind != "native"
     || podRoles.roles == { }
-    || lib.any (unit: request.systemdServices.${unit}.enable or false) (podRoles.mainUnits ++ unlisted);
+    || lib.any (unit: request.systemdServices.${unit}.enable or false) (
+      inPods (podRoles.mainUnits ++ unlisted)
+    );
   pods = lib.mapAttrs role podRoles.roles // lib.optionalAttrs hasMain { ${names.MAIN} = main; };
 
   # The pods that boot systemd share one image, which has the name of the first of them.
@@ -76,6 +87,15 @@ let
       # Among pods that boot systemd, a modular service gets only what it is known to need. Its pods
       # meet "restricted", and no unit of another pod waits for it.
       isSelfContained = pod.kind != runtimeOf name;
+      # A role that only serves data gets nothing on a guess, since each change would restart it.
+      isDataServer =
+        let
+          own = lib.filter (it: !lib.elem it.name podRoles.sharedUnits) completed.${name}.members;
+          servers = lib.filter (it: it.facts.ownData.isServer or false) own;
+        in
+        name != names.MAIN
+        && servers != [ ]
+        && lib.all (it: lib.elem it.user (lib.catAttrs "user" servers)) own;
       level = if completed.${name}.isSelfContained then "restricted" else k8s.podSecurity;
       secretFiles = files.secretFilesOf name;
       links = links.of completed.${name};

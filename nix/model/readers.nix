@@ -112,6 +112,7 @@ rec {
     found: found != [ ] && lib.all (it: placement.podOf it.name == placement.noPod) found;
 
   # A path may stand only in a file that evaluation cannot read. So a thing with no known reader goes
-  # to each pod, except that of a modular service which is native only for being one.
-  isUnclaimedFor = pod: found: found == [ ] && !pod.isSelfContained;
+  # to each pod, except that of a modular service which is native only for being one, and that
+  # of a data server.
+  isUnclaimedFor = pod: found: found == [ ] && !pod.isSelfContained && !pod.isDataServer;
 }

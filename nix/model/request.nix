@@ -3,6 +3,7 @@
   config,
   lib,
   services,
+  external,
   ...
 }:
 let
@@ -37,6 +38,7 @@ in
     readinessExempt
     ;
   systemdServices = services;
+  replacements = external.described;
   services = lib.mapAttrs (_: service: {
     inherit (service) environment;
     companion = lib.mapNullable toString service.companion;
@@ -47,6 +49,7 @@ in
       registry
       resources
       served
+      external
       runtime
       pods
       openbao

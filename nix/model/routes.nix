@@ -7,7 +7,7 @@ let
   # `split` adds a port `http` that the pod does not have yet.
   numberOf =
     { pod, port, ... }:
-    (podRoles.roles.${pod}.ports or k8s.served.ports).${port}.port
+    (k8s.served.ports // podRoles.roles.${pod}.ports or { }).${port}.port
       or (if port == "http" then 80 else null);
   entries = lib.optionals (podRoles.method == "k8s") (
     lib.filter (it: numberOf it == 80) (lib.attrValues k8s.ingress)

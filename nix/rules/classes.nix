@@ -9,9 +9,15 @@
 let
   isSplit = builtins.any (role: role.service == null) (builtins.attrValues node.roles);
 
+  replaced =
+    builtins.attrNames node.k8s.external
+    ++ builtins.concatMap (it: it.steps) (builtins.attrValues node.replacements or { });
+
   classified =
     unit: service:
-    refuse (!placement.isClassified unit && service.enable) "unclassified-unit" unit
+    refuse (!placement.isClassified unit && service.enable && !builtins.elem unit replaced)
+      "unclassified-unit"
+      unit
       "The unit `${unit}` is in no list, so every pod would start it. Add it to `mainUnits`, `sharedUnits`, `machineUnits` or `units.<role>`; `pod-roles classify` proposes a list.";
 
   onlyInItsService =

@@ -31,6 +31,7 @@ let
 in
 each listsOf (unit: lists: exists unit lists ++ once unit lists)
 ++ builtins.concatMap (unit: exists unit [ { option = "readinessExempt"; } ]) node.readinessExempt
+++ each node.k8s.external (unit: _: exists unit [ { option = "external"; } ])
 ++ each (node.facts or { }) (
   unit: facts:
   builtins.concatMap (name: exists name [ { option = "facts"; } ]) ([ unit ] ++ facts.uses)

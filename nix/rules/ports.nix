@@ -54,4 +54,10 @@ let
       "The peers of the role `${name}` use the port `${toString peers}`, which the role does not have. Use a name of `roles.${name}.ports`, or a number."
     ++ (if role.service == null then allOpen name "the role `${name}`" received else [ ]);
 in
-each node.roles reachable ++ allOpen "main" "the main pod" (attrValues node.k8s.served.ports)
+each node.roles reachable
+++ each node.k8s.served.ports (
+  _: port:
+  allOpen port.pod "the pod `${port.pod}`" (
+    if node.roles.${port.pod}.service or null == null then [ port ] else [ ]
+  )
+)

@@ -53,13 +53,17 @@ impl Member<'_> {
 }
 
 impl<'a> Split<'a> {
-    /// The name of a bridge to `server` that fits, and begins wherever `client` runs without it.
+    /// The name of a bridge to `server` that fits, and begins wherever `client` runs without it. That to
+    /// a server outside the node has the name of the unit.
     pub fn bridge_between(
         &self,
         client: &Member,
         server: &Member,
         fits: impl Fn(&Endpoint) -> bool,
     ) -> Option<&'a str> {
+        if let Some((name, _)) = self.node.k8s.external.get_key_value(server.name) {
+            return Some(name);
+        }
         let serves = |bridge: &Bridge| {
             let mut pods = client.pods.difference(&server.pods);
             bridge.unit == server.name

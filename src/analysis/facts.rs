@@ -17,6 +17,7 @@ pub fn add_to_footprints(node: &Node, members: &mut [Member]) {
             }
         }
     }
+    add_proxied_ports(members);
     for at in 0..members.len() {
         let client = &members[at];
         let is_used = |name: &'_ String| members.iter().find(|it| it.name == name);
@@ -33,6 +34,42 @@ pub fn add_to_footprints(node: &Node, members: &mut [Member]) {
         let endpoints = unseen.flat_map(|server| likely_endpoints(node, client, server));
         let uses: Vec<_> = endpoints.map(used).collect();
         members[at].footprint.uses.extend(uses);
+    }
+}
+
+/// A web server leads to a port that no unit is known to serve. If the daemons of one application name that
+/// port and tell of no other, it is theirs.
+fn add_proxied_ports(members: &mut [Member]) {
+    let fronts = members.iter().filter(|it| it.facts.serves_web);
+    let used = fronts
+        .flat_map(|it| &it.footprint.uses)
+        .map(|it| it.resource.clone());
+    for resource in Vec::from_iter(used) {
+        let Resource::Port(port) = resource else {
+            continue;
+        };
+        if Server::at(port).is_some()
+            || members
+                .iter()
+                .any(|it| it.footprint.provides.contains(&resource))
+        {
+            continue;
+        }
+        let names_it = |it: &&mut Member| {
+            !it.is_job
+                && !it.facts.serves_web
+                && it.endpoints().is_empty()
+                && it.footprint.uses.iter().any(|it| it.resource == resource)
+        };
+        let daemons: Vec<_> = members.iter_mut().filter(names_it).collect();
+        if daemons
+            .iter()
+            .all(|it| it.application() == daemons[0].application())
+        {
+            for daemon in daemons {
+                daemon.footprint.provides.insert(resource.clone());
+            }
+        }
     }
 }
 

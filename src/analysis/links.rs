@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::split::{Member, Split};
 use super::{Endpoint, Resource, Server, UnitPart, Use};
 use crate::node::units::Relation;
-use crate::node::{MAIN, Port, Runtime, Volume};
+use crate::node::{MAIN, Placement, Port, Runtime, Volume};
 
 pub const TMP: &str = "/tmp";
 
@@ -125,7 +125,8 @@ impl Split<'_> {
     fn elsewhere<'a>(&'a self, from: &Member, keys: &[Relation]) -> Vec<&'a Member<'a>> {
         let units = self.units.dependencies_of(from.unit, keys);
         let mut members: Vec<_> = units.iter().filter_map(|unit| self.member(unit)).collect();
-        members.retain(|to| !from.pods.is_subset(&to.pods));
+        let is_skipped = |to: &Member| to.placement == Placement::External && to.unit.is_oneshot();
+        members.retain(|to| !from.pods.is_subset(&to.pods) && !is_skipped(to));
         members.sort_by_key(|to| to.name);
         members.dedup_by_key(|to| to.name);
         members
@@ -160,7 +161,15 @@ impl Split<'_> {
         );
         let only_inherits = is_inherited && self.prepares_pods(from) && needed.is_none();
         let endpoints = to.endpoints_for(&used.resource);
-        if let Some(bridge) = self.bridge_between(from, to, |it| endpoints.contains(it)) {
+        // A step that runs on its login only looks whether the server has files.
+        if to.placement == Placement::External
+            && endpoints.is_empty()
+            && from.name.starts_with(to.name)
+        {
+            return None;
+        }
+        let bridge = self.bridge_between(from, to, |it| endpoints.contains(it));
+        if let Some(bridge) = bridge.filter(|_| !endpoints.is_empty()) {
             return Some(Link::new(from, to, Via::Bridge(bridge)));
         }
         let is_mended = self.is_mounted(from, to, &used.resource);

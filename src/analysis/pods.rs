@@ -9,7 +9,7 @@ use pod_spec::{Files, Links, NativePod};
 use super::Split;
 use super::stores::Stores;
 use crate::node::{
-    MAIN, Node, Placements, PodContents, PodSettings, Port, RoleRequest, SecretRequest,
+    MAIN, Node, Placement, Placements, PodContents, PodSettings, Port, RoleRequest, SecretRequest,
 };
 
 /// The main pod, or the replicas of one role: one Deployment.
@@ -19,7 +19,7 @@ pub struct Pod<'a> {
     /// `main`, or the name of the role.
     pub name: &'a str,
     pub kind: PodKind<'a>,
-    /// Its replicas, ports and secrets. The main pod has one replica, and the served ports.
+    /// Its replicas, ports and secrets. Its served ports are among them. The main pod has one replica.
     pub request: RoleRequest,
     pub settings: PodSettings,
     /// The pod whose image it runs.
@@ -53,9 +53,9 @@ impl<'a> Pod<'a> {
     pub fn all(node: &'a Node) -> Vec<Self> {
         let shared = Rc::default();
         let pod = |(name, contents): (&'a String, &'a PodContents)| {
-            let served = || RoleRequest {
-                ports: node.k8s.served.main_ports(),
-                ..RoleRequest::default()
+            let request = RoleRequest {
+                ports: node.ports_of(name),
+                ..node.roles.get(name).cloned().unwrap_or_default()
             };
             Self {
                 node,
@@ -64,7 +64,7 @@ impl<'a> Pod<'a> {
                     .native
                     .as_ref()
                     .map_or(PodKind::Systemd, PodKind::Native),
-                request: node.roles.get(name).cloned().unwrap_or_else(served),
+                request,
                 settings: node.k8s.pods.get(name).cloned().unwrap_or_default(),
                 image_of: &contents.image_of,
                 tag: node.tags.get(&contents.image_of).map_or("", String::as_str),
@@ -120,7 +120,9 @@ impl<'a> Pod<'a> {
             MAIN => Some(&self.node.main_units),
             role => self.node.units.get(role),
         };
-        list.into_iter().flatten().map(String::as_str).collect()
+        let (listed, placements) = (list.into_iter().flatten(), Placements::new(self.node));
+        let own = listed.filter(|it| placements.of(it) != Placement::External);
+        own.map(String::as_str).collect()
     }
 
     pub fn ports(&self) -> &BTreeMap<String, Port> {

@@ -69,12 +69,12 @@ impl<'a> Split<'a> {
 
     /// The members that run in pods by the operator's decision. The others are NixOS's, stay on the
     /// machine, or still lack a list.
-    pub fn placed(&self) -> impl Iterator<Item = &Member<'a>> {
+    pub fn placed(&self) -> impl Iterator<Item = &Member<'a>> + Clone {
         let is_split = self.node.is_split();
         let is_placed = move |member: &&Member| match member.placement {
             Placement::Listed(_) | Placement::Service(_) => !member.pods.is_empty(),
             Placement::Unclassified => !is_split,
-            Placement::Platform => false,
+            Placement::Platform | Placement::External => false,
         };
         self.members.iter().filter(is_placed)
     }
@@ -118,7 +118,13 @@ fn members<'a>(node: &'a Node, units: &'a Units) -> Vec<Member<'a>> {
         let placement = placement.unwrap_or(Placement::Unclassified);
         let pods = match placement.pod() {
             Some(pod) => Rc::new(BTreeSet::from([pod])),
-            None if placement == Placement::Listed(List::Machine) => Rc::default(),
+            None if matches!(
+                placement,
+                Placement::Listed(List::Machine) | Placement::External
+            ) =>
+            {
+                Rc::default()
+            }
             None => Rc::clone(&everywhere),
         };
         Some(Member {
@@ -136,8 +142,11 @@ fn members<'a>(node: &'a Node, units: &'a Units) -> Vec<Member<'a>> {
 
 fn served_ports(node: &Node) -> BTreeMap<Port, BTreeSet<&str>> {
     let mut served = BTreeMap::<_, BTreeSet<_>>::new();
-    for port in node.k8s.served.main_ports().into_values() {
-        served.entry(port).or_default().insert(MAIN);
+    for port in node.k8s.served.ports.values() {
+        served
+            .entry(port.plain())
+            .or_default()
+            .insert(port.pod.as_str());
     }
     for (name, pod) in &node.pods {
         for port in pod.links.ports() {

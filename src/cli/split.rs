@@ -41,7 +41,7 @@ pub fn run(args: Args) -> Result<Status> {
         return Ok(reading.check(false));
     }
     let wishes = &args.wishes;
-    let has_wish = !wishes.scale.is_empty() || wishes.ingress.is_some();
+    let has_wish = !wishes.scale.is_empty() || wishes.ingress.is_some() || wishes.apart;
     let table = if has_wish {
         String::new()
     } else {
@@ -55,6 +55,11 @@ pub fn run(args: Args) -> Result<Status> {
     let may_replace = output.as_ref().is_none_or(|it| it.old.is_some());
     let earlier = may_replace.then(|| args.node.read().ok()).flatten();
     let earlier = earlier.as_ref().map(|it| &it.node);
+    if let Some(trial) = Draft::trial_of_routes(&reading.node, wishes) {
+        let own = reading.node.k8s.ingress.clone();
+        reading = args.node.read_with(split::KEY, &trial)?;
+        reading.node.k8s.ingress = own;
+    }
     let mut draft = match Draft::new(&reading.node, wishes, earlier) {
         Ok(draft) => draft,
         Err(refusals) => {

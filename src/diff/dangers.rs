@@ -9,12 +9,19 @@ use serde_json::Value;
 
 use super::{Danger, DangerKind, Snapshot, entries, paired, text};
 use crate::analysis::{Server, in_pod};
+use crate::node::External;
 
 pub fn between(old: &Snapshot, new: &Snapshot) -> Vec<Danger> {
     if let Some(danger) = renamed_node(old, new) {
         return vec![danger];
     }
-    let all = [moved_units, left_volumes, new_databases, changed_claims];
+    let all = [
+        moved_units,
+        left_volumes,
+        new_databases,
+        changed_claims,
+        replaced_servers,
+    ];
     all.into_iter().flat_map(|find| find(old, new)).collect()
 }
 
@@ -135,6 +142,20 @@ fn new_databases(old: &Snapshot, new: &Snapshot) -> Vec<Danger> {
     messages
         .map(|it| danger(DangerKind::NewMajorVersion, it))
         .collect()
+}
+
+fn replaced_servers(old: &Snapshot, new: &Snapshot) -> Vec<Danger> {
+    let servers = paired(&old.plan.k8s.external, &new.plan.k8s.external);
+    let change = |(unit, before, after): (&String, Option<&External>, Option<&External>)| {
+        let [from, to] = [before, after].map(|it| it.map_or("the node's own unit", |it| &it.host));
+        let was_there = before.is_some() || old.deployments().values().any(|it| runs(it, unit));
+        let stays = after.is_some() || new.deployments().values().any(|it| runs(it, unit));
+        let message = format!(
+            "the clients of `{unit}` go from {from} to {to}, and no data follows them: copy it first"
+        );
+        (from != to && was_there && stays).then(|| danger(DangerKind::ExternalServer, message))
+    };
+    servers.filter_map(change).collect()
 }
 
 fn changed_claims(old: &Snapshot, new: &Snapshot) -> Vec<Danger> {

@@ -52,6 +52,7 @@ pub enum DangerKind {
     NewMajorVersion,
     RenamedNode,
     ChangedClaim,
+    ExternalServer,
 }
 
 impl fmt::Display for DangerKind {

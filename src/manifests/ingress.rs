@@ -5,13 +5,18 @@ use serde_json::json;
 
 use super::network::admit;
 use super::object::{Labels, Object, metadata};
-use crate::analysis::pods::Pod;
+use crate::analysis::pods::{Pod, object_name};
 use crate::node::{Ingress, Port, VirtualHost};
 
 pub fn objects(pod: &Pod) -> Vec<Object> {
     let node = pod.node;
     let mut objects = Vec::new();
-    for (name, ingress) in node.k8s.ingress.iter().filter(|(_, it)| it.pod == pod.name) {
+    for (name, ingress) in node
+        .k8s
+        .ingress
+        .iter()
+        .filter(|(_, it)| it.answering_pod(&node.k8s) == pod.name)
+    {
         // The rule `invalid-value` reports a port that the pod does not have.
         let Some(&port) = pod.ports().get(&ingress.port) else {
             continue;
@@ -74,7 +79,8 @@ fn bytes(size: &str) -> u64 {
 }
 
 fn classic(pod: &Pod, metadata: ObjectMeta, ingress: &Ingress) -> Object {
-    let service = json!({ "name": pod.object_name(), "port": { "name": ingress.port } });
+    let service =
+        json!({ "name": object_name(pod.node, &ingress.pod), "port": { "name": ingress.port } });
     let path =
         json!({ "path": ingress.path, "pathType": "Prefix", "backend": { "service": service } });
     let mut spec = json!({ "rules": [{ "host": ingress.host, "http": { "paths": [path] } }] });
@@ -106,7 +112,7 @@ fn http_route(
             "hostnames": [ingress.host],
             "rules": [{
                 "matches": [{ "path": { "type": "PathPrefix", "value": ingress.path } }],
-                "backendRefs": [{ "name": pod.object_name(), "port": port.port }],
+                "backendRefs": [{ "name": object_name(pod.node, &ingress.pod), "port": port.port }],
             }],
         },
     })

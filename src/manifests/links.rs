@@ -3,18 +3,23 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::{
-    ConfigMap, ConfigMapVolumeSource, Container, PodSpec, Secret, Service, ServicePort,
-    ServiceSpec, Volume,
+    ConfigMap, ConfigMapVolumeSource, Container, KeyToPath, PodSpec, Secret, SecretProjection,
+    Service, ServicePort, ServiceSpec, Volume, VolumeMount, VolumeProjection,
 };
 use k8s_openapi::api::rbac::v1::PolicyRule;
-use pod_spec::names::{MARKS, NAMESPACE_VARIABLE, POD_VARIABLE, VERSION_VARIABLE, VERSIONS};
+use pod_spec::Wire;
+use pod_spec::names::{
+    AUTHORITY_KEY, BRIDGE_SECRETS, BRIDGES, MARKS, NAMESPACE_VARIABLE, POD_VARIABLE,
+    VERSION_VARIABLE, VERSIONS,
+};
 
-use super::container::{as_user, env, mount, read_only, restricted};
+use super::container::{as_user, env, memory_volume, mount, projected, read_only, restricted};
 use super::object::{Object, metadata, node_metadata, non_empty, object, selector};
 use super::sidecar;
 use crate::analysis::pods::{Pod, PodKind};
 use crate::plan::Plan;
 
+const BRIDGES_VOLUME: &str = "bridges";
 const VERSIONS_VOLUME: &str = "versions";
 
 pub fn attach(pod: &Pod, spec: &mut PodSpec) {
@@ -38,29 +43,92 @@ pub fn attach(pod: &Pod, spec: &mut PodSpec) {
     }
 }
 
-/// Only these containers have the token with which the keys are read.
+/// Only these containers have the keys, the logins, and the token with which the keys are read.
 fn add_sidecars(pod: &Pod, spec: &mut PodSpec) {
+    let links = pod.links;
     let container = |spec: &PodSpec, wish: &str, arguments: &[&str]| Container {
         env: Some(vec![env(POD_VARIABLE, pod.name)]),
-        volume_mounts: Some(vec![mount("run", "/run"), mount("marks", MARKS)]),
         ..restricted(&sidecar::free_name(spec, wish), pod, arguments)
     };
-    if !pod.links.entrances.is_empty() {
-        let entrance = container(spec, "bridges", &["links", "enter"]);
+    let of_units = [mount("run", "/run"), mount("marks", MARKS)];
+    let end = |spec: &PodSpec, wish: &str, arguments: &[&str]| Container {
+        volume_mounts: Some([&of_units[..], &[mount(BRIDGES_VOLUME, BRIDGES)]].concat()),
+        ..container(spec, wish, arguments)
+    };
+    if !links.entrances.is_empty() || !links.exits.is_empty() {
+        spec.volumes
+            .get_or_insert_default()
+            .push(memory_volume(BRIDGES_VOLUME));
+    }
+    for (index, login) in links.logins.iter().enumerate() {
+        let mut proxy = container(spec, "login", &["links", "login", &index.to_string()]);
+        let directory = login.directory.display().to_string();
+        proxy.volume_mounts = Some(vec![VolumeMount {
+            sub_path: directory.rsplit('/').next().map(String::from),
+            ..mount(BRIDGES_VOLUME, &directory)
+        }]);
+        let mut keys = BTreeMap::from([(&login.secret, vec!["username", "password"])]);
+        if let Some(secret) = &login.ca_secret {
+            keys.entry(secret).or_default().push(AUTHORITY_KEY);
+        }
+        mount_secrets(spec, &mut proxy, keys);
+        sidecar::add(spec, proxy);
+    }
+    if !links.entrances.is_empty() {
+        let mut entrance = end(spec, "bridges", &["links", "enter"]);
+        let authorities = links.entrances.iter().filter_map(|it| match &it.wire {
+            Wire::Tls(secret) => Some((secret, vec![AUTHORITY_KEY])),
+            _ => None,
+        });
+        mount_secrets(spec, &mut entrance, authorities.collect());
         sidecar::add_with_api(pod, spec, entrance);
     }
-    for exits in &pod.links.exits {
+    let version = env(VERSION_VARIABLE, pod.tag);
+    for (index, exits) in links.exits.iter().enumerate() {
         let uid = exits.uid.to_string();
-        let exit = container(spec, &format!("bridges-as-{uid}"), &["links", "exit", &uid]);
+        let mut exit = end(spec, &format!("bridges-as-{uid}"), &["links", "exit", &uid]);
+        if index == 0 {
+            exit.command.get_or_insert_default().push("--answer".into());
+            exit.env.get_or_insert_default().push(version.clone());
+        }
         sidecar::add_with_api(pod, spec, as_user(exit, exits.uid, exits.gid));
     }
-    if pod.links.is_awaited {
+    if links.is_awaited && links.exits.is_empty() {
         let mut order = container(spec, "order", &["links", "answer"]);
-        order
-            .env
-            .get_or_insert_default()
-            .push(env(VERSION_VARIABLE, pod.tag));
+        order.volume_mounts = Some(of_units.into());
+        order.env.get_or_insert_default().push(version);
         sidecar::add(spec, order);
+    }
+}
+
+/// Gives one container these keys of each Secret, and no others.
+fn mount_secrets(
+    spec: &mut PodSpec,
+    container: &mut Container,
+    keys: BTreeMap<&String, Vec<&str>>,
+) {
+    let source = |(secret, keys): (&String, Vec<&str>)| {
+        let item = |key: &str| KeyToPath {
+            key: key.into(),
+            path: format!("{secret}/{key}"),
+            mode: None,
+        };
+        VolumeProjection {
+            secret: Some(SecretProjection {
+                name: secret.clone(),
+                items: Some(keys.into_iter().map(item).collect()),
+                optional: None,
+            }),
+            ..Default::default()
+        }
+    };
+    if let Some(sources) = non_empty(keys.into_iter().map(source)) {
+        let name = format!("of-{}", container.name);
+        spec.volumes
+            .get_or_insert_default()
+            .push(projected(&name, sources));
+        let mounts = container.volume_mounts.get_or_insert_default();
+        mounts.push(read_only(&name, BRIDGE_SECRETS));
     }
 }
 

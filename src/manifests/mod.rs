@@ -77,6 +77,7 @@ pub fn render(plan: &Plan) -> BTreeMap<String, String> {
 pub fn objects(plan: &Plan) -> BTreeMap<String, Vec<Object>> {
     let mut of_node = storage::claims(plan);
     of_node.push(network::node_policy(plan.node));
+    of_node.extend(network::node_services(plan.node));
     of_node.extend(links::node_objects(plan));
     of_node.extend(handover::node_objects(plan));
     of_node.extend(additions::objects(plan.node));

@@ -41,7 +41,7 @@ pub fn spec(pod: &Pod, native: &NativePod) -> PodSpec {
     let stop_seconds = units.iter().map(|unit| unit.stop_seconds).max();
     let grace = stop_seconds
         .unwrap_or_default()
-        .saturating_add(LAST_SECONDS);
+        .saturating_add(LAST_SECONDS + finish_seconds(pod));
     PodSpec {
         containers: units
             .iter()
@@ -56,6 +56,16 @@ pub fn spec(pod: &Pod, native: &NativePod) -> PodSpec {
     }
 }
 
+/// How long the units go on for the requests that bridges have brought. Where the pod has no
+/// successor yet, new clients wait meanwhile.
+fn finish_seconds(pod: &Pod) -> u64 {
+    match (pod.links.exits.is_empty(), pod.runs_once()) {
+        (true, _) => 0,
+        (_, true) => 5,
+        _ => 25,
+    }
+}
+
 fn container(
     pod: &Pod,
     unit: &native::Container,
@@ -64,14 +74,21 @@ fn container(
 ) -> Container {
     let name = unit.name.as_str();
     // Only a pod behind a Service must leave it quickly, and each probe costs the host a process.
-    let period = if pod.ports().is_empty() { 10 } else { 3 };
+    let period = if super::restarts::drain_seconds(pod) == 0 {
+        10
+    } else {
+        3
+    };
     let wait = format!("--wait={WAIT_SECONDS}");
+    let finish = format!("--drain={}", finish_seconds(pod));
+    let mut arguments = vec!["unit", "run", name];
+    arguments.extend((finish_seconds(pod) > 0).then_some(finish.as_str()));
     let container = Container {
         env: Some(vec![env(POD_VARIABLE, pod.name)]),
         resources: None,
         readiness_probe: Some(probe(&["unit", "ready", name, &wait], period, 1)),
         lifecycle: drain(drain_seconds),
-        ..restricted(name, pod, &["unit", "run", name])
+        ..restricted(name, pod, &arguments)
     };
     let mut container = as_user(container, unit.uid, unit.gid);
     if unit.allows_setuid {

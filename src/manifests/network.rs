@@ -15,7 +15,9 @@ use super::object::{
     selector, selector_of, selector_of_node,
 };
 use crate::analysis::pods::Pod;
-use crate::node::{MAIN, Node, Port, ServiceType, Sources};
+use crate::node::{MAIN, Node, Port, ServedPort, ServiceType, Sources};
+
+const SERVING: (&str, &str) = ("pod-roles/serves", "true");
 
 /// Closes all pods of the node to everything but each other. The other policies open ports.
 pub fn node_policy(node: &Node) -> Object {
@@ -27,60 +29,80 @@ pub fn node_policy(node: &Node) -> Object {
     )
 }
 
-/// The pod's Service, and the policy that admits each port's sources.
+/// The Service of a role, and the policy that admits each port's sources.
 pub fn serve(pod: &Pod) -> Vec<Object> {
-    let ports = pod.ports();
-    if ports.is_empty() {
-        return Vec::new();
-    }
-    let mut objects = vec![object(&Service {
+    let (ports, served) = (pod.ports(), &pod.node.k8s.served);
+    let own = non_empty(ports.iter().map(|(name, &port)| service_port(name, port)));
+    let service = own.filter(|_| !pod.is_main()).map(|ports| Service {
         metadata: metadata(pod, pod.object_name()),
         spec: Some(ServiceSpec {
             selector: Some(selector(pod)),
-            ports: non_empty(ports.iter().map(|(name, &port)| service_port(name, port))),
+            ports: Some(ports),
             ..Default::default()
         }),
         ..Default::default()
-    })];
-
-    objects.extend(entrances(pod));
-
-    let served = &pod.node.k8s.served;
+    });
     let opened = ports
         .iter()
         .map(|(name, &port)| (served.sources_of(pod.name, name), port));
-    objects.extend(admit(
-        pod,
-        format!("{}-{}", pod.node.name, pod.name),
-        opened,
-    ));
-    objects
+    let policy = admit(pod, format!("{}-{}", pod.node.name, pod.name), opened);
+    service.iter().map(object).chain(policy).collect()
 }
 
-/// The Services that lead into the cluster. Each has only the ports of its type, so that no other port
-/// of the pod is exposed with them.
-fn entrances(pod: &Pod) -> Vec<Object> {
-    let served = &pod.node.k8s.served;
-    let mut by_type = BTreeMap::<_, Vec<_>>::new();
-    for (name, port) in served.ports.iter().filter(|_| pod.is_main()) {
-        let ports = by_type.entry(port.kind).or_default();
-        ports.push(service_port(name, pod.ports()[name]));
+/// The label of the pods that have a served port.
+pub fn serving_label(pod: &Pod) -> Labels {
+    let mut ports = pod.node.k8s.served.ports.values();
+    let serves = ports.any(|it| it.pod == pod.name);
+    if serves {
+        labels([SERVING])
+    } else {
+        Labels::new()
     }
-    let service = |(kind, ports): (ServiceType, _)| {
+}
+
+/// The Service `<node>`, and those that lead into the cluster. Each of these has only the ports of its
+/// type, so that no other port is exposed with them.
+pub fn node_services(node: &Node) -> Vec<Object> {
+    let service = |kind: ServiceType| {
+        let suffix = kind.suffix();
+        let ports = node.k8s.served.ports.iter();
+        let ports = non_empty(ports.filter(|(_, it)| suffix.is_none() || it.kind == kind))?;
+        let first = &ports[0].1.pod;
+        let has_one_pod = ports.iter().all(|(_, it)| it.pod == *first);
+        let port = |(name, it): &(&String, &ServedPort)| {
+            let mut port = service_port(name, it.plain());
+            if !has_one_pod {
+                // Then only the pods that have a port of this name get its traffic.
+                port.target_port = Some(IntOrString::String(name.to_string()));
+            }
+            port
+        };
+        let name = suffix.map_or(node.name.clone(), |it| format!("{}-{it}", node.name));
         Some(object(&Service {
-            metadata: metadata(pod, format!("{}-{}", pod.node.name, kind.suffix()?)),
+            metadata: node_metadata(node, name),
             spec: Some(ServiceSpec {
-                type_: Some(format!("{kind:?}")),
+                type_: suffix.map(|_| format!("{kind:?}")),
                 // The pod and its policy then see the client's address, and not that of a host.
-                external_traffic_policy: Some("Local".into()),
-                selector: Some(selector(pod)),
-                ports: Some(ports),
+                external_traffic_policy: suffix.map(|_| "Local".into()),
+                selector: Some(match has_one_pod {
+                    true => selector_of(node, first),
+                    false => node_selector(node)
+                        .into_iter()
+                        .chain(labels([SERVING]))
+                        .collect(),
+                }),
+                ports: Some(ports.iter().map(port).collect()),
                 ..Default::default()
             }),
             ..Default::default()
         }))
     };
-    by_type.into_iter().filter_map(service).collect()
+    let kinds = [
+        ServiceType::ClusterIP,
+        ServiceType::LoadBalancer,
+        ServiceType::NodePort,
+    ];
+    kinds.into_iter().filter_map(service).collect()
 }
 
 /// The policy of this name that opens each port to its sources, if any port has some.

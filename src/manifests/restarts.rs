@@ -13,7 +13,8 @@ use crate::analysis::pods::Pod;
 
 /// The time that the cluster gets to learn that a pod joined or left its Service.
 pub fn drain_seconds(pod: &Pod) -> i64 {
-    if pod.ports().is_empty() { 0 } else { 5 }
+    let serves = !pod.ports().is_empty() || !pod.links.exits.is_empty();
+    if serves { 5 } else { 0 }
 }
 
 pub fn attach(pod: &Pod, spec: &mut PodSpec) {

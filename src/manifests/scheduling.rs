@@ -4,11 +4,17 @@ use k8s_openapi::api::autoscaling::v2::{
     CrossVersionObjectReference, HorizontalPodAutoscaler, HorizontalPodAutoscalerSpec, MetricSpec,
     MetricTarget, ResourceMetricSource,
 };
-use k8s_openapi::api::core::v1::{PodSpec, TopologySpreadConstraint};
+use k8s_openapi::api::core::v1::{
+    Affinity, PodAffinity, PodAffinityTerm, PodSpec, TopologySpreadConstraint,
+};
 
-use super::object::{Labels, Object, matching, metadata, non_empty, object, selector};
+use super::object::{
+    Labels, Object, labels, matching, metadata, node_selector, non_empty, object, selector,
+};
 use crate::analysis::pods::Pod;
-use crate::node::Autoscale;
+use crate::node::{Autoscale, ServiceType};
+
+const HOST: &str = "kubernetes.io/hostname";
 
 pub fn place(pod: &Pod, spec: &mut PodSpec) {
     let architecture = pod.node.architecture.iter();
@@ -18,14 +24,51 @@ pub fn place(pod: &Pod, spec: &mut PodSpec) {
     hosts.extend(pod.settings.node_selector.clone());
     spec.node_selector = (!hosts.is_empty()).then_some(hosts);
     spec.tolerations = non_empty(pod.settings.tolerations.iter().cloned());
-    // A role with one replica has it too, so that a change of size restarts no pod.
-    spec.topology_spread_constraints = (!pod.runs_once()).then(|| vec![spread(pod)]);
+    let mut neighbours = one_host_label(pod);
+    if neighbours.is_empty() {
+        // A role with one replica has it too, so that a change of size restarts no pod.
+        spec.topology_spread_constraints = (!pod.runs_once()).then(|| vec![spread(pod)]);
+        return;
+    }
+    // The first of them matches its own term, and may go to any host.
+    neighbours.extend(node_selector(pod.node));
+    spec.affinity = Some(Affinity {
+        pod_affinity: Some(PodAffinity {
+            required_during_scheduling_ignored_during_execution: Some(vec![PodAffinityTerm {
+                label_selector: Some(matching(neighbours)),
+                topology_key: HOST.into(),
+                ..Default::default()
+            }]),
+            ..Default::default()
+        }),
+        ..Default::default()
+    });
+}
+
+/// The label of the pods that must share a host: for a volume, or since a load balancer sends all
+/// ports of a Service to each host that has one of its pods.
+pub fn one_host_label(pod: &Pod) -> Labels {
+    let k8s = &pod.node.k8s;
+    let mut volumes = k8s.volumes.values();
+    let public = || {
+        k8s.served
+            .ports
+            .values()
+            .filter(|it| it.kind != ServiceType::ClusterIP)
+    };
+    let mut own = public().filter(|it| it.pod == pod.name);
+    match volumes.any(|it| it.one_host && it.is_in(pod.name))
+        || own.any(|own| public().any(|it| it.kind == own.kind && it.pod != own.pod))
+    {
+        true => labels([("pod-roles/one-host", "true")]),
+        false => Labels::new(),
+    }
 }
 
 /// Prefers different hosts for the replicas of one version. It never keeps a pod from running.
 fn spread(pod: &Pod) -> TopologySpreadConstraint {
     TopologySpreadConstraint {
-        topology_key: "kubernetes.io/hostname".into(),
+        topology_key: HOST.into(),
         max_skew: 1,
         when_unsatisfiable: "ScheduleAnyway".into(),
         label_selector: Some(matching(selector(pod))),

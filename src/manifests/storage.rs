@@ -41,7 +41,7 @@ pub fn claims(plan: &Plan) -> Vec<Object> {
             size: volume.size.clone(),
             class_name: volume.class_name.clone(),
         };
-        let access = if node.shares(volume) {
+        let access = if node.shares_between_hosts(volume) {
             "ReadWriteMany"
         } else {
             "ReadWriteOnce"

@@ -16,7 +16,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use super::container::escape_references;
 use super::object::{Labels, Object, matching, metadata, non_empty, object, selector};
 use super::{
-    files, foreign, handover, links, native_pod, peers, resources, scheduling, systemd_pod,
+    files, foreign, handover, links, native_pod, network, peers, resources, scheduling, systemd_pod,
 };
 use crate::analysis::pods::{Pod, PodKind};
 use crate::node::Port;
@@ -26,7 +26,17 @@ const PULL_AND_BOOT_SECONDS: i32 = 20 * 60;
 
 pub fn deployment(pod: &Pod) -> Object {
     let spec = pod_spec(pod);
-    let labels = pod.settings.labels.clone().into_iter().chain(selector(pod));
+    let ours = [
+        selector(pod),
+        network::serving_label(pod),
+        scheduling::one_host_label(pod),
+    ];
+    let labels = pod
+        .settings
+        .labels
+        .clone()
+        .into_iter()
+        .chain(ours.into_iter().flatten());
     let annotations = pod.settings.annotations.clone();
     let of_template = annotations.clone().into_iter();
     let of_template: Labels = of_template

@@ -18,6 +18,7 @@ pub struct Facts {
     // `modules/options/facts.nix` explains the rest.
     pub own_data: Option<StatedData>,
     pub user: Option<String>,
+    pub clients: Vec<String>,
     pub serves_web: bool,
     pub runs_applications: bool,
     pub session_directory: Option<String>,

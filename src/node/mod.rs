@@ -2,6 +2,7 @@
 //! `src/no_eval`.
 
 mod description;
+mod external;
 mod facts;
 mod firewall;
 mod network;
@@ -22,6 +23,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use description::*;
+pub use external::*;
 pub use facts::*;
 pub use firewall::*;
 pub use network::*;
@@ -63,6 +65,8 @@ pub struct Node {
     pub systemd_services: BTreeMap<String, SystemdService>,
     /// For each name of `system.services`, the names of `systemd.services` that it makes.
     pub modular_services: BTreeMap<String, Vec<String>>,
+    /// By the names of `k8s.external`.
+    pub replacements: BTreeMap<String, Replacement>,
     pub firewall: Firewall,
     /// `networking.hosts`: names by address.
     pub hosts: BTreeMap<String, Vec<String>>,

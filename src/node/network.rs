@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::{MAIN, Port, Protocol, Settings};
+use super::{MAIN, Node, Port, Protocol, Settings};
 
-/// The ports of the main pod, and who may reach them and the ports of the roles.
+/// The ports of the Service `<node>`, and who may reach them and the ports of the roles.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Served {
@@ -21,10 +21,23 @@ pub struct ServedPort {
     pub port: u16,
     #[serde(default)]
     pub protocol: Protocol,
+    #[serde(default = "main_pod")]
+    pub pod: String,
     /// These replace the node's sources.
     pub sources: Option<Sources>,
     #[serde(default, rename = "type")]
     pub kind: ServiceType,
+}
+
+fn main_pod() -> String {
+    MAIN.into()
+}
+
+impl ServedPort {
+    pub fn plain(&self) -> Port {
+        let Self { port, protocol, .. } = *self;
+        Port { port, protocol }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
@@ -55,12 +68,21 @@ pub struct Sources {
     pub nodes: Vec<String>,
 }
 
+impl Node {
+    /// The ports of `main` or of a role, by name: its served ports, and the role's own.
+    pub fn ports_of(&self, pod: &str) -> BTreeMap<String, Port> {
+        let served = self.k8s.served.ports.iter().filter(|(_, it)| it.pod == pod);
+        let own = self.roles.get(pod).map(|it| it.ports.clone());
+        let served = served.map(|(name, it)| (name.clone(), it.plain()));
+        served.chain(own.unwrap_or_default()).collect()
+    }
+}
+
 impl Served {
-    /// The ports of the main pod, by name.
-    pub fn main_ports(&self) -> BTreeMap<String, Port> {
-        let plain = |&ServedPort { port, protocol, .. }| Port { port, protocol };
+    /// The ports of the Service `<node>`, by name.
+    pub fn plain_ports(&self) -> BTreeMap<String, Port> {
         let ports = self.ports.iter();
-        ports.map(|(name, it)| (name.clone(), plain(it))).collect()
+        ports.map(|(name, it)| (name.clone(), it.plain())).collect()
     }
 
     /// Who may reach the port of this name, in `main` or in a role.
@@ -69,7 +91,7 @@ impl Served {
             cidrs: vec![Sources::EVERYWHERE[0].into()],
             ..Sources::default()
         });
-        let Some(port) = self.ports.get(port).filter(|_| pod == MAIN) else {
+        let Some(port) = self.ports.get(port).filter(|it| it.pod == pod) else {
             return &self.sources;
         };
         let is_public = port.kind != ServiceType::ClusterIP && self.sources == Sources::default();
@@ -129,6 +151,20 @@ impl Ingress {
         Some(parts.map_or((None, gateway), |(namespace, name)| (Some(namespace), name)))
     }
 
+    /// The Service `<node>` leads to whichever pod has the port.
+    pub fn answering_pod<'a>(&'a self, k8s: &'a Settings) -> &'a str {
+        let served = k8s.served.ports.get(&self.port);
+        served
+            .filter(|_| self.pod == MAIN)
+            .map_or(&self.pod, |it| &it.pod)
+    }
+
+    /// The pod's port at which it ends, if the pod has that.
+    pub fn port_in(&self, node: &Node) -> Option<Port> {
+        node.ports_of(self.answering_pod(&node.k8s))
+            .remove(&self.port)
+    }
+
     /// Whether it takes the requests for this host name.
     pub fn covers(&self, name: &str) -> bool {
         let domain = name.split_once('.').map(|(_, domain)| domain);
@@ -144,7 +180,10 @@ impl Ingress {
         if let Some(sources) = &self.sources {
             return sources.clone();
         }
-        let mut sources = k8s.served.sources_of(&self.pod, &self.port).clone();
+        let mut sources = k8s
+            .served
+            .sources_of(self.answering_pod(k8s), &self.port)
+            .clone();
         if sources == Sources::default() {
             // A proxy can run in any namespace, or in the network of a host.
             sources.cidrs.push(Sources::EVERYWHERE[0].into());

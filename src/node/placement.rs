@@ -53,6 +53,8 @@ pub enum Placement<'a> {
     Service(&'a str),
     /// A unit of NixOS itself, which runs in every pod of the node's image.
     Platform,
+    /// A server outside the node takes its place, or that of the server which it sets up.
+    External,
     Unclassified,
 }
 
@@ -111,6 +113,7 @@ impl<'a> Placements<'a> {
             known.unwrap_or_else(|| is_platform_unit(unit))
         };
         match named(unit).or_else(|| named(template_of(unit)?)) {
+            _ if self.node.is_external(unit) => Placement::External,
             Some(placement) => placement,
             None if is_platform() => Placement::Platform,
             None => Placement::Unclassified,
@@ -127,6 +130,11 @@ impl Node {
             (List::Shared, &self.shared_units),
             (List::Machine, &self.machine_units),
         ])
+    }
+
+    fn is_external(&self, unit: &str) -> bool {
+        let mut steps = self.replacements.values().flat_map(|it| &it.steps);
+        self.k8s.external.contains_key(unit) || steps.any(|it| it == unit)
     }
 
     /// Whether some role runs the node's image, so that a unit with no gate runs in several pods.

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{
-    Bridge, Ingress, OpenBao, PodMonitor, PodSettings, Resources, SecretFile, Served, Storage,
-    Volume,
+    Bridge, External, Ingress, OpenBao, PodMonitor, PodSettings, Resources, SecretFile, Served,
+    Storage, Volume,
 };
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -32,6 +32,7 @@ pub struct Settings {
     pub resources: BTreeMap<String, Resources>,
     pub pods: BTreeMap<String, PodSettings>,
     pub bridges: BTreeMap<String, Bridge>,
+    pub external: BTreeMap<String, External>,
     pub served: Served,
     pub ingress: BTreeMap<String, Ingress>,
     pub pod_monitor: PodMonitor,
@@ -55,6 +56,7 @@ impl Default for Settings {
             resources: BTreeMap::new(),
             pods: BTreeMap::new(),
             bridges: BTreeMap::new(),
+            external: BTreeMap::new(),
             served: Served::default(),
             ingress: BTreeMap::new(),
             pod_monitor: PodMonitor::default(),

@@ -30,6 +30,7 @@ pub struct Volume {
     pub size: String,
     pub class_name: Option<String>,
     pub read_write_many: bool,
+    pub one_host: bool,
     pub existing_claim: Option<String>,
     pub sub_path: Option<String>,
 }
@@ -43,6 +44,7 @@ impl Default for Volume {
             size,
             class_name,
             read_write_many: false,
+            one_host: false,
             existing_claim: None,
             sub_path: Some("data".into()),
         }
@@ -56,7 +58,7 @@ impl Volume {
 }
 
 impl Node {
-    /// Whether several pods can use the volume at once, so that its claim is ReadWriteMany.
+    /// Whether several pods can use the volume at once.
     pub fn shares(&self, volume: &Volume) -> bool {
         let differs = |pod| Some(pod) != volume.pods.first();
         volume.read_write_many
@@ -64,6 +66,11 @@ impl Node {
                 .pods
                 .iter()
                 .any(|pod| differs(pod) || self.scales(pod))
+    }
+
+    /// Whether the claim of the volume is ReadWriteMany.
+    pub fn shares_between_hosts(&self, volume: &Volume) -> bool {
+        volume.read_write_many || self.shares(volume) && !volume.one_host
     }
 
     /// The name of the claim of an entry of `volumes`.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Check, suggest};
 use crate::finding::{Code, Finding, Site};
-use crate::node::{List, pod_roles, template_of};
+use crate::node::{List, k8s, pod_roles, template_of};
 
 /// A search for the nearest name reads every unit, so only this many findings get one.
 const SUGGESTIONS: usize = 200;
@@ -22,6 +22,9 @@ pub(super) fn check(check: &mut Check) {
             unit,
             Site::item(&pod_roles(&["readinessExempt"]), unit),
         );
+    }
+    for unit in node.k8s.external.keys() {
+        exists(check, unit, Site::option(&k8s(&["external", unit])));
     }
     for (unit, facts) in &node.facts {
         exists(check, unit, Site::option(&pod_roles(&["facts", unit])));

@@ -60,7 +60,7 @@ pub(super) fn check(check: &mut Check) {
     }
     port_names(
         check,
-        &node.k8s.served.main_ports(),
+        &node.k8s.served.plain_ports(),
         &k8s(&["served", "ports"]),
     );
 

@@ -2,7 +2,7 @@
 
 use super::Check;
 use crate::finding::{Code, Finding, Site};
-use crate::node::{MAIN, Port, PortRef, RoleRequest, Runtime, pod_roles};
+use crate::node::{Port, PortRef, RoleRequest, Runtime, pod_roles};
 
 const SERVED: [&str; 4] = ["fediversity", "k8s", "served", "ports"];
 
@@ -10,8 +10,20 @@ pub(super) fn check(check: &mut Check) {
     for (name, role) in &check.node.roles {
         reachable(check, name, role);
     }
-    for (name, &port) in &check.node.k8s.served.main_ports() {
-        is_open(check, MAIN, port, &[&SERVED[..], &[name]].concat());
+    for (name, port) in &check.node.k8s.served.ports {
+        if check
+            .node
+            .roles
+            .get(&port.pod)
+            .is_none_or(|it| it.service.is_none())
+        {
+            is_open(
+                check,
+                &port.pod,
+                port.plain(),
+                &[&SERVED[..], &[name]].concat(),
+            );
+        }
     }
 }
 

@@ -29,7 +29,7 @@ class SplitNode:
 
     def split(self, *scales: str) -> None:
         tool = self.testbed.programs / "pod-roles"
-        flags = [f"--scale={scale}" for scale in scales]
+        flags = [it if it.startswith("--") else f"--scale={it}" for it in scales]
         output = self.directory / "pods.nix"
         self.advice = run(
             tool, "split", self.configuration, *flags, "--output", output, "--write"
@@ -38,14 +38,17 @@ class SplitNode:
     def create_namespace(self, level: str = "restricted") -> None:
         create_namespace(self.name, level)
 
-    def deploy(self, *modules: str) -> Node:
+    def build(self, *modules: str) -> Path:
         """`modules` are Nix code, for what the test's surroundings or a new version change."""
         file = self.directory / f"version-{next(self.versions)}.nix"
         imports = " ".join(f"({module})" for module in modules)
         file.write_text(
             f'{{ imports = [ ./configuration.nix {imports} ]; fediversity.k8s.namespace = "{self.name}"; }}'
         )
-        node = self.testbed.deploy(str(file))
+        return self.testbed.bundle(str(file))
+
+    def deploy(self, *modules: str) -> Node:
+        node = self.testbed.deploy_bundle(self.build(*modules))
         node.wait(*node.pod_names, seconds=600)
         return node
 

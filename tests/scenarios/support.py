@@ -41,13 +41,16 @@ def run(*argv: str | Path, stdin: str | None = None) -> str:
 
 
 def http(
-    url: str, data: bytes | None = None, headers: Mapping[str, str] | None = None
+    url: str,
+    data: bytes | None = None,
+    headers: Mapping[str, str] | None = None,
+    seconds: float = 20,
 ) -> bytes:
     """The body of a successful response."""
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     try:
         with opener.open(
-            urllib.request.Request(url, data, dict(headers or {})), timeout=20
+            urllib.request.Request(url, data, dict(headers or {})), timeout=seconds
         ) as reply:
             return bytes(reply.read())
     except (OSError, HTTPException) as error:

@@ -31,6 +31,12 @@ import ../family.nix "nginx" (
   {
     nginx = scales // {
       servesWeb = true;
+      # At SIGQUIT it finishes the requests that it has begun.
+      nativeSettings = [
+        "KillSignal=SIGQUIT"
+        "KillMode=mixed"
+        "TimeoutStopSec=10"
+      ];
       configuration = {
         upstream = lib.concatMap (upstream: lib.attrNames upstream.servers) (lib.attrValues cfg.upstreams);
         locations = map (location: {

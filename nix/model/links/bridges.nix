@@ -2,7 +2,6 @@
 {
   config,
   lib,
-  syntax,
   names,
   accounts,
   pods,
@@ -61,10 +60,7 @@ let
           uids = lib.catAttrs "uid" (accountsOf (unitsOf bridge));
         in
         map (account: { inherit bridge account; }) (
-          if bridge.socket == null then
-            [ (lib.findFirst (it: it.uid != 0) nobody users) ]
-          else
-            lib.filter (it: lib.elem it.uid uids) users
+          if bridge.socket == null then [ nobody ] else lib.filter (it: lib.elem it.uid uids) users
         );
       withPort =
         done: pair:
@@ -80,11 +76,6 @@ let
   ) pods;
 
   guestsOf = pod: lib.concatMap unitsOf (servedBy pod);
-
-  # In a native pod the directory of a socket may be another user's, so the socket's path is a link.
-  isLinked =
-    pod: bridge: pods.${pod}.kind == "native" && bridge.socket != null && dirOf bridge.socket != "/run";
-  linkTarget = bridge: "${names.MARKS}/bridge-${bridge.name}";
 in
 {
   inherit guestsOf;
@@ -97,7 +88,7 @@ in
       // {
         bridges = map (exit: {
           inherit (exit) port;
-          inherit (exit.bridge) secret endpoint;
+          inherit (exit.bridge) unit secret endpoint;
         }) exits;
       }
     ) (lib.attrValues (builtins.groupBy (exit: toString exit.account.uid) exitsByPod.${pod}));
@@ -113,20 +104,14 @@ in
         client = exit: if bridge.socket == null then "any" else toString exit.account.uid;
       in
       {
-        inherit (bridge) secret;
-        endpoint = if isLinked pod bridge then { socket = linkTarget bridge; } else bridge.endpoint;
+        inherit (bridge) name unit endpoint;
+        wire.key = bridge.secret;
         host = hostOf bridge.server;
-        ports = lib.listToAttrs (
-          map (exit: lib.nameValuePair (client exit) exit.port) (
+        routes = lib.listToAttrs (
+          map (exit: lib.nameValuePair (client exit) { inherit (exit) port; }) (
             lib.filter isOurs exitsByPod.${bridge.server}
           )
         );
       }
     ) (usedBy pod);
-
-  tmpfilesOf =
-    pod:
-    map (bridge: "L+ ${builtins.toJSON (syntax.escape bridge.socket)} - - - - ${linkTarget bridge}") (
-      lib.filter (isLinked pod) (usedBy pod)
-    );
 }

@@ -3,12 +3,14 @@
   config,
   lib,
   text,
+  syntax,
   names,
   request,
   placement,
   units,
   pods,
   bridges,
+  external,
   order,
   ...
 }:
@@ -51,20 +53,33 @@ in
     let
       pod = placement.podOf unit;
     in
-    if pod != null && pods ? ${pod} && units.byName ? ${unit} then pod else null;
+    if pod != null && pods ? ${pod} && units.byName ? ${unit} && !lib.elem unit external.units then
+      pod
+    else
+      null;
 
   of =
     { name, ... }@pod:
+    let
+      entrances = bridges.entrancesOf name ++ external.entrancesOf pod;
+      # In a native pod the directory of a socket may be another user's, so its path is a link.
+      isLinked = it: pod.kind == "native" && dirOf it.endpoint.socket or "/run/port" != "/run";
+      target = it: "${names.MARKS}/bridge-${it.name}";
+      placed =
+        it: removeAttrs it [ "name" ] // lib.optionalAttrs (isLinked it) { endpoint.socket = target it; };
+    in
     {
       # `Links` of `runtime/pod-spec`.
       document = {
         service = serviceOf name;
-        entrances = bridges.entrancesOf name;
+        entrances = map placed entrances;
+        logins = external.loginsOf pod;
         exits = bridges.exitsOf name;
         waits = order.waitsOf name;
-        isAwaited = lib.any (other: lib.elem name (lib.catAttrs "pod" (order.waitsOf other))) (
-          lib.attrNames pods
-        );
+        # A pod with exits always answers, so that a new wait does not restart it.
+        isAwaited =
+          bridges.exitsOf name != [ ]
+          || lib.any (other: lib.elem name (lib.catAttrs "pod" (order.waitsOf other))) (lib.attrNames pods);
         units = lib.genAttrs (lib.filter isOwn pod.units) directoriesOf;
       };
       # The units of other pods whose users connect to a socket of this pod.
@@ -72,6 +87,8 @@ in
       # The names of its units that units of other pods start by a dependency.
       pulledIn = order.pulledIn name;
       # The lines of `tmpfiles.d` that lead from the path of a socket to its entrance.
-      tmpfiles = bridges.tmpfilesOf name;
+      tmpfiles = map (
+        it: "L+ ${builtins.toJSON (syntax.escape it.endpoint.socket)} - - - - ${target it}"
+      ) (lib.filter isLinked entrances);
     };
 }

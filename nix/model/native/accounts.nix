@@ -1,4 +1,5 @@
-# The users and groups of a pod: all that the node declares, and those of its own `DynamicUser=`.
+# The users and groups of a pod: those that the node declares, and those of its own `DynamicUser=`.
+# `./known-accounts.nix` says which of them its image shows.
 {
   lib,
   syntax,
@@ -102,7 +103,7 @@ let
     );
 in
 # `guests` run in other pods, and reach a socket of this one over a bridge.
-pod: own: guests:
+pod: own: guests: narrow:
 let
   services = own ++ guests;
   socketGroups = socketGroupsOf services;
@@ -150,25 +151,28 @@ let
       shell = if user == null then noLogin else shellOf (lib.any (it: it.facts.startsShells) own) user;
     }
   ) uids;
+  shown = narrow { inherit users groups; };
 in
 {
   inherit users groups problems;
   homesOf = service: lib.optional (users ? ${service.user}) users.${service.user}.home;
 
-  passwd = lib.concatLines (
-    lib.mapAttrsToList (
-      name: user:
-      "${name}:x:${toString user.uid}:${toString groups.${user.group}}::${user.home}:${user.shell}"
-    ) users
-  );
-  shadow = lib.concatLines (map shadowOf (lib.attrNames users));
-  group = lib.concatLines (
-    lib.mapAttrsToList (
-      name: gid:
-      let
-        members = lib.filterAttrs (_: user: lib.elem name user.extraGroups) users;
-      in
-      "${name}:x:${toString gid}:${lib.concatStringsSep "," (lib.attrNames members)}"
-    ) groups
-  );
+  shown = shown // {
+    passwd = lib.concatLines (
+      lib.mapAttrsToList (
+        name: user:
+        "${name}:x:${toString user.uid}:${toString groups.${user.group}}::${user.home}:${user.shell}"
+      ) shown.users
+    );
+    shadow = lib.concatLines (map shadowOf (lib.attrNames shown.users));
+    group = lib.concatLines (
+      lib.mapAttrsToList (
+        name: gid:
+        let
+          members = lib.filterAttrs (_: user: lib.elem name user.extraGroups) shown.users;
+        in
+        "${name}:x:${toString gid}:${lib.concatStringsSep "," (lib.attrNames members)}"
+      ) shown.groups
+    );
+  };
 }

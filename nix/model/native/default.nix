@@ -17,6 +17,7 @@ let
   servicesOf = import ./services.nix model logins;
   unitFilesOf = import ./unit-files.nix model;
   accountsOf = import ./accounts.nix model (servicesOf model.units.all);
+  knownAccountsOf = import ./known-accounts.nix model;
   tmpfilesOf = import ./tmpfiles.nix model;
   etcOf = import ./etc.nix model;
   wrappersOf = import ./wrappers.nix model;
@@ -38,7 +39,22 @@ let
   services = servicesOf pod.members;
   unitFiles = unitFilesOf services pod.links.pulledIn;
   tmpfiles = tmpfilesOf pod services;
-  accounts = accountsOf pod services (servicesOf pod.links.guests);
+  guests = servicesOf pod.links.guests;
+  accounts = accountsOf pod services guests (
+    knownAccountsOf pod {
+      inherit services guests;
+      texts =
+        rules
+        ++ map builtins.toJSON [
+          pod.files
+          rotations.document
+          unitFiles.units
+        ];
+      # Evaluation cannot read the units that a package ships.
+      needsAll =
+        loginServices != [ ] || wrappers.setuid != [ ] || lib.any (it: !it.settings ? ExecStart) services;
+    }
+  );
   loginServices = logins.servicesOf pod;
   wrappers = wrappersOf pod services loginServices;
   # A wrapper such as sudo has a PAM service of its name.
@@ -74,6 +90,14 @@ let
     )
     // lasting.homeOfRoot pod;
 
+  rules =
+    scratch
+    ++ map (rule: rule.line) tmpfiles
+    ++ lib.mapAttrsToList (path: access: "d ${builtins.toJSON (syntax.escape path)} ${access}") ofUsers
+    ++ programs.tmpfiles
+    ++ wrappers.tmpfiles
+    ++ pod.links.tmpfiles;
+
   contents =
     etc.contents
     ++ programs.contents
@@ -91,14 +115,8 @@ in
   document = {
     inherit (config.networking) hostName;
     inherit (unitFiles) units shipped;
-    inherit (accounts) users groups;
-    tmpfiles =
-      scratch
-      ++ map (rule: rule.line) tmpfiles
-      ++ lib.mapAttrsToList (path: access: "d ${builtins.toJSON (syntax.escape path)} ${access}") ofUsers
-      ++ programs.tmpfiles
-      ++ wrappers.tmpfiles
-      ++ pod.links.tmpfiles;
+    inherit (accounts.shown) users groups;
+    tmpfiles = rules;
     rotations = rotations.document;
     hasSetuid = wrappers.setuid != [ ];
     inherit (pod) level files;

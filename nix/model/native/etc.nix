@@ -20,10 +20,13 @@ let
     [
       "gai.conf"
       "host.conf"
+      "krb5.conf"
+      "ldap.conf"
       "locale.conf"
       "localtime"
       "lsb-release"
       "mtab"
+      "openldap"
       "os-release"
       "pki"
       "protocols"
@@ -84,6 +87,14 @@ let
       service: lib.any (server: lib.elem server.unit (syntax.listIn service.settings [ "After" ])) servers
     ) units.all;
 
+  # Such a pod may run the client of any module.
+  mayReadAny =
+    pod:
+    pod.name == names.MAIN
+    || lib.any (
+      it: it.facts.runsApplications || it.facts.startsShells || !lib.any origins.isNixos it.files
+    ) pod.members;
+
   entries = lib.mapAttrsToList (
     name: entry:
     let
@@ -101,7 +112,12 @@ let
         if isPlatform then
           isForAll entry || readers.isIn pod naming
         else
-          readers.isUnclaimedFor pod naming && !readers.areOnMachine relatives
+          isForAll entry
+          ||
+            readers.isUnclaimedFor pod naming
+            && !readers.areOnMachine relatives
+            && (relatives == [ ] || mayReadAny pod)
+          || isBelow (lib.catAttrs "name" pod.members) entry
           || lib.all (lib.hasSuffix "/security/ca.nix") files
           || readers.isIn pod (naming ++ relatives ++ clientsOf relatives);
     }
@@ -114,6 +130,18 @@ let
       line = "Include ${config.systemd.package}/lib/systemd/ssh_config.d/20-systemd-ssh-proxy.conf";
     in
     text.forgetting config.systemd.package (lib.replaceStrings [ line ] [ "" ] content);
+
+  # Each revision of NixOS would otherwise restart every pod.
+  withoutRevision =
+    entry: content:
+    if entry.target == "os-release" then
+      lib.concatLines (
+        lib.filter (it: it != "" && !text.matches "(BUILD_ID|IMAGE_VERSION)=.*" it) (
+          lib.splitString "\n" content
+        )
+      )
+    else
+      content;
 
   contentOf =
     accounts:
@@ -135,7 +163,7 @@ let
     in
     # Such a source only repeats the text.
     if entry.text != null && entry.source.text or null == entry.text then
-      access // { text = withoutSystemd entry.text; }
+      access // { text = withoutRevision entry (withoutSystemd entry.text); }
     else if isCopy && lib.hasPrefix "${builtins.storeDir}/" source then
       access // { copy = source; }
     else
@@ -143,10 +171,10 @@ let
 
   pamOfRoot = import ./pam.nix { inherit lib; };
   ownFiles = accounts: {
-    "/etc/passwd".text = accounts.passwd;
+    "/etc/passwd".text = accounts.shown.passwd;
     # It holds no hash, so all may read it. A daemon that could not would miss who is locked out.
-    "/etc/shadow".text = accounts.shadow;
-    "/etc/group".text = accounts.group;
+    "/etc/shadow".text = accounts.shown.shadow;
+    "/etc/group".text = accounts.shown.group;
     "/etc/nsswitch.conf".text = ''
       passwd: files
       group: files

@@ -2,7 +2,7 @@
 
 use std::env;
 use std::io::Write;
-use std::net::TcpStream;
+use std::net::{TcpListener, TcpStream};
 
 use anyhow::Result;
 use pod_spec::names::{ORDER_PORT, VERSION_VARIABLE};
@@ -12,7 +12,11 @@ use crate::bridges::exit::listen_for_pods;
 use crate::units::{Paths, Pod};
 use crate::waits::{Answer, read_line};
 
-pub fn serve(paths: &Paths, document: &Document) -> Result<()> {
+pub fn listen() -> Result<TcpListener> {
+    listen_for_pods(ORDER_PORT)
+}
+
+pub fn serve(listener: &TcpListener, paths: &Paths, document: &Document) -> Result<()> {
     type Check<'a> = Box<dyn Fn(&str) -> Result<()> + 'a>;
     let check: Check = match &document.kind {
         Kind::Native(_) => {
@@ -30,7 +34,7 @@ pub fn serve(paths: &Paths, document: &Document) -> Result<()> {
         };
         anyhow::Ok(stream.write_all((serde_json::to_string(&answer)? + "\n").as_bytes())?)
     };
-    for stream in listen_for_pods(ORDER_PORT)?.incoming().flatten() {
+    for stream in listener.incoming().flatten() {
         // The one who asked tries again.
         let _ = reply(stream);
     }

@@ -3,6 +3,7 @@
 mod answers;
 mod boot;
 mod bridges;
+mod busy;
 mod cluster;
 mod document;
 mod drain;

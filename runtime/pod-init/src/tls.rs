@@ -1,10 +1,12 @@
-//! TLS 1.3 between two pods, each of which trusts one certificate.
+//! TLS 1.3 between two pods, each of which trusts one certificate, and TLS to a server outside.
 
+use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rustls::crypto::{CryptoProvider, aws_lc_rs};
+use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, ServerName};
 use rustls::server::{ServerSessionMemoryCache, WebPkiClientVerifier};
 use rustls::version::TLS13;
@@ -15,6 +17,7 @@ const NAME: &str = "bridge";
 const SESSIONS: usize = 64;
 
 /// A private key and its self-signed certificate, both in Base64.
+#[derive(serde::Deserialize, serde::Serialize)]
 pub struct Key {
     pub certificate: String,
     pub private: String,
@@ -55,6 +58,19 @@ impl Key {
     fn der(&self) -> Result<PrivatePkcs8KeyDer<'static>> {
         Ok(BASE64_STANDARD.decode(&self.private)?.into())
     }
+}
+
+/// For a server whose certificate comes from one of the authorities in this file.
+pub fn trusting(authorities: &Path) -> Result<Arc<ClientConfig>> {
+    let mut roots = RootCertStore::empty();
+    let certificates = CertificateDer::pem_file_iter(authorities);
+    for root in certificates.with_context(|| format!("cannot read {}", authorities.display()))? {
+        roots.add(root?)?;
+    }
+    let config = ClientConfig::builder_with_provider(provider())
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(roots);
+    Ok(config.with_no_client_auth().into())
 }
 
 fn certificate(text: &str) -> Result<CertificateDer<'static>> {

@@ -15,7 +15,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Deserializer, Serialize};
 
 pub use files::{Content, Files, SecretFile, SecretKey, StableIds, Volume, Written};
-pub use links::{Endpoint, Entrance, Exit, Exits, Links, Wait};
+pub use links::{Endpoint, Entrance, Exit, Exits, Links, Login, Wait, Wire};
 pub use mounts::{Helper, Medium, Mount, Mounts, syslog_socket, takes_turns, temporary};
 pub use native::NativePod;
 pub use openbao::{Encoding, OpenBaoAgent, Secret, SecretValue};

@@ -1,6 +1,6 @@
 //! What joins a pod to the other pods of its node: bridges, and waits for their units.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -17,6 +17,7 @@ pub struct Links {
     pub entrances: Vec<Entrance>,
     /// The bridges that end in it, by the user as whom they connect.
     pub exits: Vec<Exits>,
+    pub logins: Vec<Login>,
     pub waits: Vec<Wait>,
     /// Whether a unit of another pod waits for one of this pod.
     pub is_awaited: bool,
@@ -37,14 +38,52 @@ pub enum Endpoint {
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Entrance {
-    /// The Kubernetes Secret that holds the key of the bridge.
-    pub secret: String,
+    /// The server, by its name in `systemd.services`.
+    pub unit: String,
     pub endpoint: Endpoint,
-    /// The Service of the server's pod.
+    /// The Service of the server's pod, or a host outside the node.
     pub host: String,
-    /// The port of the exit for each client, by its uid. TCP does not identify the client's user,
-    /// so all clients of a TCP port share one exit.
-    pub ports: BTreeMap<String, u16>,
+    /// For each client by its uid, or for [`Self::ANYONE`], a port of `host` or the socket of a [`Login`].
+    pub routes: BTreeMap<String, Endpoint>,
+    pub wire: Wire,
+}
+
+/// How an entrance talks to the other side.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Wire {
+    /// To an exit, with the key of the bridge in the Secret of this name.
+    Key(String),
+    /// To a server outside the node, whose authority is in the Secret of this name.
+    Tls(String),
+    /// To a server outside the node, with the client's bytes as they are.
+    Plain,
+    /// To the proxy of the client's [`Login`].
+    Login,
+}
+
+impl Entrance {
+    pub const ANYONE: &str = "any";
+
+    pub fn is_external(&self) -> bool {
+        !matches!(self.wire, Wire::Key(_))
+    }
+}
+
+/// A proxy that logs one user of the pod in at a server outside the node.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Login {
+    pub user: String,
+    /// The Secret with `username` and `password`.
+    pub secret: String,
+    pub ca_secret: Option<String>,
+    /// Where the proxy has its socket and its configuration.
+    pub directory: PathBuf,
+    /// It gets the file of its configuration as its argument, and reads that again at SIGHUP.
+    pub program: PathBuf,
+    /// `@USERNAME@` and `@PASSWORD@` stand for the values of the Secret, as strings of SQL.
+    pub configuration: String,
 }
 
 /// The ends of bridges in the server's pod. They connect as the client's user, so that the server
@@ -61,6 +100,8 @@ pub struct Exits {
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Exit {
+    /// The server, by its name in `systemd.services`.
+    pub unit: String,
     pub secret: String,
     pub endpoint: Endpoint,
     /// Where it takes connections from the entrances.
@@ -90,8 +131,17 @@ impl Links {
     /// The Secrets of the bridges at which this pod has an end.
     pub fn secrets(&self) -> impl Iterator<Item = &str> {
         let exits = self.exits.iter().flat_map(|it| &it.bridges);
-        let of_entrances = self.entrances.iter().map(|it| it.secret.as_str());
+        let of_entrances = self.entrances.iter().filter_map(|it| match &it.wire {
+            Wire::Key(secret) => Some(secret.as_str()),
+            _ => None,
+        });
         of_entrances.chain(exits.map(|it| it.secret.as_str()))
+    }
+
+    /// The units for which a server outside the node stands in here.
+    pub fn externals(&self) -> BTreeSet<&str> {
+        let entrances = self.entrances.iter().filter(|it| it.is_external());
+        entrances.map(|it| it.unit.as_str()).collect()
     }
 
     pub fn has_bridges(&self) -> bool {

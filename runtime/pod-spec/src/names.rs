@@ -101,6 +101,13 @@ pub const HELD: &str = "/run/pod-held";
 /// Holds the addresses of a role's replicas.
 pub const PEERS: &str = "/run/peers";
 
+/// What only the containers of bridges mount: their keys, and a directory for each login.
+pub const BRIDGES: &str = "/pod-bridges";
+/// Where such a container mounts each Secret of a server outside the node, by the Secret's name.
+pub const BRIDGE_SECRETS: &str = "/pod-bridge-secrets";
+/// The key of such a Secret that holds the certificates of the server's authority.
+pub const AUTHORITY_KEY: &str = "ca.crt";
+
 /// The port at which a pod tells the others whether its units are up. The ports of bridges follow
 /// it. They all lie above those that Linux gives to outgoing connections.
 pub const ORDER_PORT: u16 = 61000;

@@ -17,7 +17,10 @@ impl Draft {
             // One that cannot leave stays where it is, and the rules tell whether its ports are free.
             let _ = self.add_role(split, owners, &scale);
             let new = self.roles.keys().filter(|it| !before.contains(it));
-            self.container_roles.extend(new.cloned());
+            let reason =
+                "A container has its own network, which only those that it knows by name share.";
+            self.role_reasons
+                .extend(new.map(|it| (it.clone(), reason.into())));
         }
     }
 }

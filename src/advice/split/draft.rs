@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use pod_spec::native::Level;
 
-use super::claims::KEPT_MODE;
 use super::containers::neighbours;
 use super::hidden;
 use super::module::NO_PATH;
 use super::owners::Owners;
 use super::scaling::{Scale, immovable, verdict};
-use crate::analysis::{Copies, Member, Split, is_below, machine_need, normal_path, user_of};
+use crate::analysis::{Copies, Member, Split, machine_need, user_of};
 use crate::finding::{Code, Finding, Remedy, Severity};
 use crate::node::{
     Bridge, MAIN, Node, Placement, Placements, RoleRequest, Runtime, Volume, template_of,
@@ -24,6 +23,12 @@ pub struct Wishes {
     /// Give this unit N pods of its own; without it, the units that can scale are listed
     #[arg(long, value_name = "UNIT=N", num_args = 1..)]
     pub scale: Vec<Scale>,
+    /// Give each service a pod of its own, with its steps, its timers and a claim for its state
+    #[arg(long)]
+    pub apart: bool,
+    /// Need no ReadWriteMany storage, by keeping the pods that share files on one host
+    #[arg(long)]
+    pub one_host: bool,
     /// Hand TLS to the cluster, with an Ingress of this class for each virtual host
     #[arg(long, value_name = "CLASS")]
     pub ingress: Option<String>,
@@ -49,6 +54,7 @@ pub struct Draft {
     pub(super) sets_level: bool,
     /// Whether the operator allows pods that boot systemd.
     may_boot: bool,
+    pub(super) wants_one_host: bool,
     /// Whether every pod is native. A namespace can enforce a level only then.
     pub(super) is_all_native: bool,
     /// Why "restricted" does not fit.
@@ -57,10 +63,10 @@ pub struct Draft {
     pub(super) booting: BTreeMap<String, String>,
     /// The replicas and units of each role.
     pub(super) roles: BTreeMap<String, (u32, Vec<String>)>,
-    /// Those of them that nobody asked for, since they run a container of another image.
-    pub(super) container_roles: BTreeSet<String>,
+    /// Why each of them exists that `--scale` did not ask for.
+    pub(super) role_reasons: BTreeMap<String, String>,
     /// The directories of the databases in those roles, with the one pod that may mount each.
-    private: BTreeMap<String, String>,
+    pub(super) private: BTreeMap<String, String>,
     /// The units that get several pods although nothing tells whether they can scale.
     pub doubted: Vec<String>,
     pub(super) main_units: BTreeSet<String>,
@@ -89,6 +95,7 @@ impl Draft {
             sets_runtime: node.k8s.runtime == Runtime::Native,
             sets_level: node.k8s.pod_security == Level::Restricted,
             may_boot: wishes.allow_privileged,
+            wants_one_host: wishes.one_host,
             is_all_native: true,
             ..Self::default()
         };
@@ -101,15 +108,16 @@ impl Draft {
             return Err(refusals);
         }
         draft.add_container_roles(&split, &owners);
+        if wishes.apart {
+            draft.add_services(&split, &owners, earlier);
+        }
         draft.list_the_rest(&split);
         if let Some(class) = &wishes.ingress {
             let issuer = wishes.issuer.as_deref();
             draft.add_routes(&draft.added_to(node), class, issuer)?;
         }
         draft.connect(node);
-        if let Some(earlier) = earlier {
-            draft.fit_claims(earlier, &draft.added_to(node));
-        }
+        draft.fit_claims(earlier, &draft.added_to(node));
         Ok(draft)
     }
 
@@ -170,18 +178,31 @@ impl Draft {
         if let Some(reason) = owners.tie(&role) {
             return Err(refusal(reason));
         }
+        let container = member.facts.container.as_ref();
+        let wish = paste::object_name(container.map_or(unit, |it| &it.name));
+        self.insert_role(node, owners, &wish, *replicas, &role);
+        Ok(())
+    }
+
+    /// Returns the name that the role has got.
+    pub(super) fn insert_role(
+        &mut self,
+        node: &Node,
+        owners: &Owners,
+        wish: &str,
+        replicas: u32,
+        role: &[&Member],
+    ) -> String {
         let is_taken = |name: &str| {
             name == MAIN || node.roles.contains_key(name) || self.roles.contains_key(name)
         };
-        let container = member.facts.container.as_ref();
-        let wish = paste::object_name(container.map_or(unit, |it| &it.name));
-        let name = paste::free_name(&wish, is_taken);
+        let name = paste::free_name(wish, is_taken);
         let directories = role.iter().flat_map(|it| owners.directories_of(it));
         self.private
             .extend(directories.map(|it| (it.clone(), name.clone())));
         let units = role.iter().map(|it| it.name.to_owned());
-        self.roles.insert(name, (*replicas, units.collect()));
-        Ok(())
+        self.roles.insert(name.clone(), (replicas, units.collect()));
+        name
     }
 
     /// The units of the new roles.
@@ -335,7 +356,7 @@ impl Draft {
                 self.follow(node, remedy, &finding.message);
             }
         }
-        if let Some(earlier) = earlier.filter(|_| *self == before) {
+        if *self == before {
             self.fit_claims(earlier, node);
         }
         *self != before
@@ -352,63 +373,6 @@ impl Draft {
                 }
             }
         }
-    }
-
-    fn add_volume(&mut self, node: &Node, path: &str, pods: &[String], reason: &str) {
-        let holds = |volume: &Volume| is_below(path, &volume.path);
-        let mut of_node = node
-            .k8s
-            .volumes
-            .iter()
-            .filter(|(name, _)| !self.volumes.contains_key(*name));
-        if let Some((name, volume)) = of_node.find(|(_, it)| holds(it)) {
-            if !pods.iter().all(|pod| volume.is_in(pod)) {
-                let option = |field| ["fediversity", "k8s", "volumes", name, field];
-                let at = normal_path(&volume.path).unwrap_or_default();
-                let mut private = self.private.iter();
-                // The volume of a database goes over to its role, where any other gets one more pod.
-                let owner = private.find(|(it, _)| is_below(it, &at) || is_below(&at, it));
-                let keeps_mode = owner.is_some() && node.shares(volume);
-                let pods = match owner {
-                    Some((_, role)) => paste::pod_list([role.as_str()]),
-                    None => paste::pod_list(volume.pods.iter().chain(pods).map(String::as_str)),
-                };
-                self.add_line(&paste::forced(&option("pods"), &pods), reason);
-                if keeps_mode {
-                    self.add_line(
-                        &paste::definition(&option("readWriteMany"), "true"),
-                        KEPT_MODE,
-                    );
-                }
-            }
-            return;
-        }
-        if let Some(present) = self.volumes.values_mut().find(|it| holds(&it.value)) {
-            return join(&mut present.value.pods, pods);
-        }
-        let mut value = Volume {
-            path: path.into(),
-            pods: Vec::new(),
-            ..Volume::default()
-        };
-        join(&mut value.pods, pods);
-        self.volumes.retain(|_, inner| {
-            let is_inside = is_below(&inner.value.path, path);
-            if is_inside {
-                join(&mut value.pods, &inner.value.pods);
-            }
-            !is_inside
-        });
-        let is_taken =
-            |name: &str| self.volumes.contains_key(name) || node.k8s.volumes.contains_key(name);
-        let name = paste::free_name(&paste::volume_name(path), is_taken);
-        self.volumes.insert(
-            name,
-            Reasoned {
-                value,
-                reason: reason.into(),
-            },
-        );
     }
 
     /// The module system joins the `pods` of a bridge that the node's own modules have too.
@@ -453,7 +417,7 @@ impl Draft {
     }
 }
 
-fn join(pods: &mut Vec<String>, more: &[String]) {
+pub(super) fn join(pods: &mut Vec<String>, more: &[String]) {
     pods.extend_from_slice(more);
     pods.sort();
     pods.dedup();

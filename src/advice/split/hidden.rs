@@ -1,17 +1,16 @@
 //! What a unit probably needs from other pods, although nothing that can be read says so.
 //!
 //! An application may name its database only in a file that it writes at its start, and its
-//! directory only in its code. A needless bridge or volume does no harm, and a missing one does.
-//! Only the directory of a database is never shared on a guess.
+//! directory only in its code. The directory of a database is never shared on a guess.
 
 use std::collections::BTreeSet;
 
 use pod_spec::names::STATE;
 
+use super::clients::may_call;
 use super::owners::Owners;
 use crate::analysis::{DataKind, Member, Preparation, Server, Split, Via, is_below, user_of};
 use crate::finding::Remedy;
-use crate::node::units::Relation;
 
 /// Each remedy comes with its reason. `moved` are the units that have got pods of their own.
 pub fn needs(split: &Split, moved: &BTreeSet<&str>) -> Vec<(Remedy, String)> {
@@ -21,16 +20,16 @@ pub fn needs(split: &Split, moved: &BTreeSet<&str>) -> Vec<(Remedy, String)> {
         .placed()
         .filter(|it| it.pods.len() == 1 && !it.unit.is_oneshot())
     {
-        let may_call = |it: &&Member| {
+        let is_client = |it: &&Member| {
             // On the machine, the `localhost` of a container is its own.
             (is_moved(it) || is_moved(server))
                 && it.facts.container.is_none()
                 && Server::of(it.unit).is_none()
-                && (Server::of(server.unit).is_some() || speaks_of(split, it, server))
+                && may_call(split, it, server)
         };
         for client in split
             .placed()
-            .filter(may_call)
+            .filter(is_client)
             .filter(|it| !it.pods.is_subset(&server.pods))
         {
             needs.extend(bridges(split, client, server));
@@ -62,20 +61,6 @@ pub fn needs(split: &Split, moved: &BTreeSet<&str>) -> Vec<(Remedy, String)> {
         }
     }
     needs
-}
-
-/// Whether `client` depends on a helper of another application, or has a setting with its name, as
-/// in `APP_TIKA_ENABLED`. The address is then a default of the program.
-fn speaks_of(split: &Split, client: &Member, server: &Member) -> bool {
-    let (variables, settings) = (client.unit.environment(), &client.unit.configuration);
-    let keys = variables.keys().chain(settings.iter().map(|(key, _)| key));
-    let mut words = keys.flat_map(|key| key.split(['_', '.']));
-    let needed = split
-        .units
-        .dependencies_of(client.unit, &[Relation::Requires, Relation::Wants]);
-    client.application() != server.application()
-        && (words.any(|word| word.eq_ignore_ascii_case(server.name))
-            || needed.iter().any(|it| it.name == server.unit.name))
 }
 
 fn bridges(split: &Split, client: &Member, server: &Member) -> Vec<(Remedy, String)> {

@@ -113,8 +113,8 @@ impl Draft {
 
         for (role, (replicas, units)) in &self.roles {
             let mut comment = format!("As `--scale {}={replicas}` asked.", units[0]);
-            if self.container_roles.contains(role) {
-                comment = "A container has its own network, which only those that it knows by name share.".into();
+            if let Some(reason) = self.role_reasons.get(role) {
+                comment.clone_from(reason);
             } else if units.len() > 1 {
                 comment += " The other units are its steps, or need the files of its database.";
             }
@@ -188,6 +188,9 @@ impl Draft {
             if it.value.read_write_many {
                 comment += &format!("\n{KEPT_MODE}.");
                 fields += " readWriteMany = true;";
+            }
+            if it.value.one_host {
+                fields += " oneHost = true;";
             }
             let option = ["fediversity", "k8s", "volumes", name];
             add(

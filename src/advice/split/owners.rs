@@ -77,6 +77,16 @@ impl<'a> Owners<'a> {
         })
     }
 
+    /// Each unit that needs the data of another, with that other.
+    pub fn bonds(&self) -> Vec<(&'a Member<'a>, &'a Member<'a>)> {
+        let mut bonds = Vec::new();
+        for (owner, data) in &self.owners {
+            let needing = in_pods(self.split).filter(|it| self.needed(it, owner, data).is_some());
+            bonds.extend(needing.map(|it| (it, *owner)));
+        }
+        bonds
+    }
+
     /// The directory of `data` whose files `member` needs, if there is one.
     fn needed<'d>(&self, member: &Member, owner: &Member, data: &'d OwnData) -> Option<&'d String> {
         // With no server between them, the units of one application meet in its files.
@@ -108,7 +118,7 @@ impl<'a> Owners<'a> {
 /// The node's own units that will run in some pod.
 fn in_pods<'a>(split: &'a Split) -> impl Iterator<Item = &'a Member<'a>> {
     own_units(split).filter(|it| match it.placement {
-        Placement::Listed(List::Machine) => false,
+        Placement::Listed(List::Machine) | Placement::External => false,
         Placement::Unclassified => machine_need(split.node, it).is_none(),
         _ => true,
     })

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::Draft;
+use super::{Draft, FIRST_TRIAL, Wishes};
 use crate::analysis::Split;
-use crate::node::{MAIN, Node, Port, k8s, pod_roles};
+use crate::node::{MAIN, Node, Port, k8s};
 use crate::rules::definitions::paste;
 use crate::rules::is_route_host;
 
@@ -53,7 +53,13 @@ impl Draft {
                     let secret = format!("{}-{name}-tls", node.name);
                     let fields = [
                         ("host", Some(host.as_str())),
-                        ("pod", (pod != MAIN).then_some(pod)),
+                        (
+                            "pod",
+                            node.roles
+                                .get(pod)
+                                .filter(|it| it.ports.contains_key(&port))
+                                .map(|_| pod),
+                        ),
                         ("port", Some(&port)),
                         ("className", Some(class)),
                         match issuer {
@@ -85,19 +91,40 @@ impl Draft {
 
     /// The name of the pod's port 80, which this adds if it is missing.
     fn http_port(&mut self, node: &Node, pod: &str) -> String {
-        let (mut option, ports) = match node.roles.get(pod) {
-            Some(role) => (pod_roles(&["roles", pod, "ports"]), role.ports.clone()),
-            None => (k8s(&["served", "ports"]), node.k8s.served.main_ports()),
-        };
-        if let Some((name, _)) = ports.iter().find(|(_, it)| **it == Port::tcp(80)) {
+        let ports = node.ports_of(pod);
+        let mut served = node.k8s.served.ports.iter();
+        let served = served.find(|(_, it)| it.plain() == Port::tcp(80));
+        let own = ports.iter().find(|(_, it)| **it == Port::tcp(80));
+        if let Some(name) = own.map(|it| it.0).or(served.map(|it| it.0)) {
             return name.clone();
         }
-        let name = paste::free_name("http", |it| ports.contains_key(it));
-        option.push(&name);
-        self.add_line(
-            &paste::definition(&option, "{ port = 80; }"),
-            "Each Ingress leads here",
-        );
+        let is_taken = |it: &str| ports.contains_key(it) || node.k8s.served.ports.contains_key(it);
+        let name = paste::free_name("http", is_taken);
+        let value = match pod {
+            MAIN => "{ port = 80; }".into(),
+            role => format!("{{ port = 80; pod = {}; }}", paste::string(role)),
+        };
+        let line = paste::definition(&k8s(&["served", "ports", &name]), &value);
+        self.add_line(&line, "Each Ingress leads here");
         name
+    }
+
+    /// What the evaluation adds from which `--apart` starts, since an Ingress may free a web server of its
+    /// certificates.
+    pub fn trial_of_routes(node: &Node, wishes: &Wishes) -> Option<String> {
+        let (mut draft, class) = (
+            Self::default(),
+            wishes.ingress.as_ref().filter(|_| wishes.apart)?,
+        );
+        draft
+            .add_routes(node, class, wishes.issuer.as_deref())
+            .ok()?;
+        draft
+            .lines
+            .retain(|option, _| option.starts_with("fediversity.k8s.ingress."));
+        Some(format!(
+            "{{ imports = [ ({FIRST_TRIAL}) ({}) ]; }}",
+            draft.trial()
+        ))
     }
 }

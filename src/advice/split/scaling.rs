@@ -34,6 +34,7 @@ impl FromStr for Scale {
 pub fn immovable(split: &Split, member: &Member) -> Option<String> {
     match member.placement {
         Placement::Platform => Some("it is a part of NixOS itself".into()),
+        Placement::External => Some("a server outside the node takes its place".into()),
         Placement::Service(role) | Placement::Listed(List::Role(role)) => Some(format!(
             "the node's own modules have put it into the role `{role}`; set its `replicas` there"
         )),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Draft;
 use crate::analysis::{Server, Split, has_server, is_below};
-use crate::node::{MAIN, Node, Protocol, Runtime, ServedPort, ServiceType, Settings, Sources, k8s};
+use crate::node::{Node, Protocol, Runtime, ServedPort, ServiceType, Settings, Sources, k8s};
 use crate::rules::definitions::{is_host_key, paste};
 
 /// One sentence for each thing. `node` has the draft added.
@@ -16,9 +16,12 @@ pub fn supplies(node: &Node, draft: &Draft) -> Vec<String> {
         );
     }
     for (name, volume) in &k8s.volumes {
-        if node.shares(volume) && volume.class_name.is_none() && volume.existing_claim.is_none() {
+        if node.shares_between_hosts(volume)
+            && volume.class_name.is_none()
+            && volume.existing_claim.is_none()
+        {
             supplies.push(format!(
-                "A storage class with ReadWriteMany for {}: set `fediversity.k8s.volumes.{name}.className`.",
+                "A storage class with ReadWriteMany for {}: set `fediversity.k8s.volumes.{name}.className`, or add `--one-host`.",
                 volume.path
             ));
         }
@@ -124,13 +127,13 @@ fn ways_in(node: &Node) -> Vec<String> {
     let is_routed = |pod: &str, port: &String| {
         k8s.ingress
             .values()
-            .any(|it| it.pod == pod && it.port == *port)
+            .any(|it| it.answering_pod(k8s) == pod && it.port == *port)
     };
     let inner = k8s
         .served
         .ports
         .iter()
-        .filter(|(name, it)| it.kind == ServiceType::ClusterIP && !is_routed(MAIN, name));
+        .filter(|(name, it)| it.kind == ServiceType::ClusterIP && !is_routed(&it.pod, name));
     let (closed, usual): (Vec<_>, Vec<_>) = inner.partition(|(_, it)| it.sources.is_some());
     let mut of_roles = node
         .roles

@@ -36,7 +36,8 @@ pub fn units_annotation(pod: &Pod) -> (String, String) {
     let mut words: BTreeSet<_> = of_service(&pod.request).into_iter().collect();
     if pod.is_main() && !node.is_split() {
         let of_roles = node.roles.values().flat_map(of_service);
-        words.extend(of_roles.map(|unit| format!("!{unit}")).chain(["*".into()]));
+        let others = of_roles.chain(node.k8s.external.keys().cloned());
+        words.extend(others.map(|unit| format!("!{unit}")).chain(["*".into()]));
     } else if pod.request.service.is_none() {
         words.extend(pod.listed_units().into_iter().map(String::from));
         words.extend(node.shared_units.iter().cloned());
@@ -161,7 +162,7 @@ pub fn node_objects(plan: &Plan) -> Vec<Object> {
     ]
 }
 
-/// Only a pod with a claim may read or write the ledger. No pod may make another.
+/// Only a pod with data, on a claim or outside the node, may use the ledger. No pod may make another.
 pub fn objects(pod: &Pod) -> Vec<Object> {
     let rule = |resource: &str, name: Option<String>, verbs: &[&str]| PolicyRule {
         api_groups: Some(vec![String::new()]),
@@ -175,7 +176,7 @@ pub fn objects(pod: &Pod) -> Vec<Object> {
         rule("pods", None, &["list"]),
         rule("configmaps", Some(layout_name(node)), &["get"]),
     ];
-    if pod.files.state || !pod.files.volumes.is_empty() {
+    if pod.files.state || !pod.files.volumes.is_empty() || !pod.links.externals().is_empty() {
         rules.push(rule("persistentvolumeclaims", None, &["list"]));
         rules.push(rule(
             "configmaps",

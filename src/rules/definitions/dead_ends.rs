@@ -22,6 +22,10 @@ pub fn check(split: &Split, system: &System, member: &Member) -> Vec<Finding> {
     found.chain(bind_source(system, member)).collect()
 }
 
+fn is_on_machine(member: &Member) -> bool {
+    member.pods.is_empty() && member.placement != Placement::External
+}
+
 fn loopback(split: &Split, client: &Member, port: u16, used: &Use) -> Option<Finding> {
     let connects = format!(
         "`{}` {} connects to {} (from {})",
@@ -33,7 +37,7 @@ fn loopback(split: &Split, client: &Member, port: u16, used: &Use) -> Option<Fin
     let servers: Vec<_> = split.servers_at(port).collect();
     let finding = match servers.first() {
         None => unknown_server(split, client, port, connects)?,
-        Some(_) if servers.iter().any(|it| !it.pods.is_empty()) => return None,
+        Some(_) if servers.iter().any(|it| !is_on_machine(it)) => return None,
         Some(server) => {
             let message = format!(
                 "{connects}, which `{}` serves on the machine and in no pod",
@@ -107,7 +111,7 @@ fn requirements(split: &Split, member: &Member) -> Vec<Finding> {
         member.label(finding, format!("requires `{}`", other.name))
     };
     required
-        .filter(|it| it.pods.is_empty())
+        .filter(|it| is_on_machine(it))
         .map(report)
         .collect()
 }

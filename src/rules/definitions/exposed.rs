@@ -3,7 +3,7 @@
 use super::paste;
 use crate::analysis::{Member, Resource, Server, Split};
 use crate::finding::{Code, Finding, Site};
-use crate::node::{Ingress, MAIN, Port, Sources};
+use crate::node::{Ingress, Port, Sources};
 
 const SERVED: [&str; 3] = ["fediversity", "k8s", "served"];
 
@@ -13,25 +13,29 @@ pub fn check(split: &Split) -> Vec<Finding> {
     for member in split.placed() {
         for number in database_ports(member) {
             let port = Port::tcp(number);
-            let of_main = served
-                .main_ports()
-                .into_iter()
-                .filter(|_| member.pods.contains(MAIN));
-            let mut names = of_main
-                .filter(|(name, it)| *it == port && admits_others(served.sources_of(MAIN, name)));
+            let mut names = served.ports.iter().filter(|(name, it)| {
+                let is_open = admits_others(served.sources_of(&it.pod, name));
+                member.pods.contains(it.pod.as_str()) && it.plain() == port && is_open
+            });
             let mut roles = member
                 .pods
                 .iter()
                 .filter_map(|pod| split.node.roles.get(*pod));
-            if let Some((name, _)) = names.next() {
-                let option = [&SERVED[..], &["ports", &name, "sources"]].concat();
-                let line = match served.ports[&name].sources {
+            if let Some((name, served_port)) = names.next() {
+                let option = [&SERVED[..], &["ports", name, "sources"]].concat();
+                let line = match served_port.sources {
                     Some(_) => paste::forced(&option, "{ }"),
                     None => paste::definition(&option, "{ }"),
                 };
                 let help = paste::help("admit only the node's own pods to this port", &[line]);
                 findings.push(
-                    report(member, number, served.sources_of(MAIN, &name), &option[..5]).help(help),
+                    report(
+                        member,
+                        number,
+                        served.sources_of(&served_port.pod, name),
+                        &option[..5],
+                    )
+                    .help(help),
                 );
             } else if admits_others(&served.sources)
                 && roles.any(|role| role.ports.values().any(|it| *it == port))
@@ -52,11 +56,8 @@ pub fn check(split: &Split) -> Vec<Finding> {
 fn through_ingress(split: &Split, member: &Member, number: u16) -> Option<Finding> {
     let k8s = &split.node.k8s;
     let leads_here = |ingress: &Ingress| {
-        let port = match split.node.roles.get(&ingress.pod) {
-            Some(role) => role.ports.get(&ingress.port).copied(),
-            None => k8s.served.main_ports().remove(&ingress.port),
-        };
-        member.pods.contains(ingress.pod.as_str()) && port == Some(Port::tcp(number))
+        member.pods.contains(ingress.answering_pod(k8s))
+            && ingress.port_in(split.node) == Some(Port::tcp(number))
     };
     let mut entries = k8s.ingress.iter();
     let (name, ingress) =

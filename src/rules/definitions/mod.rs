@@ -7,6 +7,7 @@ mod crossings;
 mod dead_ends;
 mod everywhere;
 mod exposed;
+mod external;
 mod listening;
 mod machine;
 mod missing;
@@ -34,7 +35,7 @@ use crate::finding::{Code, Finding};
 use crate::node::{Acknowledgement, Method, Node, System};
 
 /// The codes of the rules that need what only evaluation tells of a node.
-const ON_SYSTEM: [Code; 7] = [
+const ON_SYSTEM: [Code; 8] = [
     Code::StateOffVolume,
     Code::MissingFile,
     Code::NeedsMachine,
@@ -42,6 +43,7 @@ const ON_SYSTEM: [Code; 7] = [
     Code::UnservedPort,
     Code::RedirectLoop,
     Code::ExposedDatabase,
+    Code::ExternalServer,
 ];
 
 /// The findings that concern one unit of a role alone.
@@ -138,6 +140,7 @@ fn of_the_machine(split: &Split, system: &System, links: &[Link]) -> Vec<Finding
     findings.extend(containers::check(&members));
     findings.extend(unserved_ranges::check(split, system, &members));
     findings.extend(exposed::check(split));
+    findings.extend(external::check(split, links));
     findings.extend(everywhere::check(split.node, system));
 
     findings.extend(unserved::check(split, system, &members, links));

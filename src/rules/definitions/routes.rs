@@ -8,17 +8,13 @@ use crate::node::{Ingress, Port, k8s};
 pub fn check(split: &Split, server: &Member) -> Vec<Finding> {
     let node = split.node;
     let report = |(name, ingress): (&String, &Ingress)| {
-        let port = match node.roles.get(&ingress.pod) {
-            Some(role) => role.ports.get(&ingress.port).copied(),
-            None => node.k8s.served.main_ports().remove(&ingress.port),
-        };
         let sites = server.facts.sites.iter();
         let mut sites = sites.filter(|it| it.names.iter().any(|it| ingress.covers(it)));
         let site = sites.clone().find(|it| it.needs_https)?;
         // A name may have a second site, at another port.
         if sites.any(|it| it.is_handed_over)
-            || port != Some(Port::tcp(80))
-            || !server.pods.contains(ingress.pod.as_str())
+            || ingress.port_in(node) != Some(Port::tcp(80))
+            || !server.pods.contains(ingress.answering_pod(&node.k8s))
         {
             return None;
         }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{listening, paste};
 use crate::analysis::{Link, Member, Resource, Server, Split, Via};
 use crate::finding::{Code, Finding, Site};
-use crate::node::{MAIN, OpenPorts, Port, Protocol, Runtime, System, pod_roles};
+use crate::node::{MAIN, OpenPorts, Port, Protocol, Runtime, System, k8s, pod_roles};
 
 /// How the names of the interfaces begin that lead to the machine itself, or to its containers.
 const LOCAL_INTERFACES: [&str; 6] = ["br-", "cni", "docker", "lo", "podman", "virbr"];
@@ -96,8 +96,10 @@ fn meant_for_others(split: &Split, members: &[&Member]) -> BTreeMap<Port, Audien
     let unguarded = stated.clone().filter(is_for_others).chain(web);
     let unguarded: Vec<_> = unguarded.map(Port::tcp).collect();
 
-    // A wider audience replaces a narrower one.
-    let mut ports = BTreeMap::new();
+    // A wider audience replaces a narrower one. A served port may be that of a pod which its server has left.
+    let served = split.node.k8s.served.plain_ports().into_values();
+    let elsewhere = || Audience::Usual("`served.ports` has it for another pod".into());
+    let mut ports: BTreeMap<_, _> = served.map(|it| (it, elsewhere())).collect();
     let mut add = |found: &[Port], audience: fn(String) -> Audience, reason: String| {
         ports.extend(found.iter().map(|&port| (port, audience(reason.clone()))));
     };
@@ -178,9 +180,18 @@ fn server_at<'a>(
         .servers_at(port.port)
         .any(|it| !members.iter().any(|own| own.name == it.name));
 
+    let may_answer = |it: &&Member| {
+        is_served(split, port, it)
+            && (has_no_address(it)
+                || names_it(it)
+                || split.node.roles.is_empty()
+                || it.facts.serves_web
+                || port.protocol == Protocol::Udp)
+    };
+
     let candidates: Vec<_> = if let Some(stated) = stated {
         stated.iter().copied().filter(is_for_others).collect()
-    } else if split.served.contains_key(&port) || is_of_machine {
+    } else if is_of_machine || daemons().any(|it| may_answer(&it)) {
         Vec::new()
     } else if !openers.is_empty() {
         // A module of NixOS opens the port for the daemon that it defines.
@@ -226,13 +237,16 @@ fn report(split: &Split, port: Port, server: &Member, audience: &Audience) -> Fi
         },
     );
     let pod = server.placement.pod().unwrap_or(MAIN);
-    let (mut option, taken) = match split.node.roles.get(pod) {
-        Some(role) => (pod_roles(&["roles", pod, "ports"]), role.ports.clone()),
-        None => (
-            vec!["fediversity", "k8s", "served", "ports"],
-            split.node.k8s.served.main_ports(),
+    // A role keeps the Service that it has. Any other port is the node's, whichever pod listens.
+    let of_role = split.node.roles.get(pod).filter(|it| !it.ports.is_empty());
+    let (mut option, mut taken) = match of_role {
+        Some(_) => (
+            pod_roles(&["roles", pod, "ports"]),
+            split.node.ports_of(pod),
         ),
+        None => (k8s(&["served", "ports"]), split.node.ports_of(pod)),
     };
+    taken.extend(split.node.k8s.served.plain_ports());
     let usual = [(22, "ssh"), (80, "http"), (443, "https")].into_iter();
     let mut usual = usual.filter(|(at, name)| Port::tcp(*at) == port && !taken.contains_key(*name));
     let name = usual.next().map_or(
@@ -245,10 +259,20 @@ fn report(split: &Split, port: Port, server: &Member, audience: &Audience) -> Fi
     if port.protocol == Protocol::Udp {
         value += "protocol = \"UDP\"; ";
     }
-    if pod == MAIN && (is_private || Server::of(server.unit).is_some_and(|it| it.stores_data())) {
+    if of_role.is_none() && pod != MAIN {
+        value += &format!("pod = {}; ", paste::string(pod));
+    }
+    if of_role.is_none()
+        && (is_private || Server::of(server.unit).is_some_and(|it| it.stores_data()))
+    {
         value += "sources = { }; ";
     }
     let mut lines = vec![paste::definition(&option, &format!("{{ {value}}}"))];
+    let mut served = split.node.k8s.served.ports.iter();
+    if let Some((name, _)) = served.find(|(_, it)| it.plain() == port) {
+        let option = k8s(&["served", "ports", name, "pod"]);
+        lines = vec![paste::forced(&option, &paste::string(pod))];
+    }
     // The machine's own firewall stays as it is, unless a pod has it too.
     if !split.node.firewall.opens(port) && split.node.k8s.runtime_of(pod) == Runtime::Systemd {
         let open = format!("allowed{protocol}Ports");
@@ -264,7 +288,7 @@ fn report(split: &Split, port: Port, server: &Member, audience: &Audience) -> Fi
         .mended_by_lines(advice, lines)
         .about(port_text(port));
     // The port of a role has no sources of its own, so only a person can tell whether it may be served.
-    if is_private && pod != MAIN {
+    if is_private && of_role.is_some() {
         finding.remedies.clear();
     }
     server.label(finding, format!("nothing reaches its port {number}"))
@@ -300,9 +324,9 @@ fn on_loopback(split: &Split, port: Port, servers: &[&Member]) -> Vec<Finding> {
         );
         let finding = Finding::warning(Code::UnservedPort, server.name, message);
         let finding = listening::add_help(finding, server, &hosts).about(number.to_string());
-        let ports = match *pod {
-            MAIN => Site::option(&["fediversity", "k8s", "served", "ports"]),
-            role => Site::option(&pod_roles(&["roles", role, "ports"])),
+        let ports = match split.node.roles.get(*pod).filter(|it| !it.ports.is_empty()) {
+            None => Site::option(&k8s(&["served", "ports"])),
+            Some(_) => Site::option(&pod_roles(&["roles", pod, "ports"])),
         };
         Some(
             server

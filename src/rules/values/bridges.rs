@@ -59,6 +59,7 @@ fn has_server(values: &mut Values, option: &[&str], bridge: &Bridge) {
             suggest(unit, node.systemd_services.keys(), ""),
         ),
         (Some(service), _) if !service.enable => ("is disabled", "remove the bridge".into()),
+        (_, Placement::External) => return,
         (_, place @ Placement::Listed(_)) if place.pod().is_some() => return,
         _ => (
             "is not in the list of one pod",

@@ -1,6 +1,7 @@
 //! `invalid-value`: what only the API server, a registry or OpenBao would refuse, after the check.
 
 mod bridges;
+mod external;
 pub(super) mod formats;
 mod network;
 mod pods;
@@ -40,6 +41,7 @@ pub(super) fn check(check: &mut Check) {
     pods::check(values);
     network::check(values);
     bridges::check(values);
+    external::check(values);
     hosts(values);
     openbao(values);
     for (service, image) in &node.services {

@@ -2,7 +2,6 @@
 
 use super::formats::{CIDR, Format, LABEL, OBJECT_NAME, ROUTE_HOST, ROUTE_PATH, is_label};
 use super::{Values, k8s, pods, suggest};
-use crate::analysis::pods::Pod;
 use crate::node::{Ingress, Protocol, ServiceType, Sources};
 
 pub(super) fn check(values: &mut Values) {
@@ -17,6 +16,7 @@ pub(super) fn check(values: &mut Values) {
     );
     for (name, port) in &settings.served.ports {
         service(values, name, port.kind);
+        owner(values, name, &port.pod);
         sources(
             values,
             &k8s(&["served", "ports", name, "sources"]),
@@ -51,6 +51,23 @@ fn nodes(values: &mut Values, option: &[&str], sources: &Sources) {
         accepts: |text| text.splitn(2, '/').all(is_label),
     };
     values.texts(option, &sources.nodes, &NODE);
+}
+
+/// The Service `<node>` finds a port by its name among all pods that serve one.
+fn owner(values: &mut Values, name: &str, pod: &String) {
+    let (node, option) = (values.node(), k8s(&["served", "ports", name, "pod"]));
+    values.pods(&option, [pod]);
+    let mut serving = node.k8s.served.ports.values().map(|it| &it.pod);
+    let has_name = |role: &&String| {
+        node.roles
+            .get(*role)
+            .is_some_and(|it| it.ports.contains_key(name))
+    };
+    if let Some(role) = serving.find(has_name) {
+        let message =
+            format!("the served port `{name}` has the name of a port of the role `{role}`");
+        values.refuse(&option, pod, message, "rename one of them");
+    }
 }
 
 /// The Service of a port that leads into the cluster needs a name of its own.
@@ -101,10 +118,8 @@ fn ingress(values: &mut Values, name: &str, ingress: &Ingress) {
         }
     }
     values.pods(&at("pod"), [&ingress.pod]);
-    let pod = Pod::all(values.node())
-        .into_iter()
-        .find(|pod| pod.name == ingress.pod);
-    let ports = pod.map(|pod| pod.request.ports).unwrap_or_default();
+    let node = values.node();
+    let ports = node.ports_of(ingress.answering_pod(&node.k8s));
     let port = &ingress.port;
     if ports
         .get(port)

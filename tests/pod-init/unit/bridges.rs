@@ -12,7 +12,8 @@ use crate::support::pod::api::Api;
 use crate::support::pod::{Pod, Process, document, eventually, native};
 
 struct Bridge {
-    api: Api,
+    _api: Api,
+    api_url: String,
     pod: Pod,
 }
 
@@ -27,12 +28,12 @@ impl Bridge {
         let groups: Vec<_> = getgroups().unwrap().iter().map(|it| it.as_raw()).collect();
         let mut document = document("app", native(json!({})));
         document["links"]["entrances"] = json!([{
-            "secret": secrets[0], "endpoint": { "socket": pod.path("entrance") },
-            "host": "127.0.0.1", "ports": { client.to_string(): port },
+            "unit": "db", "wire": { "key": secrets[0] }, "endpoint": { "socket": pod.path("entrance") },
+            "host": "127.0.0.1", "routes": { client.to_string(): { "port": port } },
         }]);
         document["links"]["exits"] = json!([{
             "uid": geteuid().as_raw(), "gid": getegid().as_raw(), "groups": groups,
-            "bridges": [{ "secret": secrets[1], "endpoint": { "socket": pod.path("server") }, "port": port }],
+            "bridges": [{ "unit": "db", "secret": secrets[1], "endpoint": { "socket": pod.path("server") }, "port": port }],
         }]);
         pod.write("documents/app.json", &document.to_string());
 
@@ -45,14 +46,22 @@ impl Bridge {
                     .and_then(|_| stream.write_all(&request));
             }
         });
-        Self { api, pod }
+        Self {
+            api_url: api.url.clone(),
+            _api: api,
+            pod,
+        }
     }
 
     fn start(&self, end: &[&str]) -> Process {
         let mut command = self.pod.command("links", &[("--documents", "documents")]);
-        command.args(end).args([
+        command
+            .args(end)
+            .arg("--keep-in")
+            .arg(self.pod.path("keys"));
+        command.args([
             "--server",
-            &self.api.url,
+            &self.api_url,
             "--namespace=social",
             "--identity",
         ]);
@@ -80,8 +89,8 @@ impl Bridge {
 }
 
 #[test]
-fn carries_half_closed_connections_and_works_again_when_either_end_is_back() {
-    let bridge = Bridge::new(["key", "key"], geteuid().as_raw());
+fn carries_half_closed_connections_holds_them_for_an_exit_and_restarts_with_no_api_server() {
+    let mut bridge = Bridge::new(["key", "key"], geteuid().as_raw());
     let (entrance, exit) = (bridge.entrance(), bridge.exit());
     eventually("it works", || bridge.echoes(b"hello"));
     let mut rng = fastrand::Rng::with_seed(1);
@@ -90,10 +99,15 @@ fn carries_half_closed_connections_and_works_again_when_either_end_is_back() {
         assert!(bridge.echoes(&request), "{size}");
     }
 
+    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr();
+    bridge.api_url = format!("http://{}", closed.unwrap());
     drop(exit);
-    assert!(!bridge.echoes(b"hello"));
+    let mut held = UnixStream::connect(bridge.pod.path("entrance")).unwrap();
+    held.write_all(b"held").unwrap();
+    held.shutdown(Shutdown::Write).unwrap();
+    eventually("it waits", || entrance.log().contains("holds a connection"));
     let _exit = bridge.exit();
-    eventually("the exit is back", || bridge.echoes(b"hello"));
+    assert_eq!(std::io::read_to_string(held).unwrap(), "held");
     drop(entrance);
     let _entrance = bridge.entrance();
     eventually("the entrance is back", || bridge.echoes(b"hello"));
@@ -111,6 +125,31 @@ fn refuses_another_key_and_a_user_that_it_does_not_know() {
         eventually(reason, || {
             assert!(!bridge.echoes(b"hello"));
             entrance.log().contains(reason)
+        });
+    }
+}
+
+#[test]
+fn a_port_leads_to_a_server_outside_for_the_users_that_have_a_route() {
+    let own = geteuid().as_raw();
+    for (client, answer) in [(own, "hello"), (own + 1, "")] {
+        let bridge = Bridge::new(["key", "key"], own);
+        let [server, free] = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+        let [outer, inner] = [&server, &free].map(|it| it.local_addr().unwrap().port());
+        drop(free);
+        let mut document = document("app", native(json!({})));
+        document["links"]["entrances"] = json!([{
+            "unit": "db", "wire": "plain", "endpoint": { "port": inner },
+            "host": "localhost", "routes": { client.to_string(): { "port": outer } },
+        }]);
+        bridge
+            .pod
+            .write("documents/app.json", &document.to_string());
+        thread::spawn(move || server.accept().unwrap().0.write_all(b"hello"));
+        let _entrance = bridge.entrance();
+        eventually("it answers", || {
+            let stream = std::net::TcpStream::connect(("127.0.0.1", inner));
+            stream.is_ok_and(|it| std::io::read_to_string(it).unwrap_or_default() == answer)
         });
     }
 }

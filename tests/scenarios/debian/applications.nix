@@ -72,6 +72,7 @@ in
     ln -s bin $out/sbin
     ln -s mariadb $out/bin/mysql
   '';
+  pgbouncer = standIn "pgbouncer" "programs bin sbin/pgbouncer";
   miniflux = standIn "miniflux" "programs bin bin/miniflux";
   roundcube = standIn "roundcube" ''
     files . share/roundcube/.

@@ -1,17 +1,16 @@
 """Miniflux in a pod of its own, with PostgreSQL in the main pod."""
 
-import json
-from base64 import b64encode
 from collections.abc import Iterator
 
 import pytest
 
 from scenarios.apps import application, outside
 from scenarios.apps.application import Application
+from scenarios.apps.sites import create_admin, miniflux
 from scenarios.debian import DebianTestbed
 from scenarios.kube import Node
 from scenarios.splitting import SplitNode, Writes
-from scenarios.support import ROOT, contains, equal, eventually, http, run
+from scenarios.support import ROOT, contains, equal, eventually
 
 pytestmark = pytest.mark.apps
 # The test's feed is at a private address.
@@ -19,10 +18,7 @@ SURROUNDINGS = '{ services.miniflux.config.FETCHER_ALLOW_PRIVATE_NETWORKS = "1";
 
 
 def api(node: Node, path: str, body: object = None):
-    login = b64encode(f"admin:{outside.PASSWORD}".encode()).decode()
-    data = None if body is None else json.dumps(body).encode()
-    url = f"http://{node.service_ip('miniflux')}:8080/v1/{path}"
-    return json.loads(http(url, data, {"Authorization": f"Basic {login}"}))
+    return miniflux(f"{node.service_ip('miniflux')}:8080", path, body)
 
 
 @pytest.fixture(scope="module")
@@ -32,11 +28,7 @@ def app(testbed: DebianTestbed) -> Iterator[Application]:
     )
     split.create_namespace()
     contains(split.advice, "create secret generic miniflux --from-file=miniflux-admin=")
-    run(
-        *("kubectl", "--namespace=miniflux", "create", "secret", "generic", "miniflux"),
-        "--from-file=miniflux-admin=/dev/stdin",
-        stdin=f"ADMIN_USERNAME=admin\nADMIN_PASSWORD={outside.PASSWORD}\n",
-    )
+    create_admin("miniflux")
     node = split.deploy(SURROUNDINGS)
     writes = Writes(lambda number: api(node, "categories", {"title": str(number)}))
 
@@ -45,11 +37,11 @@ def app(testbed: DebianTestbed) -> Iterator[Application]:
             int(it["title"]) for it in api(node, "categories") if it["title"].isdigit()
         }
 
-    miniflux = Application(
+    made = Application(
         split, SURROUNDINGS, node, writes, stored, ["miniflux", "postgresql"]
     )
-    yield miniflux
-    application.tear_down(miniflux)
+    yield made
+    application.tear_down(made)
 
 
 def test_it_reads_the_entry_of_a_feed(app: Application) -> None:

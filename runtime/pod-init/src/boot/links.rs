@@ -5,7 +5,7 @@ use std::fs;
 
 use anyhow::Result;
 use pod_spec::Document;
-use pod_spec::names::{NAMESPACE_VARIABLE, VERSION_VARIABLE};
+use pod_spec::names::{MARKS, NAMESPACE_VARIABLE, VERSION_VARIABLE};
 
 use crate::held;
 use crate::init::TICK;
@@ -29,7 +29,7 @@ pub fn add_units(document: &Document) -> Result<()> {
         );
     }
     let namespace = format!(
-        "--namespace={}",
+        "--keep-in={MARKS}/keys --namespace={}",
         std::env::var(NAMESPACE_VARIABLE).unwrap_or_default()
     );
     let mut daemons = Vec::new();

@@ -61,7 +61,7 @@ pub fn boot(document: &Document, system: &SystemdPod) -> Result<()> {
 
 /// The stop signal is lost unless systemd is there to take it.
 pub fn pre_stop(document: &Document) -> Result<()> {
-    if !document.ports.is_empty() {
+    if !document.ports.is_empty() || !document.links.exits.is_empty() {
         sleep(DRAIN);
     }
     while !systemd::has_started() && !Path::new(GAVE_UP).exists() {

@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, Permissions};
 use std::io;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, ToSocketAddrs};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::os::unix::net::UnixListener;
@@ -10,46 +10,68 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
-use pod_spec::{Endpoint, Entrance};
-use rustix::io::Errno;
-use rustix::net::{self, AddressFamily, SocketFlags, SocketType, sockopt};
+use pod_spec::{Endpoint, Entrance, Wire};
+use rustix::net::{AddressFamily, SocketAddrUnix, sockopt};
+use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, ClientConnection};
 
-use super::key;
-use super::relay::{self, End, Pipe};
-use crate::cluster::ApiAccess;
+use super::host::Host;
+use super::key::Keys;
+use super::pipe::{self, Remote};
+use super::relay::{self, End};
+use super::{client, login};
 use crate::log::Status;
-use crate::tls::Key;
+use crate::tls::{self, Key};
 
-/// One for each listener.
-struct Door<'a> {
+/// The way of one user's connections from one entrance.
+struct Route<'a> {
     entrance: &'a Entrance,
-    config: Arc<ClientConfig>,
-    /// That of the server's Service. It is looked up again after a failure.
-    address: Option<SocketAddr>,
+    /// A uid, or [`Entrance::ANYONE`].
+    client: &'a str,
+    target: &'a Endpoint,
+    host: Host,
+    /// That of a bridge's key.
+    config: Option<Arc<ClientConfig>>,
     status: Status,
 }
 
-pub fn run(entrances: &[Entrance], access: &ApiAccess) -> Result<()> {
+struct Entrances<'a> {
+    /// The entrance of each listener.
+    listeners: Vec<&'a Entrance>,
+    routes: Vec<Route<'a>>,
+    refusals: Status,
+}
+
+pub fn run(entrances: &[Entrance], keys: &Keys) -> Result<()> {
     // Clients can connect at once, and wait in the queue until the keys are there.
-    let bound: Vec<_> = entrances.iter().map(listen).collect::<Result<_>>()?;
-    let (mut doors, mut listeners) = (Vec::new(), Vec::new());
-    for (entrance, sockets) in entrances.iter().zip(bound) {
-        let key = key::of(&entrance.secret, access)?;
-        let config = key.client(&key.certificate)?;
-        for socket in sockets {
+    let (mut listeners, mut sockets, mut routes) = (Vec::new(), Vec::new(), Vec::new());
+    for entrance in entrances {
+        for socket in listen(entrance)? {
             rustix::io::ioctl_fionbio(&socket, true)?;
-            listeners.push(socket);
-            doors.push(Door {
-                entrance,
-                config: config.clone(),
-                address: None,
-                status: Status::default(),
-            });
+            sockets.push(socket);
+            listeners.push(entrance);
         }
     }
-    relay::run(doors, listeners)
+    for entrance in entrances {
+        let config = match &entrance.wire {
+            Wire::Key(secret) => Some(keys.of(secret).and_then(|it| it.client(&it.certificate))?),
+            _ => None,
+        };
+        routes.extend(entrance.routes.iter().map(|(client, target)| Route {
+            entrance,
+            client,
+            target,
+            host: Host::new(&entrance.host),
+            config: config.clone(),
+            status: Status::default(),
+        }));
+    }
+    let end = Entrances {
+        listeners,
+        routes,
+        refusals: Status::default(),
+    };
+    relay::run(end, sockets)
 }
 
 fn listen(entrance: &Entrance) -> Result<Vec<OwnedFd>> {
@@ -83,67 +105,109 @@ fn bind(path: &Path) -> io::Result<UnixListener> {
     Ok(listener)
 }
 
-impl Door<'_> {
-    fn port_for(&self, client: &OwnedFd) -> Result<u16> {
-        let ports = &self.entrance.ports;
-        if let Endpoint::Port(_) = self.entrance.endpoint {
-            return ports.values().next().copied().context("it has no exit");
-        }
-        // rustix cannot be asked: a client of another container has the process id 0, and its type
-        // for that cannot hold 0.
-        let uid = getsockopt(client, PeerCredentials)?.uid();
-        let port = ports.get(&uid.to_string()).copied();
-        port.with_context(|| {
-            format!("it carries only the users of this pod's units, and not the uid {uid}")
-        })
+impl Route<'_> {
+    fn tls(&self) -> Result<Option<ClientConnection>> {
+        let (config, name) = match (&self.config, &self.entrance.wire) {
+            (Some(config), _) => (config.clone(), Key::server_name()?),
+            // It is read each time, since the kubelet replaces the file when its Secret changes.
+            (None, Wire::Tls(secret)) => (
+                tls::trusting(&login::authority(secret))?,
+                ServerName::try_from(self.entrance.host.clone())?,
+            ),
+            (None, _) => return Ok(None),
+        };
+        Ok(Some(ClientConnection::new(config, name)?))
     }
 
-    fn address(&mut self) -> Result<SocketAddr> {
-        let host = self.entrance.host.as_str();
-        if self.address.is_none() {
-            let found = (host, 0).to_socket_addrs();
-            self.address = found
-                .with_context(|| format!("cannot look up {host}"))?
-                .next();
+    fn connect(&mut self) -> io::Result<OwnedFd> {
+        let port = match self.target {
+            Endpoint::Port(port) => *port,
+            Endpoint::Socket(path) => {
+                return relay::connect(AddressFamily::UNIX, &SocketAddrUnix::new(path)?);
+            }
+        };
+        // A Service keeps its address, but a name outside the node may have moved.
+        if self.entrance.is_external() {
+            self.host.refresh();
+            if self.host.expects_news() {
+                return Err(io::ErrorKind::WouldBlock.into());
+            }
         }
-        self.address
-            .with_context(|| format!("{host} has no address"))
+        let address = SocketAddr::new(self.host.address()?, port);
+        let family = match address.is_ipv4() {
+            true => AddressFamily::INET,
+            false => AddressFamily::INET6,
+        };
+        let socket = relay::connect(family, &address)?;
+        pipe::tune(&socket)?;
+        Ok(socket)
     }
 }
 
-impl End for Vec<Door<'_>> {
-    fn accept(&mut self, listener: usize, client: OwnedFd) -> Result<Pipe> {
-        let door = &mut self[listener];
-        let port = door.port_for(&client)?;
-        let address = SocketAddr::new(door.address()?.ip(), port);
-        let family = if address.is_ipv4() {
-            AddressFamily::INET
-        } else {
-            AddressFamily::INET6
+impl Entrances<'_> {
+    fn find_route(&self, entrance: &Entrance, socket: &OwnedFd) -> Result<usize> {
+        if let Endpoint::Port(_) = entrance.endpoint {
+            sockopt::set_tcp_nodelay(socket, true)?;
+        }
+        let client = match entrance.routes.contains_key(Entrance::ANYONE) {
+            true => Entrance::ANYONE.into(),
+            false => client::uid(socket, &entrance.endpoint)?.to_string(),
         };
-        let flags = SocketFlags::NONBLOCK | SocketFlags::CLOEXEC;
-        let remote = net::socket_with(family, SocketType::STREAM, flags, None)?;
-        match net::connect(&remote, &address) {
-            Ok(()) | Err(Errno::INPROGRESS) => {}
-            Err(error) => return Err(error.into()),
+        let is_it = |it: &Route| std::ptr::eq(it.entrance, entrance) && it.client == client;
+        self.routes.iter().position(is_it).with_context(|| {
+            let users = match entrance.wire {
+                Wire::Login => "the users that have a login",
+                _ => "the users of this pod's units",
+            };
+            format!("it carries only {users}, and not the uid {client}")
+        })
+    }
+}
+
+impl End for Entrances<'_> {
+    const IS_EXIT: bool = false;
+
+    fn route(&mut self, listener: usize, socket: &OwnedFd) -> Option<usize> {
+        let entrance = self.listeners[listener];
+        let route = self.find_route(entrance, socket);
+        if let Err(error) = &route {
+            let unit = &entrance.unit;
+            self.refusals.set(format!(
+                "the bridge to {unit} has refused a connection: {error:#}"
+            ));
         }
-        if let Endpoint::Port(_) = door.entrance.endpoint {
-            sockopt::set_tcp_nodelay(&client, true)?;
-        }
-        let tls = ClientConnection::new(door.config.clone(), Key::server_name()?)?;
-        Pipe::new(tls, remote.into(), Some(client))
+        route.ok()
     }
 
-    fn connect(&mut self, _: usize) -> io::Result<OwnedFd> {
-        unreachable!("each pipe of an entrance starts with its client")
+    fn remote(&mut self, route: usize, _: Option<OwnedFd>) -> io::Result<Remote> {
+        let route = &mut self.routes[route];
+        let socket = route.connect()?;
+        let tls = route
+            .tls()
+            .map_err(|error| io::Error::new(io::ErrorKind::InvalidData, format!("{error:#}")))?;
+        Ok(Remote::new(
+            socket,
+            tls.map(Into::into),
+            !route.entrance.is_external(),
+        ))
     }
 
-    fn failed(&mut self, listener: usize, error: anyhow::Error) {
-        let door = &mut self[listener];
-        let Entrance { secret, host, .. } = door.entrance;
-        door.address = None;
-        door.status.set(format!(
-            "the bridge {secret} to {host} has failed a connection: {error:#}"
+    fn local(&mut self, _: usize) -> io::Result<OwnedFd> {
+        unreachable!("each connection of an entrance starts with its client")
+    }
+
+    fn report(&mut self, route: usize, trouble: Option<(&io::Error, bool)>) {
+        let route = &mut self.routes[route];
+        let Some((error, goes_on)) = trouble else {
+            return route.status.set(String::new());
+        };
+        if let Endpoint::Port(_) = route.target {
+            route.host.has_failed();
+        }
+        let Entrance { unit, host, .. } = route.entrance;
+        let outcome = if goes_on { "holds" } else { "has failed" };
+        route.status.set(format!(
+            "the bridge to {unit} at {host} {outcome} a connection: {error}"
         ));
     }
 }

@@ -8,13 +8,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use pod_spec::{Endpoint, Exit, Exits};
-use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
+use rustix::net::{AddressFamily, SocketAddrUnix};
 use rustls::{ServerConfig, ServerConnection};
 
-use super::key;
-use super::relay::{self, End, Pipe};
-use crate::cluster::ApiAccess;
+use super::key::Keys;
+use super::pipe::{self, Remote};
+use super::relay::{self, End};
 use crate::log::Status;
+use crate::units::Pod;
 use crate::units::launch::Account;
 
 /// A loopback connection is there at once, unless the server's queue is full.
@@ -22,11 +23,13 @@ const LOOPBACK_PATIENCE: Duration = Duration::from_millis(5);
 
 struct Door<'a> {
     exit: &'a Exit,
+    /// A native pod, which tells whether its server takes connections.
+    pod: Option<&'a Pod>,
     config: Arc<ServerConfig>,
     status: Status,
 }
 
-pub fn run(exits: &Exits, access: &ApiAccess) -> Result<()> {
+pub fn run(exits: &Exits, pod: Option<&Pod>, keys: &Keys) -> Result<()> {
     let (mut doors, mut listeners) = (Vec::new(), Vec::new());
     for exit in &exits.bridges {
         let listener = listen_for_pods(exit.port)?;
@@ -34,7 +37,10 @@ pub fn run(exits: &Exits, access: &ApiAccess) -> Result<()> {
         listeners.push(listener.into());
         doors.push(Door {
             exit,
-            config: key::of(&exit.secret, access).and_then(|it| it.server(&it.certificate))?,
+            pod,
+            config: keys
+                .of(&exit.secret)
+                .and_then(|it| it.server(&it.certificate))?,
             status: Status::default(),
         });
     }
@@ -76,29 +82,40 @@ fn connect_to_port(port: u16) -> io::Result<TcpStream> {
 }
 
 impl End for Vec<Door<'_>> {
-    fn accept(&mut self, listener: usize, remote: OwnedFd) -> Result<Pipe> {
-        let tls = ServerConnection::new(self[listener].config.clone())?;
-        Pipe::new(tls, remote.into(), None)
+    const IS_EXIT: bool = true;
+
+    fn route(&mut self, listener: usize, _: &OwnedFd) -> Option<usize> {
+        Some(listener)
     }
 
-    fn connect(&mut self, listener: usize) -> io::Result<OwnedFd> {
-        match &self[listener].exit.endpoint {
+    fn remote(&mut self, route: usize, accepted: Option<OwnedFd>) -> io::Result<Remote> {
+        let socket = accepted.expect("each connection of an exit starts with its peer");
+        pipe::tune(&socket)?;
+        let tls = ServerConnection::new(self[route].config.clone()).map_err(io::Error::other)?;
+        Ok(Remote::new(socket, Some(tls.into()), false))
+    }
+
+    fn local(&mut self, route: usize) -> io::Result<OwnedFd> {
+        let Door { exit, pod, .. } = self[route];
+        // A server may accept a connection then, only to tell that it is not ready.
+        if pod.is_some_and(|it| it.is_changing(&exit.unit)) {
+            return Err(io::Error::other("it starts or stops"));
+        }
+        match &exit.endpoint {
             Endpoint::Port(port) => connect_to_port(*port).map(Into::into),
             Endpoint::Socket(path) => {
-                let flags = SocketFlags::NONBLOCK | SocketFlags::CLOEXEC;
-                let socket =
-                    net::socket_with(AddressFamily::UNIX, SocketType::STREAM, flags, None)?;
-                net::connect(&socket, &SocketAddrUnix::new(path)?)?;
-                Ok(socket)
+                relay::connect(AddressFamily::UNIX, &SocketAddrUnix::new(path)?)
             }
         }
     }
 
-    fn failed(&mut self, listener: usize, error: anyhow::Error) {
-        let door = &mut self[listener];
-        let secret = &door.exit.secret;
-        door.status.set(format!(
-            "the bridge {secret} has failed a connection: {error:#}"
-        ));
+    fn report(&mut self, route: usize, trouble: Option<(&io::Error, bool)>) {
+        let Door { exit, status, .. } = &mut self[route];
+        status.set(trouble.map_or(String::new(), |(error, _)| {
+            format!(
+                "the bridge to {} has turned a connection away: {error}",
+                exit.unit
+            )
+        }));
     }
 }

@@ -189,6 +189,15 @@ impl Cluster<'_> {
         })
     }
 
+    /// Whether the node had a claim before it had the ledger, which then cannot tell all that ran on it.
+    pub fn has_unrecorded_past(&self, view: &View) -> bool {
+        let since = view.object["metadata"]["creationTimestamp"].as_str();
+        let is_older = |it: &Metadata| *it.creation_timestamp < *since.unwrap_or_default();
+        view.claims
+            .values()
+            .any(|it| self.has_made(it) && is_older(it))
+    }
+
     /// Writes the ledger if it differs. Returns `false` if another pod has written it since the view
     /// was read, and then all that was decided from the view must be decided anew.
     pub fn save(&self, view: View) -> Result<bool> {

@@ -3,7 +3,7 @@
 //! A store that the record does not know counts as holding all that it could. So a record that is
 //! lost makes the pods look at the claims again, and hides nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use pod_spec::handover::{Need, Store};
@@ -15,6 +15,9 @@ pub struct Ledger {
     pub stores: BTreeMap<String, Entry>,
     /// For each unit, the store on which each of its directories lay when the unit last started.
     pub units: BTreeMap<String, BTreeMap<PathBuf, String>>,
+    /// The units for which a server outside the node has stood in since they last ran.
+    #[serde(default)]
+    pub external: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]

@@ -152,6 +152,7 @@ fn hold_units(cluster: &Cluster, document: &Document, runs_once: bool, own: Assi
         component: &document.pod,
         runs_once,
         needs: own.needs,
+        externals: document.links.externals(),
         held: document.links.units.clone(),
     };
     until_done(|| {

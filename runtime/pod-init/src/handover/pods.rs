@@ -16,7 +16,7 @@ pub struct Metadata {
     pub owner_references: Vec<Value>,
     labels: BTreeMap<String, String>,
     annotations: BTreeMap<String, String>,
-    creation_timestamp: String,
+    pub creation_timestamp: String,
     deletion_timestamp: Option<String>,
 }
 

@@ -19,6 +19,8 @@ pub struct Units<'a> {
     pub runs_once: bool,
     /// Those of this pod's stores.
     pub needs: Vec<Need>,
+    /// The units for which a server outside the node stands in, in this pod.
+    pub externals: BTreeSet<&'a str>,
     /// The units that are still held. One that has been let go is never held again.
     pub held: UnitDirectories,
 }
@@ -28,8 +30,9 @@ impl Units<'_> {
     pub fn step(&mut self) -> Result<Reasons> {
         loop {
             let mut reasons = self.running_elsewhere()?;
-            // A pod with no claim keeps no data, and may not write the ledger.
-            if self.needs.is_empty() || self.record_all(&mut reasons)? {
+            // Such a pod keeps no data, and may not write the ledger.
+            let is_stateless = self.needs.is_empty() && self.externals.is_empty();
+            if is_stateless || self.record_all(&mut reasons)? {
                 self.held.retain(|unit, _| reasons.contains_key(unit));
                 return Ok(reasons);
             }
@@ -38,13 +41,31 @@ impl Units<'_> {
 
     fn record_all(&self, reasons: &mut Reasons) -> Result<bool> {
         let mut view = self.cluster.view()?;
+        let mut externals = self.externals.iter();
+        let switch = externals.find_map(|it| self.record_external(&mut view, it));
         for (unit, directories) in &self.held {
             if !reasons.contains_key(unit) {
-                let reason = self.record(&mut view, unit, directories);
+                let reason = switch.clone();
+                let reason = reason.or_else(|| self.record(&mut view, unit, directories));
                 reasons.extend(reason.map(|it| (unit.clone(), it)));
             }
         }
         self.cluster.save(view)
+    }
+
+    /// Records that the unit is outside the node now, unless its data may still be here.
+    fn record_external(&self, view: &mut View, unit: &str) -> Option<String> {
+        let answer = format!("external {unit}");
+        let has_data =
+            view.ledger.units.contains_key(unit) || self.cluster.has_unrecorded_past(view);
+        if has_data && !view.ledger.external.contains(unit) && !view.take_answer(&answer) {
+            return Some(format!(
+                "would use a server outside the node in the place of {unit}, whose data may still be on the node's claims. Apply the earlier manifests again, or copy the data to that server and run: {}",
+                self.cluster.answer_command(&answer)
+            ));
+        }
+        view.ledger.external.insert(unit.into());
+        None
     }
 
     /// A pod waits only for earlier ones, so no two wait for each other.
@@ -112,7 +133,10 @@ impl Units<'_> {
             }
         };
         let answer = format!("start {unit}");
-        if let Some(trouble) = before.iter().find_map(left_behind)
+        let returns = view.ledger.external.contains(unit);
+        let returns =
+            returns.then(|| "would lack what was written to the server outside the node".into());
+        if let Some(trouble) = before.iter().find_map(left_behind).or(returns)
             && !view.take_answer(&answer)
         {
             return Some(format!(
@@ -120,6 +144,7 @@ impl Units<'_> {
                 self.cluster.answer_command(&answer)
             ));
         }
+        view.ledger.external.remove(unit);
         view.ledger.units.insert(unit.into(), now);
         view.ledger.units.retain(|_, it| !it.is_empty());
         None

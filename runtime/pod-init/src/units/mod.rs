@@ -20,6 +20,7 @@ mod upkeep;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use pod_spec::native::{Container, Layout};
@@ -30,7 +31,7 @@ use systemd_unit::{Name, ServiceType};
 
 pub use self::credentials::directory as credentials_directory;
 pub use self::table::Holder;
-use self::table::{State, Store};
+use self::table::{Job, State, Store};
 use crate::document::Documents;
 use crate::volumes::scratch::BOOT;
 
@@ -54,7 +55,12 @@ pub struct Paths {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Run the service of a container, with its timers, sockets and paths
-    Run { container: String },
+    Run {
+        container: String,
+        /// When told to stop, first wait at most this long for the requests that bridges have brought
+        #[arg(long, value_name = "SECONDS", default_value_t = 0)]
+        drain: u64,
+    },
     /// Fail unless the units of a container are up
     Ready {
         container: String,
@@ -77,9 +83,9 @@ enum Command {
 
 pub fn run(Args { paths, command }: Args) -> Result<ExitCode> {
     match command {
-        Command::Run { container } => {
+        Command::Run { container, drain } => {
             let pod = Pod::open(&paths)?;
-            runner::run(&pod, pod.container(&container)?)
+            runner::run(&pod, pod.container(&container)?, Duration::from_secs(drain))
         }
         Command::Ready { container, wait } => {
             let pod = Pod::open(&paths)?;
@@ -158,6 +164,23 @@ impl Pod {
             None if self.native.units.contains_key(&unit) => Ok(()),
             None => bail!("this pod does not run {unit}"),
         }
+    }
+
+    /// Whether the unit of this name in `systemd.services` is on its way up or down. A socket unit
+    /// queues connections meanwhile, so then only the end of the container counts.
+    pub fn is_changing(&self, unit: &str) -> bool {
+        let unit = format!("{unit}.service");
+        let (Some(container), Ok(table)) = (self.layout.container_of(&unit), self.store.read())
+        else {
+            return false;
+        };
+        let record = table.get(&unit);
+        let has_socket = container.units().any(|it| Name::new(it).kind == "socket");
+        let is_between = record.job.is_some_and(|it| it != Job::Reload)
+            || matches!(record.state, State::Activating | State::Deactivating);
+        // Only such a server says when it is ready.
+        let notifies = self.layout.service(container).kind == ServiceType::Notify;
+        table.leaving.contains(&container.name) || is_between && notifies && !has_socket
     }
 
     /// The container of this name, or the one of the unit of this name.

@@ -22,7 +22,7 @@ use super::{Pod, conditions, processes};
 use crate::init::{STOP, Stoppable, TICK};
 use crate::log::{Status, say};
 use crate::volumes::scratch::{self, Keep};
-use crate::{syslog, volumes, waits};
+use crate::{busy, syslog, volumes, waits};
 
 /// The kubelet signals the containers of a pod that it deletes at about the same time. If this long
 /// has passed and others have no signal yet, it stops this container alone.
@@ -40,6 +40,8 @@ pub struct Runner<'a> {
     pub event_loop: EventLoop,
     upkeep: Upkeep<'a>,
     departure: Departure,
+    /// How long its stop may wait for requests in flight.
+    drain: Duration,
     /// The number of its directory.
     directory: u64,
     /// The recent starts, for the start limit.
@@ -49,7 +51,7 @@ pub struct Runner<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Departure {
     Staying,
-    /// It was told to stop, and waits until then to learn whether the whole pod stops.
+    /// It was told to stop at this time. It lets requests end, and learns whether the whole pod stops.
     Listening(Duration),
     Leaving,
 }
@@ -63,7 +65,7 @@ pub struct Events {
     pub signals: Vec<(i32, bool)>,
 }
 
-pub fn run(pod: &Pod, container: &Container) -> Result<ExitCode> {
+pub fn run(pod: &Pod, container: &Container, drain: Duration) -> Result<ExitCode> {
     let log = Stoppable::new().and_then(|_stoppable| syslog::Reader::open(container))?;
     let _boot = scratch::join_boot();
     let _volumes = volumes::enter(&pod.native, &pod.layout, container)?;
@@ -90,6 +92,7 @@ pub fn run(pod: &Pod, container: &Container) -> Result<ExitCode> {
         triggers: Triggers::new(pod, container),
         upkeep: Upkeep::new(pod, container, own),
         departure: Departure::Staying,
+        drain,
         starts: VecDeque::new(),
     };
     runner.enter()?;
@@ -150,7 +153,12 @@ impl<'a> Runner<'a> {
             .container
             .units()
             .any(|it| self.table.get(it).job.is_some());
-        let longest = if has_job { TICK } else { LONGEST_SLEEP };
+        let is_listening = matches!(self.departure, Departure::Listening(_));
+        let longest = if has_job || is_listening {
+            TICK
+        } else {
+            LONGEST_SLEEP
+        };
         let deadlines = deadline
             .into_iter()
             .chain(self.triggers.deadline(&self.table))
@@ -191,17 +199,21 @@ impl<'a> Runner<'a> {
         if self.departure != Departure::Staying {
             return Ok(());
         }
-        self.departure = Departure::Listening(now() + SAME_TIME);
+        self.departure = Departure::Listening(now());
         self.update(|_, _| vec![Effect::Leave])
     }
 
     fn listen(&mut self) -> Result<()> {
-        let Departure::Listening(until) = self.departure else {
+        let Departure::Listening(since) = self.departure else {
             return Ok(());
         };
+        // An exit may just have let a connection in, and claims to be busy only then.
+        if now() < since + self.drain && (now() < since + TICK || busy::is_claimed()) {
+            return Ok(());
+        }
         let (layout, unit) = (&self.pod.layout, self.unit());
         if self.table.has_staying_successor(layout, unit) {
-            if now() < until {
+            if now() < since + SAME_TIME {
                 return Ok(());
             }
             self.update(|_, _| vec![Effect::RestartRunning])?;

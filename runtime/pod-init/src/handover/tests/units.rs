@@ -20,6 +20,7 @@ fn reasons(world: &World, runs_once: bool, units: &[(&str, &str)]) -> Reasons {
         component: "main",
         runs_once,
         needs,
+        externals: Default::default(),
         held: held.collect(),
     };
     units.step().unwrap()
@@ -102,4 +103,26 @@ fn a_unit_starts_on_another_claim_only_if_its_directory_has_come_along() {
     assert!(reasons(&world, true, &unit)["app"].contains("stays on the claim shop"));
     world.apply(&own);
     assert!(reasons(&world, true, &unit).is_empty());
+}
+
+#[test]
+fn clients_switch_to_a_server_outside_and_back_only_when_the_operator_says_so() {
+    let (world, database) = (World::new(), [("db", "/var/lib/db")]);
+    world.apply(&layout(&[]));
+    let client = || {
+        let mut units = Units {
+            cluster: &world.cluster("new"),
+            component: "app",
+            runs_once: false,
+            needs: Vec::new(),
+            externals: ["db"].into(),
+            held: [("app".into(), Default::default())].into(),
+        };
+        units.step().unwrap()
+    };
+    assert!(reasons(&world, true, &database).is_empty());
+    assert!(client()["app"].contains("whose data may still be on the node's claims"));
+    world.answer("external db");
+    assert!(client().is_empty() && client().is_empty());
+    assert!(reasons(&world, true, &database)["db"].contains("would lack what was written"));
 }
