@@ -6,7 +6,6 @@ Fails if a target is missed. Needs what the cluster tier needs, and starts a clu
 
 import json
 import os
-import subprocess
 import sys
 import time
 from collections import Counter
@@ -16,6 +15,7 @@ from statistics import median
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "tests"))
 
+from scenarios.benchmark import in_cluster
 from scenarios.debian import DebianTestbed
 from scenarios.kube import Json, Node, Pod, objects_in
 from scenarios.support import equal, eventually, http
@@ -120,28 +120,5 @@ def measure() -> bool:
     return max(ratios) <= MOST_TIME and max(memory.values()) <= MOST_MEBIBYTES
 
 
-def main() -> int:
-    if "CLUSTER_STATE" in os.environ:
-        return 0 if measure() else 1
-    for manifest in ("Cargo.toml", "runtime/Cargo.toml"):
-        build = [
-            "cargo",
-            "build",
-            "--quiet",
-            "--release",
-            f"--manifest-path={manifest}",
-        ]
-        subprocess.run(build, cwd=ROOT, check=True)
-    inside = [
-        str(ROOT / "checks/cluster/cluster"),
-        "with",
-        sys.executable,
-        "-B",
-        __file__,
-    ]
-    environment = os.environ | {"POD_ROLES_CLUSTER": f"benchmark-{os.getpid()}"}
-    return subprocess.run(inside, env=environment, check=False).returncode
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(in_cluster(measure))

@@ -12,7 +12,7 @@ pub fn check(split: &Split, links: &[Link]) -> Vec<Finding> {
     for link in links {
         let server = match link.via {
             Via::Network { host, .. } => format!("`{host}`"),
-            Via::Bridge(name) => match split.node.k8s.bridges[name].port {
+            Via::Bridge(name) => match split.node.k8s.bridges.get(name).and_then(|it| it.port) {
                 Some(port) => format!("port {port}"),
                 None => continue,
             },
