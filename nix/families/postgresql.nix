@@ -30,6 +30,7 @@ import ./family.nix "postgresql" (
           server_lifetime = 0
           server_login_retry = 1
           server_connect_timeout = 5
+          query_wait_timeout = 15
           server_tls_sslmode = verify-full
           server_tls_ca_file = ${authority}
           ignore_startup_parameters = extra_float_digits

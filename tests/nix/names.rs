@@ -16,6 +16,9 @@ fn nix_has_the_same_names() {
     let names = by_name!(
         ACTIVATED,
         AGENT,
+        AUTHORITY_KEY,
+        BRIDGES,
+        BRIDGE_SECRETS,
         DOCUMENTS,
         ETC,
         FOREIGN_MOUNTS,

@@ -61,7 +61,8 @@ impl Draft {
         }
         for (group, mut role) in services {
             role.sort_by_key(|it| (!is_daemon(it), !it.facts.serves_web, it.name.len()));
-            if !is_daemon(role[0]) {
+            // The main pod keeps the keys by which clients know a host, and the homes of its users.
+            if !is_daemon(role[0]) || role.iter().any(|it| !it.facts.host_keys.is_empty()) {
                 continue;
             }
             let name = self.insert_role(split.node, owners, &name_of(&role, earlier), 1, &role);

@@ -104,16 +104,19 @@ fn directories(split: &Split, owners: &Owners, member: &Member) -> Vec<(Remedy, 
         .directories_of(&user)
         .filter(|it| is_below(it, STATE));
     let mut directories: BTreeSet<_> = filled.chain(owned.map(String::from)).collect();
+    let is_server = |it: &Member| {
+        split
+            .own_data(it)
+            .is_some_and(|it| it.kind == DataKind::Server)
+    };
     let mut pods: Vec<_> = colleagues
         .iter()
+        .filter(|it| !is_server(it))
         .flat_map(|it| it.pods.iter().copied())
         .collect();
     // A data server shares no files with its clients. It takes the directories that are its alone,
     // and none if it runs as the user of another daemon.
-    if split
-        .own_data(member)
-        .is_some_and(|it| it.kind == DataKind::Server)
-    {
+    if is_server(member) {
         pods = member.pods.iter().copied().collect();
         let elsewhere = |it: &&Member| it.pods != member.pods;
         if colleagues

@@ -2,7 +2,7 @@
 
 use super::formats::{CIDR, Format, LABEL, OBJECT_NAME, ROUTE_HOST, ROUTE_PATH, is_label};
 use super::{Values, k8s, pods, suggest};
-use crate::node::{Ingress, Protocol, ServiceType, Sources};
+use crate::node::{Ingress, MAIN, Protocol, ServiceType, Sources};
 
 pub(super) fn check(values: &mut Values) {
     let settings = &values.node().k8s;
@@ -57,7 +57,13 @@ fn nodes(values: &mut Values, option: &[&str], sources: &Sources) {
 fn owner(values: &mut Values, name: &str, pod: &String) {
     let (node, option) = (values.node(), k8s(&["served", "ports", name, "pod"]));
     values.pods(&option, [pod]);
-    let mut serving = node.k8s.served.ports.values().map(|it| &it.pod);
+    let mut serving = node
+        .k8s
+        .served
+        .ports
+        .values()
+        .map(|it| &it.pod)
+        .filter(|it| *it != MAIN);
     let has_name = |role: &&String| {
         node.roles
             .get(*role)

@@ -1,18 +1,13 @@
 # Two services really share files, on a cluster with no ReadWriteMany storage.
 # flags: --apart --one-host
-# module: path = "/var/lib/transmission"; pods = [ "navidrome" "transmission" ]; oneHost = true;
+# module: path = "/var/lib/pretalx"; pods = [ "nginx" "pretalx" ]; oneHost = true;
 # not manifests: ReadWriteMany
 # manifests: requiredDuringSchedulingIgnoredDuringExecution
-{ pkgs, ... }:
 {
-  networking.hostName = "media";
+  networking.hostName = "talks";
   system.stateVersion = "26.05";
-  services.transmission = {
+  services.pretalx = {
     enable = true;
-    package = pkgs.transmission_4;
-  };
-  services.navidrome = {
-    enable = true;
-    settings.MusicFolder = "/var/lib/transmission/Downloads";
+    nginx.domain = "talks.example.org";
   };
 }

@@ -61,12 +61,16 @@ def test_it_refuses_a_server_that_its_authority_does_not_know(feeds: Feeds) -> N
     other = certificate(feeds.server.directory / "other", feeds.server.host)
     feeds.server.secret("pg-ca", {"ca.crt": other})
     change_secret(feeds, 2)
-    with refuted("HTTP Error"):
-        feeds.writes.one()
-    contains(feeds.node.pod("miniflux").logs("login"), "certificate verify failed")
+
+    def refuses() -> None:
+        with refuted("/v1/categories"):
+            feeds.writes.one()
+        contains(feeds.node.pod("miniflux").logs("login"), "certificate verify failed")
+
+    eventually(refuses, 30)
     feeds.server.secret("pg-ca", {"ca.crt": feeds.server.authority})
     change_secret(feeds, 3)
-    eventually(feeds.writes.one, 30)
+    eventually(feeds.writes.one)
 
 
 def test_no_acknowledged_write_is_lost_when_the_standby_is_promoted(
