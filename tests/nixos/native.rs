@@ -87,9 +87,11 @@ fn ids_are_static_or_a_hash_of_the_name_and_equal_in_all_pods() {
     // Volumes hold files with these numbers, so no release may change them.
     assert_eq!(worker.users["worker"].uid, 44682);
     assert_eq!(worker.groups["shop"], 38407);
-    for (name, user) in &main.users {
-        assert_eq!(user.uid, worker.users[name].uid, "{name}");
+    for (name, user) in &worker.users {
+        assert!(main.users.get(name).is_none_or(|it| it.uid == user.uid));
     }
+    assert!(!worker.users.contains_key("postgres"));
+    assert!(!text("main", "/etc/os-release").contains("BUILD_ID"));
     assert!(worker.users.contains_key("sweep") && !main.users.contains_key("sweep"));
     assert_has(
         text("worker", "/etc/passwd"),
@@ -98,7 +100,7 @@ fn ids_are_static_or_a_hash_of_the_name_and_equal_in_all_pods() {
     let reports = format!("reports:x:{}:worker\n", worker.groups["reports"]);
     assert_has(text("worker", "/etc/group"), &reports);
     assert_eq!(worker.users["worker"].home_mode.as_deref(), Some("700"));
-    assert_eq!(main.users["worker"].home_mode, None);
+    assert!(!main.users.contains_key("worker"));
 }
 
 #[test]
