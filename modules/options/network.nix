@@ -26,18 +26,20 @@ let
   };
   servedPort = types.submodule {
     imports = [ ./port.nix ];
-    options.pod = text "main" "nginx" "The pod that listens there: `main`, or a role.";
-    options.sources = ownSources "Replaces `served.sources` for this port. `{ }` admits only the node's own pods.";
-    options.type =
-      withDefault
-        (types.enum [
+    options = {
+      pod = text "main" "nginx" "The pod that listens there: `main`, or a role.";
+      sources = ownSources "Replaces `served.sources` for this port. `{ }` admits only the node's own pods.";
+      type =
+        withDefault
+          (types.enum [
+            "ClusterIP"
+            "LoadBalancer"
+            "NodePort"
+          ])
           "ClusterIP"
           "LoadBalancer"
-          "NodePort"
-        ])
-        "ClusterIP"
-        "LoadBalancer"
-        "The other two put the port on a second Service too, which leads into the cluster. If no sources are set for such a port, it admits anyone.";
+          "The other two put the port on a second Service too, which leads into the cluster. If no sources are set for such a port, it admits anyone.";
+    };
   };
 
   ingress = {
