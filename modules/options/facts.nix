@@ -83,6 +83,7 @@ let
     container =
       internal types.raw null
         "The container of another image that it stands for: `ForeignContainer` of `src/node/facts.rs`.";
+    metrics = internal types.raw null "The `port` and `path` at which Prometheus can read it.";
     nativeSettings =
       internal (types.listOf types.str) [ ]
         "Lines that its section `[Service]` gains in a native pod.";

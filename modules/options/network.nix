@@ -118,8 +118,11 @@ in
           };
         }
         "The ways of HTTP requests into the node, by name. Each is the object `<node>-<name>`, with a NetworkPolicy.";
+    egress.apiServers =
+      texts [ "10.0.0.10:6443" ]
+        "The endpoints of the Service `kubernetes`, for a namespace that denies egress. With them, a NetworkPolicy permits DNS, the node's own pods, the API server, OpenBao and `external`, and closes all else that no policy of yours permits. `deploy` finds them by itself in such a namespace.";
     podMonitor = {
-      enable = flag "Whether each role with `metrics` gets a PodMonitor for the Prometheus Operator.";
+      enable = flag "Whether each Prometheus exporter, and each role with `metrics`, gets a PodMonitor for the Prometheus Operator.";
       labels = textsByName {
         release = "prometheus";
       } "The labels by which your Prometheus selects its monitors.";

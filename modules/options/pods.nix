@@ -15,7 +15,7 @@ let
 
   amounts = {
     requests = textsByName { memory = "512Mi"; } "What the scheduler reserves.";
-    limits = textsByName { memory = "512Mi"; } "What the container may use at most.";
+    limits = textsByName { memory = "512Mi"; } "What it may use at most.";
   };
   resources = amounts // {
     containers = entries amounts {
@@ -28,6 +28,17 @@ let
       min = withDefault count 1 2 "The least number of pods.";
       max = required count 10 "The greatest number of pods.";
       cpuPercent = withDefault count 80 70 "The mean use of CPU to hold, in percent of the request.";
+    };
+  };
+
+  health = types.submodule {
+    options = {
+      port =
+        required (types.ints.between 1 65535) 80
+          "A port of the pod. In a native pod, one of `localhost` works too.";
+      path =
+        withDefault types.str "/" "/status"
+          "The path of the request. A status below 400 is a success.";
     };
   };
 
@@ -60,6 +71,10 @@ let
           cpuPercent = 70;
         }
         "Scales a role by its use of CPU. `\"external\"` leaves its size to KEDA or to a person. With either, no apply resets the size.";
+    health = optional health {
+      port = 80;
+      path = "/status";
+    } "An HTTP check of the application. After three failures, 5 s apart, the pod is not ready.";
     nodeSelector = textsByName { pool = "batch"; } "The labels that a host must have to run the pod.";
     tolerations =
       withDefault (types.listOf toleration)
@@ -90,7 +105,7 @@ in
         {
           main.requests.memory = "2Gi";
         }
-        "The resources of a pod, by `main` or the name of a role. Its first container gets them. In a native pod, the limits of CPU, memory and storage hold for each unit.";
+        "The resources of a pod, by `main` or the name of a role. Its containers share them. A device goes to its first daemon.";
     pods = entries pod {
       worker.runtime = "systemd";
     } "The settings of a pod, by `main` or the name of a role.";

@@ -38,6 +38,7 @@ let
       forMachine
       sites
       container
+      metrics
       ;
     isFromFamily =
       lib.all isFamily

@@ -1,15 +1,11 @@
 //! The sidecar that fetches a pod's secrets from OpenBao.
 
 use k8s_openapi::api::core::v1::{PodSpec, Volume, VolumeMount};
-use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use pod_spec::names::{AGENT, AGENT_STATE, IDENTITY, SECRETS};
 
 use super::container::{memory_volume, mount, projected, read_only, restricted, token};
 use super::sidecar;
 use crate::analysis::pods::Pod;
-
-/// The agent was measured at 87 MiB.
-const MEMORY: &str = "128Mi";
 
 /// Adds the agent if the pod has secrets. The keeper of the secret files reads what it writes.
 pub fn attach(pod: &Pod, spec: &mut PodSpec) {
@@ -20,12 +16,6 @@ pub fn attach(pod: &Pod, spec: &mut PodSpec) {
     let volumes = spec.volumes.get_or_insert_default();
     volumes.extend([identity, memory_volume("openbao"), memory_volume("secrets")]);
     let mut agent = restricted(AGENT, pod, &["secrets"]);
-    let requests = agent
-        .resources
-        .get_or_insert_default()
-        .requests
-        .get_or_insert_default();
-    requests.insert("memory".into(), Quantity(MEMORY.into()));
     agent.volume_mounts = Some(vec![
         identity_mount,
         mount("openbao", AGENT_STATE),

@@ -1,13 +1,13 @@
 //! The small parts of a pod: its containers, their variables and probes, and its volumes.
 
 use k8s_openapi::api::core::v1::{
-    Capabilities, Container, EmptyDirVolumeSource, EnvVar, EnvVarSource, ExecAction, Lifecycle,
-    LifecycleHandler, ObjectFieldSelector, Probe, ProjectedVolumeSource, ResourceRequirements,
-    SeccompProfile, SecurityContext, ServiceAccountTokenProjection, SleepAction, Sysctl, Volume,
-    VolumeMount, VolumeProjection,
+    Capabilities, Container, EmptyDirVolumeSource, EnvVar, EnvVarSource, ExecAction, HTTPGetAction,
+    Lifecycle, LifecycleHandler, ObjectFieldSelector, Probe, ProjectedVolumeSource, SeccompProfile,
+    SecurityContext, ServiceAccountTokenProjection, SleepAction, Sysctl, Volume, VolumeMount,
+    VolumeProjection,
 };
-use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
-use pod_spec::names::{POD_INIT, SIDECAR_ID, TOKEN};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use pod_spec::names::{POD_INIT, PROBE_PORT, SIDECAR_ID, TOKEN};
 
 use crate::analysis::pods::Pod;
 
@@ -18,17 +18,10 @@ pub fn pod_init(arguments: &[impl AsRef<str>]) -> Option<Vec<String>> {
 
 /// A container that runs `pod-init` from the pod's image, and that Pod Security calls "restricted".
 pub fn restricted(name: &str, pod: &Pod, arguments: &[impl AsRef<str>]) -> Container {
-    let requests = [("cpu", "10m"), ("memory", "32Mi")];
-    let requests = requests.map(|(name, amount)| (name.into(), Quantity(amount.into())));
     Container {
         name: name.into(),
         image: Some(pod.image()),
         command: pod_init(arguments),
-        // An autoscaler that goes by utilisation needs a request of each container.
-        resources: Some(ResourceRequirements {
-            requests: Some(requests.into()),
-            ..Default::default()
-        }),
         security_context: Some(SecurityContext {
             allow_privilege_escalation: Some(false),
             capabilities: Some(Capabilities {
@@ -108,11 +101,33 @@ pub fn ping() -> Sysctl {
     }
 }
 
+/// Asks the first sidecar of a native pod, which answers for all containers.
+pub fn ask_sidecar(path: &str, period_seconds: i32, failures: i32) -> Probe {
+    http_probe(PROBE_PORT, path, period_seconds, failures)
+}
+
+pub fn http_probe(port: u16, path: &str, period_seconds: i32, failures: i32) -> Probe {
+    Probe {
+        http_get: Some(HTTPGetAction {
+            path: Some(path.into()),
+            port: IntOrString::Int(port.into()),
+            ..Default::default()
+        }),
+        ..timing(period_seconds, failures)
+    }
+}
+
 pub fn probe(arguments: &[impl AsRef<str>], period_seconds: i32, failures: i32) -> Probe {
     Probe {
         exec: Some(ExecAction {
             command: pod_init(arguments),
         }),
+        ..timing(period_seconds, failures)
+    }
+}
+
+fn timing(period_seconds: i32, failures: i32) -> Probe {
+    Probe {
         period_seconds: Some(period_seconds),
         timeout_seconds: Some(10),
         failure_threshold: Some(failures),

@@ -8,10 +8,10 @@ use pod_spec::native::Layout;
 use pod_spec::{Helper, Medium, Mount, Mounts, SecretKey};
 
 use super::container::{
-    after_start, as_user, disk_volume, env, memory_volume, probe, projected, restricted,
+    after_start, as_user, ask_sidecar, disk_volume, env, memory_volume, projected, restricted,
 };
 use super::storage::claim_volume;
-use super::{agent, restarts};
+use super::{agent, health, restarts};
 use crate::analysis::pods::{Pod, PodKind};
 
 pub fn attach(pod: &Pod, spec: &mut PodSpec) {
@@ -29,17 +29,21 @@ pub fn attach(pod: &Pod, spec: &mut PodSpec) {
             mounter.mount(container, own);
         }
     }
+    let health = health::for_sidecar(pod);
+    let serve = ["syslog", "serve"].into_iter().chain(health.as_deref());
+    let serve: Vec<_> = serve.collect();
     let mut preparers = Vec::from_iter(mounts.syslog.as_ref().map(|it| Container {
         restart_policy: Some("Always".into()),
         // The kubelet goes on as soon as this returns. A startup probe would cost a second or two.
         lifecycle: Some(after_start(&["syslog", "await"])),
-        ..mounter.helper(it, &["syslog", "serve"])
+        ..mounter.helper(it, &serve)
     }));
     let others = mounts.preparers.iter();
     preparers.extend(others.map(|it| mounter.helper(it, &["files", "prepare"])));
     for keeper in &mounts.keepers {
         // A restart for a new value counts on one failure to take the pod out of its Service.
-        let readiness_probe = mounts.takes_turns.then(|| probe(&["files", "ready"], 3, 1));
+        let path = format!("/ready/{}", keeper.name);
+        let readiness_probe = mounts.takes_turns.then(|| ask_sidecar(&path, 3, 1));
         spec.containers.push(Container {
             readiness_probe,
             ..mounter.helper(keeper, &["files", "keep"])

@@ -4,9 +4,11 @@ mod additions;
 mod agent;
 mod apply;
 mod container;
+mod egress;
 mod files;
 mod foreign;
 mod handover;
+mod health;
 mod ingress;
 mod links;
 pub mod merge;
@@ -77,6 +79,7 @@ pub fn render(plan: &Plan) -> BTreeMap<String, String> {
 pub fn objects(plan: &Plan) -> BTreeMap<String, Vec<Object>> {
     let mut of_node = storage::claims(plan);
     of_node.push(network::node_policy(plan.node));
+    of_node.extend(egress::policy(plan));
     of_node.extend(network::node_services(plan.node));
     of_node.extend(links::node_objects(plan));
     of_node.extend(handover::node_objects(plan));

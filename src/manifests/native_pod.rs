@@ -9,18 +9,11 @@ use pod_spec::names::POD_VARIABLE;
 use pod_spec::native::{self, Layout};
 use systemd_unit::{Name, Sandbox};
 
-use super::container::{as_user, drain, env, low_ports, ping, probe, restricted};
+use super::container::{as_user, ask_sidecar, drain, env, low_ports, ping, restricted};
 use super::object::non_empty;
 use super::restarts::drain_seconds;
 use crate::analysis::pods::Pod;
 
-/// Until its container is first ready, a probe waits this long, so that the kubelet learns of it at
-/// once. A startup probe would put two more of the kubelet's one-second rounds before that.
-const WAIT_SECONDS: u32 = 9;
-/// The time that a unit gets beyond its own time-outs, to wait for a volume or for a secret.
-const SPARE_SECONDS: u64 = 15 * 60;
-/// What counts for a unit that may take for ever to start.
-const LONGEST_START_SECONDS: u64 = 24 * 60 * 60;
 /// The time from the last time-out of a unit to the kubelet's SIGKILL.
 const LAST_SECONDS: u64 = 5;
 /// The capabilities that a container has by default.
@@ -29,7 +22,7 @@ const OF_RUNTIMES: &str = "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKN
 
 pub fn spec(pod: &Pod, native: &NativePod) -> PodSpec {
     let layout = Layout::of(native);
-    // The first container gets the pod's requests, and is the one that kubectl shows by default.
+    // The first container is the one that kubectl shows by default.
     let mut units: Vec<_> = layout.containers.iter().collect();
     units.sort_by_key(|it| pod.request.service.as_deref() != Some(Name::new(&it.unit).stem));
     // A pod that is replaced with `Recreate` has no successor to which clients could turn.
@@ -73,20 +66,18 @@ fn container(
     drain_seconds: i64,
 ) -> Container {
     let name = unit.name.as_str();
-    // Only a pod behind a Service must leave it quickly, and each probe costs the host a process.
+    // Only a pod behind a Service must leave it quickly.
     let period = if super::restarts::drain_seconds(pod) == 0 {
         10
     } else {
         3
     };
-    let wait = format!("--wait={WAIT_SECONDS}");
     let finish = format!("--drain={}", finish_seconds(pod));
     let mut arguments = vec!["unit", "run", name];
     arguments.extend((finish_seconds(pod) > 0).then_some(finish.as_str()));
     let container = Container {
         env: Some(vec![env(POD_VARIABLE, pod.name)]),
-        resources: None,
-        readiness_probe: Some(probe(&["unit", "ready", name, &wait], period, 1)),
+        readiness_probe: Some(ask_sidecar(&format!("/ready/{name}"), period, 1)),
         lifecycle: drain(drain_seconds),
         ..restricted(name, pod, &arguments)
     };
@@ -105,13 +96,6 @@ fn container(
         });
     }
     container
-}
-
-/// How long the slowest unit may take to turn ready. `pod-init` enforces the units' own time-outs.
-pub fn start_seconds(native: &NativePod) -> i32 {
-    let units = Layout::of(native).containers.into_iter();
-    let longest = units.map(|it| it.start_seconds.unwrap_or(u64::MAX)).max();
-    seconds(longest.unwrap_or_default().min(LONGEST_START_SECONDS) + SPARE_SECONDS)
 }
 
 fn seconds(count: u64) -> i32 {

@@ -65,6 +65,15 @@ pub fn one_host_label(pod: &Pod) -> Labels {
     }
 }
 
+/// The cluster autoscaler keeps a host while a pod has scratch space on its disk, unless this names it.
+pub fn eviction_annotation(pod: &Pod, spec: &PodSpec) -> Option<(String, String)> {
+    let volumes = spec.volumes.iter().flatten();
+    let on_disk = volumes.filter(|it| it.empty_dir.as_ref().is_some_and(|it| it.medium.is_none()));
+    let names = non_empty(on_disk.map(|it| it.name.as_str())).filter(|_| !pod.is_main())?;
+    let key = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
+    Some((key.into(), names.join(",")))
+}
+
 /// Prefers different hosts for the replicas of one version. It never keeps a pod from running.
 fn spread(pod: &Pod) -> TopologySpreadConstraint {
     TopologySpreadConstraint {

@@ -6,8 +6,7 @@ use k8s_openapi::api::apps::v1::{
     Deployment, DeploymentSpec, DeploymentStrategy, RollingUpdateDeployment,
 };
 use k8s_openapi::api::core::v1::{
-    Container, ContainerPort, HostAlias, LocalObjectReference, PodSpec, PodTemplateSpec,
-    ServiceAccount,
+    ContainerPort, HostAlias, LocalObjectReference, PodSpec, PodTemplateSpec, ServiceAccount,
 };
 use k8s_openapi::api::policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -16,13 +15,15 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use super::container::escape_references;
 use super::object::{Labels, Object, matching, metadata, non_empty, object, selector};
 use super::{
-    files, foreign, handover, links, native_pod, network, peers, resources, scheduling, systemd_pod,
+    files, foreign, handover, links, monitor, native_pod, network, peers, resources, scheduling,
+    systemd_pod,
 };
 use crate::analysis::pods::{Pod, PodKind};
 use crate::node::Port;
 
-/// The time that a rollout gets to pull an image and to boot it, beside that of its containers.
-const PULL_AND_BOOT_SECONDS: i32 = 20 * 60;
+/// A rollout counts as failed when no pod has turned ready for this long. That stops no pod, so a
+/// longer migration still comes to its end.
+const PROGRESS_DEADLINE_SECONDS: i32 = 60 * 60;
 
 pub fn deployment(pod: &Pod) -> Object {
     let spec = pod_spec(pod);
@@ -38,8 +39,9 @@ pub fn deployment(pod: &Pod) -> Object {
         .into_iter()
         .chain(ours.into_iter().flatten());
     let annotations = pod.settings.annotations.clone();
-    let of_template = annotations.clone().into_iter();
-    let of_template: Labels = of_template
+    let of_template: Labels = scheduling::eviction_annotation(pod, &spec)
+        .into_iter()
+        .chain(annotations.clone())
         .chain([handover::units_annotation(pod)])
         .collect();
     let template = ObjectMeta {
@@ -59,7 +61,7 @@ pub fn deployment(pod: &Pod) -> Object {
             replicas: scheduling::replicas(pod),
             selector: matching(selector(pod)),
             strategy: Some(strategy(pod)),
-            progress_deadline_seconds: Some(progress_deadline(pod, &spec)),
+            progress_deadline_seconds: Some(PROGRESS_DEADLINE_SECONDS),
             template: PodTemplateSpec {
                 metadata: Some(template),
                 spec: Some(spec),
@@ -68,26 +70,6 @@ pub fn deployment(pod: &Pod) -> Object {
         }),
         ..Default::default()
     })
-}
-
-/// A rollout must not count as failed while a sidecar or a unit may still start.
-fn progress_deadline(pod: &Pod, spec: &PodSpec) -> i32 {
-    let allowed = |container: &Container| {
-        let probe = container.startup_probe.as_ref()?;
-        Some(probe.period_seconds? * probe.failure_threshold?)
-    };
-    // The sidecars start one after the other, and then all containers at once.
-    let sidecars: i32 = spec
-        .init_containers
-        .iter()
-        .flatten()
-        .filter_map(allowed)
-        .sum();
-    let units = match pod.kind {
-        PodKind::Native(native) => native_pod::start_seconds(native),
-        _ => 0,
-    };
-    PULL_AND_BOOT_SECONDS + sidecars + units
 }
 
 fn strategy(pod: &Pod) -> DeploymentStrategy {
@@ -138,7 +120,7 @@ fn pod_spec(pod: &Pod) -> PodSpec {
 
 fn container_ports(pod: &Pod) -> Option<Vec<ContainerPort>> {
     let ports = pod.ports();
-    let metrics = pod.request.metrics.as_ref().map(|it| Port::tcp(it.port));
+    let metrics = monitor::ports(pod).into_iter().map(Port::tcp);
     let metrics = metrics.filter(|metrics| !ports.values().any(|port| port == metrics));
     let named = ports.iter().map(|(name, &port)| (Some(name.clone()), port));
     let all = named.chain(metrics.map(|port| (None, port)));

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Node, Port, template_of};
+use super::{Metrics, Node, Port, template_of};
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -26,6 +26,7 @@ pub struct Facts {
     pub for_machine: Option<String>,
     pub sites: Vec<VirtualHost>,
     pub container: Option<ForeignContainer>,
+    pub metrics: Option<Metrics>,
 }
 
 /// One site of a web server.

@@ -213,3 +213,10 @@ impl Default for PodMonitor {
         }
     }
 }
+
+/// `fediversity.k8s.egress`.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Egress {
+    pub api_servers: Vec<String>,
+}

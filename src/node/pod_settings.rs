@@ -14,11 +14,19 @@ use super::{Node, Runtime};
 pub struct PodSettings {
     pub runtime: Option<Runtime>,
     pub autoscale: Option<Autoscale>,
+    pub health: Option<Health>,
     pub node_selector: BTreeMap<String, String>,
     pub tolerations: Vec<Toleration>,
     pub labels: BTreeMap<String, String>,
     pub annotations: BTreeMap<String, String>,
     pub patch: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Health {
+    pub port: u16,
+    pub path: String,
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]

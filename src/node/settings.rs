@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{
-    Bridge, External, Ingress, OpenBao, PodMonitor, PodSettings, Resources, SecretFile, Served,
-    Storage, Volume,
+    Bridge, Egress, External, Ingress, OpenBao, PodMonitor, PodSettings, Resources, SecretFile,
+    Served, Storage, Volume,
 };
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -35,6 +35,7 @@ pub struct Settings {
     pub external: BTreeMap<String, External>,
     pub served: Served,
     pub ingress: BTreeMap<String, Ingress>,
+    pub egress: Egress,
     pub pod_monitor: PodMonitor,
     pub extra_objects: Vec<Map<String, Value>>,
     pub openbao: OpenBao,
@@ -59,6 +60,7 @@ impl Default for Settings {
             external: BTreeMap::new(),
             served: Served::default(),
             ingress: BTreeMap::new(),
+            egress: Egress::default(),
             pod_monitor: PodMonitor::default(),
             extra_objects: Vec::new(),
             openbao: OpenBao::default(),

@@ -185,11 +185,13 @@ impl Mounts {
             mounts.containers.insert(container.name.clone(), own);
         }
         let whole = |volume| Mount::new(Path::new(SCRATCH).join(volume), volume, Medium::Disk);
+        let mut of_syslog = [run.to_vec(), vec![whole("tmp"), whole("var")]].concat();
+        of_syslog.extend(mounts.takes_turns.then(Mount::turn));
         mounts.syslog = Some(Helper {
             name: mounts.free_name("syslog"),
             uid: SIDECAR_ID,
             gid: SIDECAR_ID,
-            mounts: [run.to_vec(), vec![whole("tmp"), whole("var")]].concat(),
+            mounts: of_syslog,
         });
 
         let mut makers = vec![0];

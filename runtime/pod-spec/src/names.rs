@@ -111,6 +111,8 @@ pub const AUTHORITY_KEY: &str = "ca.crt";
 /// The port at which a pod tells the others whether its units are up. The ports of bridges follow
 /// it. They all lie above those that Linux gives to outgoing connections.
 pub const ORDER_PORT: u16 = 61000;
+/// The port above those of the bridges at which the first sidecar of a native pod answers the probes.
+pub const PROBE_PORT: u16 = 65000;
 /// Holds, for each pod that others wait for, a file with the tag that the manifests give its image.
 pub const VERSIONS: &str = "/run/pod-versions";
 /// The variable that holds that tag in such a pod.

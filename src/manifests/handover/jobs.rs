@@ -18,7 +18,7 @@ use crate::analysis::pods::Pod;
 use crate::manifests::object::{
     Object, matching, node_metadata, non_empty, object, selector, selector_of,
 };
-use crate::manifests::scheduling;
+use crate::manifests::{resources, scheduling};
 
 /// These stand for the blanks until the text is made. No value of the operator's can equal them.
 const CLAIM: &str = "\u{1}";
@@ -87,6 +87,7 @@ fn spec(main: &Pod, task: &str, store: &Store) -> PodSpec {
     let command = mover.command.get_or_insert_default();
     command.push(format!("--claim={CLAIM}"));
     mount_claim(&mut spec, &mut mover, store);
+    mover.resources = Some(resources::of_job(main));
     spec.containers.push(mover);
     spec
 }

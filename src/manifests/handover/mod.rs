@@ -14,8 +14,8 @@ use pod_spec::native::Level;
 
 use super::container::{as_user, env, memory_volume, mount, pod_field, read_only, restricted};
 use super::object::{Object, node_metadata, object};
-use super::sidecar;
 use super::storage::claim_volume;
+use super::{health, sidecar};
 use crate::analysis::pods::{Pod, PodKind};
 use crate::analysis::stores::Stores;
 use crate::node::RoleRequest;
@@ -61,6 +61,8 @@ pub fn attach(pod: &Pod, spec: &mut PodSpec) {
     command.extend(pod.runs_once().then(|| "--runs-once".into()));
     let mounts = holder.volume_mounts.get_or_insert_default();
     mounts.push(mount(HELD_VOLUME, HELD));
+    // A container has one readiness probe, and this is the one in each pod that needs none itself.
+    holder.readiness_probe = health::probe(pod);
     let stores = Vec::new();
     assign(&mut holder, &Assignment { stores, needs });
     spec.containers.push(holder);

@@ -24,36 +24,8 @@ fn an_autoscaled_role_has_no_size_of_its_own() {
         70
     );
     assert_eq!(find(&plan, "HorizontalPodAutoscaler", "shop-keda"), None);
-    let resources = &pod(&plan, "shop-cpu")["containers"][0]["resources"];
+    let resources = &pod(&plan, "shop-cpu")["resources"];
     assert_eq!(resources["requests"]["cpu"], "100m");
-}
-
-#[test]
-fn a_native_pod_requests_once_and_limits_each_unit() {
-    let resources = |containers: Value| {
-        let limits = json!({ "memory": "1Gi", "example.org/gpu": "1" });
-        let main =
-            json!({ "requests": { "cpu": "2" }, "limits": limits, "containers": containers });
-        let plan = plan(json!({
-            "pods": { "main": native("main", "baseline") },
-            "k8s": { "resources": { "main": main } },
-        }));
-        [0, 1].map(|index| pod(&plan, "shop")["containers"][index]["resources"].take())
-    };
-    let [first, second] = resources(json!({}));
-    assert_eq!(
-        first,
-        json!({ "requests": { "cpu": "2" }, "limits": { "memory": "1Gi", "example.org/gpu": "1" } })
-    );
-    assert_eq!(
-        second,
-        json!({ "requests": { "cpu": "0", "memory": "0" }, "limits": { "memory": "1Gi" } })
-    );
-    let [_, second] = resources(json!({ "app": { "limits": { "memory": "4Gi" } } }));
-    assert_eq!(
-        second,
-        json!({ "requests": { "cpu": "0" }, "limits": { "memory": "4Gi" } })
-    );
 }
 
 #[test]
@@ -112,15 +84,107 @@ fn the_proxy_of_an_ingress_is_admitted_to_its_port() {
 }
 
 #[test]
-fn a_rollout_outlasts_the_start_of_the_sidecars_and_units() {
-    let plan = plan(json!({
-        "roles": { "worker": { "peers": { "port": 7946 } } },
-        "pods": { "worker": native("worker", "restricted") },
-    }));
-    let deployment = find(&plan, "Deployment", "shop-worker").unwrap();
-    // To pull and boot, for the sidecar `peers`, and for the unit with its time to spare.
+fn a_role_lets_the_autoscaler_remove_its_host() {
+    let pods =
+        json!({ "main": native("main", "restricted"), "worker": native("worker", "restricted") });
+    let plan = plan(json!({ "roles": { "worker": {} }, "pods": pods }));
+    let listed = |name| {
+        let key = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
+        let mut spec = find(&plan, "Deployment", name).unwrap()["spec"].take();
+        assert_eq!(spec["progressDeadlineSeconds"], 3600);
+        spec["template"]["metadata"]["annotations"][key].take()
+    };
     assert_eq!(
-        deployment["spec"]["progressDeadlineSeconds"],
-        1200 + 300 + (90 + 900)
+        [listed("shop-worker"), listed("shop")],
+        [json!("var,tmp"), json!(null)]
     );
+}
+
+#[test]
+fn no_probe_of_a_native_pod_starts_a_process() {
+    let with_health = |port: u16| {
+        let plan = plan(json!({
+            "roles": { "web": { "ports": { "http": { "port": 80 } } } },
+            "pods": { "web": native("web", "restricted") },
+            "k8s": { "pods": { "web": { "health": { "port": port, "path": "/status" } } } },
+        }));
+        let pod = pod(&plan, "shop-web");
+        let asked = [0, 1].map(|it| pod["containers"][it]["readinessProbe"]["httpGet"].clone());
+        json!([asked, pod["initContainers"][0]["command"][3]])
+    };
+    let get = |port: u16, path: &str| json!({ "port": port, "path": path });
+    let of_unit = get(65000, "/ready/app");
+    assert_eq!(
+        with_health(80),
+        json!([[of_unit, get(80, "/status")], null])
+    );
+    assert_eq!(
+        with_health(8080),
+        json!([
+            [of_unit, get(65000, "/health")],
+            "--health=http://localhost:8080/status"
+        ])
+    );
+}
+
+#[test]
+fn egress_is_open_until_the_api_server_is_named() {
+    let rules = |api_servers: Value| {
+        let plan = plan(json!({ "k8s": {
+            "egress": { "apiServers": api_servers },
+            "external": { "postgresql": { "host": "pg.db.svc", "logins": {} } },
+            "openbao": { "address": "https://[fd00::b]:8200" },
+        } }));
+        find(&plan, "NetworkPolicy", "shop.egress").map(|mut it| it["spec"]["egress"].take())
+    };
+    assert_eq!(rules(json!([])), None);
+    let rules = rules(json!(["10.0.0.1:6443"])).unwrap();
+    let summary = |rule: &Value| {
+        let to = &rule["to"][0];
+        let node = to["podSelector"]["matchLabels"].get("app.kubernetes.io/name");
+        json!([
+            rule["ports"][0]["port"],
+            node.unwrap_or(&to["ipBlock"]["cidr"])
+        ])
+    };
+    assert_eq!(
+        Value::from_iter(rules.as_array().unwrap().iter().map(summary)),
+        json!([
+            [53, null],
+            [5353, null],
+            [null, "shop"],
+            [5432, null],
+            [6443, "10.0.0.1/32"],
+            [8200, "fd00::b/128"]
+        ])
+    );
+}
+
+#[test]
+fn each_exporter_has_a_monitor_for_its_own_pod() {
+    let exporter = |port: u16| json!({ "metrics": { "port": port, "path": "/m" } });
+    let plan = plan(json!({
+        "roles": { "worker": {} },
+        "units": { "worker": ["of_worker"] },
+        "mainUnits": ["of-main"],
+        "machineUnits": ["of-machine"],
+        "facts": { "of-main": exporter(9187), "of_worker": exporter(9113), "of-machine": exporter(9100) },
+        "k8s": { "podMonitor": { "enable": true, "namespaces": ["monitoring"] } },
+    }));
+    for (name, monitor, port) in [
+        ("shop", "of-main", 9187),
+        ("shop-worker", "of-worker", 9113),
+    ] {
+        let monitor = find(&plan, "PodMonitor", &format!("{name}.{monitor}")).unwrap();
+        assert_eq!(
+            monitor["spec"]["podMetricsEndpoints"],
+            json!([{ "portNumber": port, "path": "/m" }])
+        );
+        assert_eq!(
+            pod(&plan, name)["containers"][0]["ports"],
+            json!([{ "containerPort": port, "protocol": "TCP" }])
+        );
+        let policy = find(&plan, "NetworkPolicy", &format!("{name}.monitor")).unwrap();
+        assert_eq!(policy["spec"]["ingress"][0]["ports"][0]["port"], port);
+    }
 }

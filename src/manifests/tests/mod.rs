@@ -1,6 +1,7 @@
 mod cluster_fit;
 mod native_pod;
 mod patches;
+mod resources;
 mod service_role;
 mod storage;
 

@@ -78,31 +78,6 @@ fn a_node_whose_units_are_all_in_roles_has_no_main_pod_and_no_claim() {
 }
 
 #[test]
-fn the_limits_of_a_unit_reserve_nothing_and_never_exceed_those_of_the_pod() {
-    let resources = |of_pod: Value| {
-        let mut worker = native("worker", "restricted");
-        worker["native"]["units"]["app.service"]["text"] =
-            json!("[Service]\nExecStart=/bin/app\nUser=app\nMemoryMax=1G\nCPUQuota=50%");
-        let plan = plan(json!({
-            "roles": { "worker": {} },
-            "pods": { "worker": worker },
-            "k8s": { "resources": { "worker": of_pod } },
-        }));
-        pod(&plan, "shop-worker")["containers"][0]["resources"].clone()
-    };
-    let amounts = |cpu: &str, memory: &str| json!({ "cpu": cpu, "memory": memory });
-    let both = |requests, limits| json!({ "requests": requests, "limits": limits });
-    assert_eq!(
-        resources(json!({})),
-        both(amounts("0", "0"), amounts("500m", "1024Mi"))
-    );
-    assert_eq!(
-        resources(both(amounts("1", "100Mi"), amounts("2", "512Mi"))),
-        both(amounts("1", "100Mi"), amounts("1", "512Mi"))
-    );
-}
-
-#[test]
 fn a_dynamic_user_that_we_added_does_not_make_a_volume_read_only() {
     let is_read_only = |settings: &str| {
         let mut worker = native("worker", "baseline");

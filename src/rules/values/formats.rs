@@ -45,6 +45,12 @@ pub const DOMAIN: Format = Format {
     accepts: |name| (HOST_NAME.accepts)(name.strip_suffix('.').unwrap_or(name)),
 };
 
+pub const ENDPOINT: Format = Format {
+    name: "an IP address with a port",
+    help: "`kubectl get endpointslice kubernetes --namespace default` has both; write them as `10.0.0.10:6443` or `[fd00::a]:6443`",
+    accepts: |text| text.parse::<std::net::SocketAddr>().is_ok(),
+};
+
 pub const ADDRESS: Format = Format {
     name: "an IP address",
     help: "use one such as `10.0.0.5` or `fd00::5`, with no zone and no leading zeros",

@@ -26,6 +26,8 @@ pub(super) fn check(check: &mut Check) {
     let node = values.node();
     let settings = &node.k8s;
     values.text(&k8s(&["clusterDomain"]), &settings.cluster_domain, &DOMAIN);
+    let api_servers = &settings.egress.api_servers;
+    values.texts(&k8s(&["egress", "apiServers"]), api_servers, &ENDPOINT);
     images(values);
     storage::check(values);
     for (pod, resources) in &settings.resources {

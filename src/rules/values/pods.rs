@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::Toleration;
 use super::formats::{LABEL_VALUE, OBJECT_NAME, QUALIFIED_NAME};
 use super::{Values, k8s};
 use crate::manifests;
-use crate::node::{Autoscale, MAIN};
+use crate::node::{Autoscale, Health, MAIN, Port};
 
 pub(super) fn check(values: &mut Values) {
     for (pod, settings) in &values.node().k8s.pods {
@@ -18,6 +18,9 @@ pub(super) fn check(values: &mut Values) {
         annotations(values, &at("annotations"), &settings.annotations);
         for toleration in &settings.tolerations {
             tolerates(values, &at("tolerations"), toleration);
+        }
+        if let Some(check) = &settings.health {
+            health(values, pod, check);
         }
         match &settings.autoscale {
             Some(_) if pod == MAIN => {
@@ -41,6 +44,26 @@ pub(super) fn check(values: &mut Values) {
         }
     }
     extra_objects(values);
+}
+
+fn health(values: &mut Values, pod: &str, Health { port, path }: &Health) {
+    let (node, at) = (values.node(), |field| k8s(&["pods", pod, "health", field]));
+    if !path.starts_with('/') || !path.chars().all(|it| it.is_ascii_graphic()) {
+        let message = format!("`{}` is not the path of a URL", path.escape_debug());
+        let help = "begin it with `/`, and write a space or a letter outside ASCII with `%`";
+        values.refuse(&at("path"), path, message, help);
+    }
+    let boots = node.pods.get(pod).is_some_and(|it| it.native.is_none());
+    if boots
+        && !node
+            .ports_of(pod)
+            .values()
+            .any(|it| *it == Port::tcp(*port))
+    {
+        let message = format!("`{pod}` boots systemd, and does not serve the port {port}");
+        let help = "check a port of `served.ports`, or of the role's `ports`";
+        values.refuse(&at("port"), &port.to_string(), message, help);
+    }
 }
 
 fn labels(values: &mut Values, option: &[&str], labels: &BTreeMap<String, String>) {

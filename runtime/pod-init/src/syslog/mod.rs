@@ -6,16 +6,20 @@
 
 mod holder;
 mod message;
+mod probes;
 mod reader;
 
 use std::process::ExitCode;
 use std::thread;
 
 use anyhow::Result;
+use pod_spec::names::PROBE_PORT;
 use signal_hook::iterator::Signals;
 
 pub use self::message::send;
+use self::probes::Probes;
 pub use self::reader::{Reader, receive};
+use crate::bridges::exit::listen_for_pods;
 use crate::init::{STOP, Stoppable};
 use crate::log::say;
 use crate::units::{Holder, Paths, Pod};
@@ -31,8 +35,13 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Make what the other containers mount, give each runner its socket, and hold the table of units
-    Serve,
+    /// Make what the other containers mount, give each runner its socket, hold the table of units,
+    /// and answer the probes
+    Serve {
+        /// The URL of the application's own check, which the probe at /health stands for
+        #[arg(long)]
+        health: Option<String>,
+    },
     /// Return when all of that is there
     Await,
 }
@@ -40,9 +49,10 @@ enum Command {
 pub fn run(args: Args) -> Result<ExitCode> {
     let stoppable = Stoppable::with_status(0)?;
     let pod = Pod::open(&args.paths)?;
-    if let Command::Await = args.command {
+    let Command::Serve { health } = args.command else {
         return holder::connect().map(|_| ExitCode::SUCCESS);
-    }
+    };
+    let (probes, listener) = (Probes::new(&pod, health), listen_for_pods(PROBE_PORT)?);
     volumes::scratch::lay_out(&pod.native, &pod.layout)?;
     let table = Holder::new(&pod)?;
     let mut signals = Signals::new(STOP)?;
@@ -50,6 +60,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     thread::scope(|scope| {
         scope.spawn(|| end(table.serve()));
         scope.spawn(|| end(holder::serve(&pod.layout)));
+        scope.spawn(|| end(probes.serve(&listener)));
         signals.forever().next();
         table.outlast_runners();
         end(Ok(()))

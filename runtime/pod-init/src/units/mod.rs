@@ -10,7 +10,7 @@ mod events;
 pub mod launch;
 pub mod notify;
 mod processes;
-mod ready;
+pub mod ready;
 mod runner;
 mod sandbox;
 pub mod systemctl;
@@ -20,7 +20,7 @@ mod upkeep;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
 use pod_spec::native::{Container, Layout};
@@ -64,7 +64,7 @@ enum Command {
     /// Fail unless the units of a container are up
     Ready {
         container: String,
-        /// If the container has not been ready since its start, wait at most this long
+        /// Wait at most this long for that
         #[arg(long, value_name = "SECONDS", default_value_t = 0)]
         wait: u64,
     },
@@ -89,7 +89,8 @@ pub fn run(Args { paths, command }: Args) -> Result<ExitCode> {
         }
         Command::Ready { container, wait } => {
             let pod = Pod::open(&paths)?;
-            ready::run(&pod, pod.container(&container)?, wait)
+            ready::wait(&pod, pod.container(&container)?, Duration::from_secs(wait))?;
+            Ok(ExitCode::SUCCESS)
         }
         Command::AwaitPod => ready::await_pod(&Pod::open(&paths)?),
         Command::HoldTable => Holder::new(&Pod::open(&paths)?)?
@@ -128,7 +129,7 @@ pub fn exec(pod: &Pod, name: &str, command: Vec<String>) -> Result<ExitCode> {
 
 /// The native pod in which this process runs.
 pub struct Pod {
-    document: Document,
+    pub document: Document,
     pub native: NativePod,
     pub layout: Layout,
     store: Store,
@@ -181,6 +182,13 @@ impl Pod {
         // Only such a server says when it is ready.
         let notifies = self.layout.service(container).kind == ServiceType::Notify;
         table.leaving.contains(&container.name) || is_between && notifies && !has_socket
+    }
+
+    /// When the runner of the container last started.
+    pub fn runner_since(&self, container: &Container) -> Option<SystemTime> {
+        let number = *self.store.read().ok()?.containers.get(&container.name)?;
+        let socket = self.store.directory(number).join(table::store::WAKE);
+        socket.metadata().ok()?.modified().ok()
     }
 
     /// The container of this name, or the one of the unit of this name.

@@ -1,6 +1,5 @@
-//! The readiness probe of a unit's container. Its errors become the pod's events.
+//! Whether a unit's container is ready, and why not.
 
-use std::fs::File;
 use std::process::ExitCode;
 use std::thread::sleep;
 use std::time::Duration;
@@ -11,7 +10,7 @@ use systemd_unit::{Name, Service, ServiceType};
 
 use super::Pod;
 use super::table::{Clearance, Record, State, Table, now};
-use crate::{held, ports};
+use crate::ports;
 
 /// How long a daemon that does not say when it is ready must have run: after its first start, and
 /// after a restart. One that crashes over and over is active between its crashes.
@@ -19,28 +18,23 @@ const SETTLED: Duration = Duration::from_millis(500);
 const SETTLED_AFTER_RESTART: Duration = Duration::from_secs(2);
 const PAUSE: Duration = Duration::from_millis(50);
 
-pub fn run(pod: &Pod, container: &Container, wait: u64) -> Result<ExitCode> {
-    let deadline = now() + Duration::from_secs(wait);
-    // The ports are the pod's, so they are the concern of the containers that start last.
-    let is_last = pod.layout.graph.later(&container.unit).next().is_none();
-    let ports = if is_last {
-        &pod.document.ports[..]
-    } else {
-        &[]
-    };
+/// Fails unless the container is ready within this time.
+pub fn wait(pod: &Pod, container: &Container, time: Duration) -> Result<()> {
+    let deadline = now() + time;
     loop {
-        let table = pod.store.read()?;
-        let mark = pod.store.ready_mark(&table, &container.name);
-        let was_ready = mark.as_ref().is_some_and(|it| it.exists());
-        match check_units(pod, container, &table).and_then(|()| ports::ensure_bound(ports)) {
-            Ok(()) => {
-                // Without the mark, a probe only takes longer to fail.
-                let _ = mark.map(File::create_new);
-                return Ok(ExitCode::SUCCESS);
-            }
-            Err(error) if was_ready || now() >= deadline => return Err(error),
-            Err(_) => sleep(PAUSE),
+        match check(pod, container, &pod.store.read()?) {
+            Err(_) if now() < deadline => sleep(PAUSE),
+            outcome => return outcome,
         }
+    }
+}
+
+pub(super) fn check(pod: &Pod, container: &Container, table: &Table) -> Result<()> {
+    check_units(pod, container, table)?;
+    // The ports are the pod's, so they are the concern of the containers that start last.
+    match pod.layout.graph.later(&container.unit).next() {
+        None => ports::ensure_bound(&pod.document.ports),
+        Some(_) => Ok(()),
     }
 }
 
@@ -61,7 +55,7 @@ pub fn await_pod(pod: &Pod) -> Result<ExitCode> {
 }
 
 /// Whether the service has been active for long enough to count as up.
-pub fn has_settled(service: &Service, record: &Record) -> bool {
+pub(super) fn has_settled(service: &Service, record: &Record) -> bool {
     let needed = match service.kind {
         ServiceType::Simple | ServiceType::Exec if record.restarts == 0 => SETTLED,
         ServiceType::Simple | ServiceType::Exec => SETTLED_AFTER_RESTART,
@@ -79,7 +73,7 @@ fn is_required_by_target(pod: &Pod, unit: &str) -> bool {
     targets.any(|it| graph.required(it).contains(unit))
 }
 
-pub fn check_units(pod: &Pod, container: &Container, table: &Table) -> Result<()> {
+pub(super) fn check_units(pod: &Pod, container: &Container, table: &Table) -> Result<()> {
     if pod.is_exempt(container) {
         return Ok(());
     }
@@ -107,9 +101,7 @@ pub fn check_units(pod: &Pod, container: &Container, table: &Table) -> Result<()
             State::Inactive | State::Failed if record.is_to_start() => {
                 match table.clearance(&pod.layout, unit) {
                     Clearance::WaitFor(other) => bail!("{unit} waits for {other}"),
-                    _ => bail!(
-                        held::reason(&pod.document, unit).unwrap_or(format!("{unit} is starting"))
-                    ),
+                    _ => bail!(record.obstacle.unwrap_or(format!("{unit} is starting"))),
                 }
             }
             State::Activating if record.status.is_empty() => bail!("{unit} is starting"),

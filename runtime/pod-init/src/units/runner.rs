@@ -277,7 +277,13 @@ impl<'a> Runner<'a> {
                 Some(Outcome::Dependency)
             }
             Clearance::Go => {
-                if let Some(line) = waits::obstacle(&self.pod.document, name) {
+                let obstacle = waits::obstacle(&self.pod.document, name);
+                if obstacle != self.record().obstacle {
+                    self.publish(|record| record.obstacle.clone_from(&obstacle))?;
+                    // The table is a newer one now, so the job must be looked at again.
+                    return Ok(None);
+                }
+                if let Some(line) = obstacle {
                     waiting.set(line);
                     return Ok(None);
                 }

@@ -65,10 +65,10 @@ pub fn of_native(document: &Document, pod: &NativePod) -> Result<Keeper> {
     ))
 }
 
-/// The readiness probe of a native pod's keeper.
-pub fn ready(document: &Document) -> Result<()> {
+/// The readiness probe of a native pod's keeper with this user and group.
+pub fn ready(document: &Document, ids: (u32, u32)) -> Result<()> {
     ensure!(
-        start::secrets_mark(own_ids()).exists(),
+        start::secrets_mark(ids).exists(),
         "the secret files are not written yet"
     );
     turn().probe(|| match turn().step() {

@@ -13,7 +13,7 @@ pub mod fence;
 #[cfg(test)]
 mod fixture;
 mod fs_group;
-mod keeper;
+pub mod keeper;
 pub mod lock;
 mod maker;
 mod renumber;
@@ -58,8 +58,6 @@ enum Command {
     Settle,
     /// Keep the pod's secret files current
     Keep,
-    /// Fail while the secret files are missing, or the units restart for a new value
-    Ready,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -71,7 +69,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
         (Command::Settle, Kind::Systemd(pod)) => booted::settle(&document, pod),
         (Command::Keep, Kind::Native(pod)) => keeper::of_native(&document, pod)?.run(),
         (Command::Keep, Kind::Systemd(pod)) => booted::keeper(&document, pod)?.run(),
-        (Command::Ready, Kind::Native(_)) => keeper::ready(&document),
         _ => bail!("this is no command for the pod `{}`", document.pod),
     }?;
     Ok(ExitCode::SUCCESS)

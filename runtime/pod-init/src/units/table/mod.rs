@@ -62,6 +62,8 @@ pub struct Record {
     pub exit: Option<(String, String)>,
     /// What the service said with `STATUS=`.
     pub status: String,
+    /// What outside the pod keeps its start job waiting, as a sentence.
+    pub obstacle: Option<String>,
     /// When the unit last began to start, turned active, and ended.
     pub started: Option<Duration>,
     pub activated: Option<Duration>,

@@ -129,7 +129,7 @@ impl Store {
             .mode(0o755)
             .create(&directory);
         made.with_context(|| format!("cannot make {}", directory.display()))?;
-        for name in [READY, NAMESPACE, NOTIFY, WAKE] {
+        for name in [NAMESPACE, NOTIFY, WAKE] {
             let _ = fs::remove_file(directory.join(name));
         }
         symlink(
@@ -137,13 +137,6 @@ impl Store {
             directory.join(NAMESPACE),
         )?;
         Ok(number)
-    }
-
-    /// This file exists once the container has been ready since its start.
-    pub fn ready_mark(&self, table: &Table, container: &str) -> Option<PathBuf> {
-        let number = table.containers.get(container);
-        let number = number.filter(|_| table.running.contains(container));
-        number.map(|it| self.directory(*it).join(READY))
     }
 
     /// Whether this process is in that container, so that both number processes alike.
@@ -158,7 +151,6 @@ impl Store {
 }
 
 // The files in the directory of a runner.
-const READY: &str = "was-ready";
 const NAMESPACE: &str = "namespace";
 pub const NOTIFY: &str = "notify";
 pub const WAKE: &str = "wake";
