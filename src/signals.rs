@@ -62,3 +62,12 @@ pub fn check() -> io::Result<()> {
         _ => Err(io::Error::other("the run was told to stop")),
     }
 }
+
+/// A reader that fails once a signal has arrived.
+pub struct Checked<R>(pub R);
+
+impl<R: io::Read> io::Read for Checked<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        check().and_then(|()| self.0.read(buffer))
+    }
+}

@@ -14,7 +14,7 @@ packages=(
 name=${1:-programs}
 [[ $name != apps ]] || packages+=(
   libnginx-mod-http-headers-more-filter libstdc++6 miniflux python3.13
-  hostname mariadb-{client,server}-core pgbouncer
+  hostname mariadb-{client,server}-core pgbouncer restic restic-rest-server
   php8.4-{cli,intl,mbstring,xml} roundcube-core roundcube-pgsql
 )
 
@@ -36,6 +36,11 @@ done
 micromamba create --yes --quiet --prefix "$scratch/sops" -c conda-forge go-sops=3.12.2
 cp "$scratch/sops/bin/sops" "$root/usr/bin"
 if [[ $name == apps ]]; then
+  # An older PostgreSQL to upgrade from, with the two libraries that it has another version of.
+  (cd "$scratch" && apt bookworm download postgresql{,-client}-15 libicu72 libldap-2.5-0)
+  for package in "$scratch"/*.deb; do
+    dpkg -x "$package" "$root"
+  done
   # Debian has no pretalx. Its makers publish it for Python, and pip needs a Python that runs here.
   micromamba create --yes --quiet --prefix "$scratch/python" -c conda-forge python=3.13 pip
   "$scratch/python/bin/pip" install --quiet --root-user-action=ignore --target "$root/opt/pretalx" \

@@ -89,14 +89,7 @@ pub fn run(args: Args) -> Result<Status> {
     };
     let output = Output::open(&args.output)?;
     let files = generate::files(&plan, &node.tags, &source, output.path())?;
-    let mut dangers = dangers(output.path(), &files)?;
-    dangers.retain(|it| !args.accept.contains(&it.kind));
-    for Danger { kind, message } in &dangers {
-        print_to_stderr(&format!(
-            "error[{kind}]: {message}\n  = help: if that is what you want, run again with `--accept {kind}`\n"
-        ));
-    }
-    if !dangers.is_empty() {
+    if refuse(&dangers(output.path(), &files)?, &args.accept) {
         return Ok(Status::Errors);
     }
     output.replace(&files)?;
@@ -107,6 +100,20 @@ pub fn run(args: Args) -> Result<Status> {
         pods(&plan)
     ))?;
     Ok(Status::Pass)
+}
+
+/// Reports the dangers that are not accepted, and returns whether there are any.
+pub(super) fn refuse(dangers: &[Danger], accepted: &[DangerKind]) -> bool {
+    let open: Vec<_> = dangers
+        .iter()
+        .filter(|it| !accepted.contains(&it.kind))
+        .collect();
+    for Danger { kind, message } in &open {
+        print_to_stderr(&format!(
+            "error[{kind}]: {message}\n  = help: if that is what you want, run again with `--accept {kind}`\n"
+        ));
+    }
+    !open.is_empty()
 }
 
 /// The dangers of applying these files over the output that the directory holds.

@@ -9,6 +9,7 @@ use super::locations::InModuleFiles;
 use super::{Status, print_to_stderr};
 use crate::finding::Finding;
 use crate::node::{Method, Node};
+use crate::progress::spinner;
 use crate::read::eval::{Failure, Images, Nix, Question, Target};
 use crate::read::named_files::add_named_files;
 use crate::read::source::{ModuleFiles, TextNode};
@@ -148,8 +149,9 @@ impl NodeArgs {
             );
             return Ok(None);
         }
-        let nix = self.nix();
+        let (nix, progress) = (self.nix(), spinner("evaluating the node"));
         let outcome = nix.evaluate(target, self.method.unwrap_or_default(), question);
+        drop(progress);
         if is_file
             && outcome.is_err()
             && let Some(lack) = nix.lacks()?

@@ -3,6 +3,8 @@
 mod build;
 mod check;
 mod classify;
+mod data;
+mod deploy;
 mod diff;
 mod explain;
 mod generate;
@@ -35,6 +37,11 @@ struct Cli {
 enum Command {
     /// Write a module that makes a machine's configuration a working split
     Split(split::Args),
+    /// Check a node, build and push its images, apply its manifests, and wait for its pods
+    Deploy(deploy::Args),
+    /// Copy the lasting directories of a running node to or from a tar
+    #[command(subcommand)]
+    Data(data::Command),
     /// Report all mistakes in a node's roles
     Check(check::Args),
     /// Check a node, then write its plan, its image derivations and its manifests
@@ -80,6 +87,8 @@ impl From<Verdict> for Status {
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Split(args) => split::run(args),
+        Command::Deploy(args) => deploy::run(args),
+        Command::Data(command) => data::run(command),
         Command::Check(args) => check::run(args),
         Command::Generate(args) => generate::run(args),
         Command::Build(args) => build::run(args),

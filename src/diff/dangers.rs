@@ -32,10 +32,7 @@ fn danger(kind: DangerKind, message: String) -> Danger {
 fn renamed_node(old: &Snapshot, new: &Snapshot) -> Option<Danger> {
     let [before, after] =
         [old, new].map(|it| format!("{}/{}", it.plan.k8s.namespace, it.plan.node));
-    let message = format!(
-        "the node is renamed from `{before}` to `{after}`: the new pods start with empty volumes, and no apply stops the old ones"
-    );
-    (before != after).then(|| danger(DangerKind::RenamedNode, message))
+    (before != after).then(|| Danger::renamed(&before, &after))
 }
 
 /// The claim, and the directory of it, at each path of a pod.
@@ -82,7 +79,7 @@ fn moved_units(old: &Snapshot, new: &Snapshot) -> Vec<Danger> {
         .collect()
 }
 
-fn runs(deployment: &Value, unit: &str) -> bool {
+pub(super) fn runs(deployment: &Value, unit: &str) -> bool {
     let units = &deployment["spec"]["template"]["metadata"]["annotations"][UNITS_ANNOTATION];
     includes(text(units), unit)
 }

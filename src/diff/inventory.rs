@@ -17,13 +17,13 @@ const STORE: &str = "/nix/store/";
 const HASH_LENGTH: usize = 32;
 
 /// The parts of each image, by the pod whose name the image has.
-#[derive(Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 pub struct Inventory(pub BTreeMap<String, Parts>);
 
 /// By the full name of a unit, the path of a file, or the name of an option.
 pub type Parts = BTreeMap<String, Part>;
 
-#[derive(Debug, Default, Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 pub struct Part {
     /// A digest of each setting, in which a store path counts only by its name.
     pub settings: BTreeMap<String, String>,
@@ -31,7 +31,7 @@ pub struct Part {
     pub uses: BTreeMap<String, Build>,
 }
 
-#[derive(Debug, Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Build {
     pub version: String,
     hash: String,

@@ -3,6 +3,7 @@
 mod dangers;
 pub mod inventory;
 mod reasons;
+mod running;
 mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,9 +14,11 @@ use pod_spec::handover::{Layout, layout_name};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::json::{entries, text};
 use crate::manifests::{is_pruned, merge, pod_of};
 use crate::plan::stored::StoredPlan;
 use inventory::{Inventory, Parts};
+pub use running::Contents;
 
 const VERSION: u32 = 1;
 
@@ -42,6 +45,18 @@ pub struct Diff {
 pub struct Danger {
     pub kind: DangerKind,
     pub message: String,
+}
+
+impl Danger {
+    /// Both names have the form `NAMESPACE/NODE`.
+    pub fn renamed(before: &str, after: &str) -> Self {
+        Self {
+            kind: DangerKind::RenamedNode,
+            message: format!(
+                "the node is renamed from `{before}` to `{after}`: the new pods start with empty volumes, and no apply stops the old ones"
+            ),
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
@@ -176,14 +191,6 @@ fn identity(object: &Value) -> (String, String) {
     (text(&object["kind"]).into(), name.into())
 }
 
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn entries(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
 /// Each key of either map, with its two values.
 fn paired<'a, K: Ord, V>(
     old: &'a BTreeMap<K, V>,
@@ -241,6 +248,10 @@ impl Diff {
             }
         }
         diff
+    }
+
+    pub fn changes_nothing(&self) -> bool {
+        self.objects.is_empty() && self.pods.iter().all(|it| it.change == Change::Unchanged)
     }
 
     pub fn json(&self) -> String {

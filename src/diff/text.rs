@@ -7,8 +7,7 @@ const MOST_REASONS: usize = 12;
 
 impl Diff {
     pub fn markdown(&self) -> String {
-        let is_same = |change| change == Change::Unchanged;
-        if self.objects.is_empty() && self.pods.iter().all(|pod| is_same(pod.change)) {
+        if self.changes_nothing() {
             return format!("The next apply of `{}` changes nothing.\n", self.node);
         }
         let dangers = self

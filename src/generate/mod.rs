@@ -12,7 +12,7 @@ use anyhow::Result;
 
 pub use directory::Output;
 pub use images::NodeSource;
-pub use record::as_written;
+pub use record::{as_written, checksum};
 
 use crate::analysis::pods::Pod;
 use crate::diff::inventory::{self, Inventory};

@@ -4,6 +4,7 @@
 //! becomes a blob (`blob`) of a layout on disk (`layout`) or of an archive on a pipe (`stream`).
 
 mod absent;
+mod archive;
 mod blob;
 mod closure;
 mod contents;
@@ -23,6 +24,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Deserialize;
 
 pub use crate::platform::Platform;
+pub use archive::write as write_archive;
 pub use blob::Compression;
 pub use closure::Closure;
 pub use derivation::build as build_derivation;

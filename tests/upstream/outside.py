@@ -1,4 +1,4 @@
-"""The servers that the tutorial needs outside the cluster: a registry, Pebble and a mail server."""
+"""The servers that the tutorial needs outside the cluster: Pebble and a mail server."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from upstream.stand_ins import DEBIAN
 
 ADDRESS = os.environ["CLUSTER_NODE_IP"]
 #: The cluster has a network of its own, so no other program has these ports.
-REGISTRY, SMTP, NAMES = "localhost:5000", 2525, "http://localhost:8055"
+SMTP, NAMES = 2525, "http://localhost:8055"
 mails: list[str] = []
 
 
@@ -50,13 +50,9 @@ def servers(directory: Path) -> Iterator[None]:
         "httpPort": 80,
         "tlsPort": 443,
     }
-    storage = {"filesystem": {"rootdirectory": str(directory / "registry")}}
-    registry = {"version": 0.1, "http": {"addr": REGISTRY}, "storage": storage}
     (directory / "pebble.json").write_text(json.dumps({"pebble": pebble}))
-    (directory / "registry.json").write_text(json.dumps(registry))
     only_dns = "-http01= -https01= -tlsalpn01= -defaultIPv6= -dns01=127.0.0.1:8053 -management=127.0.0.1:8055"
     commands = [
-        ["docker-registry", "serve", "registry.json"],
         [*debian("pebble"), "-config=pebble.json", "-dnsserver=127.0.0.1:8053"],
         [*debian("pebble-challtestsrv"), *only_dns.split()],
     ]

@@ -53,18 +53,14 @@ def prepare(directory: Path) -> Terminal:
     ours = f'pod-roles = "{os.environ["POD_ROLES"]}"; pod-init = "{os.environ["POD_INIT"]}";'
     (directory / "configuration.nix").write_text(
         f"{{\n  imports = [ ./machine.nix (import {HERE}/debian.nix {{ {ours} }}) ];\n"
-        + cluster.replace("registry.example.org", outside.REGISTRY)
+        + cluster
         + SURROUNDINGS.format(address=outside.ADDRESS, host=HOST, smtp=outside.SMTP)
         + "}\n"
     )
-    # The reader's home has their channels and their key, and says that this registry has no TLS.
+    # The reader's home has their channels and their key.
     terminal = Terminal(directory, programs, "feeds")
     terminal.variables |= {"HOME": str(directory), "SOPS_AGE_KEY_FILE": "own.txt"}
     (directory / ".nix-defexpr").symlink_to(Path.home() / ".nix-defexpr")
-    (directory / ".config/containers").mkdir(parents=True)
-    (directory / ".config/containers/registries.conf").write_text(
-        f'[[registry]]\nlocation = "{outside.REGISTRY}"\ninsecure = true\n'
-    )
     secret = f"ADMIN_USERNAME=admin\nADMIN_PASSWORD={PASSWORD}\n"
     (directory / "secrets.yaml").write_text(f"miniflux: {json.dumps(secret)}\n")
     terminal.run(
@@ -101,7 +97,9 @@ def follow(terminal: Terminal) -> None:
 
     contains(step("2. Split it"), "`sshd`")
     step("3. Give the pods their key")
-    step("4. Build, push and apply")
+    contains(step("4. Deploy"), "All pods are ready")
+    modes = "kubectl get pvc -o jsonpath={..spec.accessModes[*]}"
+    equal(terminal.run(modes), "ReadWriteOnce")
     address = lead_name_to("feeds-load-balancer")
     terminal.run(
         f"curl -fsSk --noproxy '*' -o root.crt https://{outside.ADDRESS}:15000/roots/0"

@@ -44,6 +44,11 @@ pub fn reason(document: &Document, service: &str) -> Option<String> {
     Some(format!("{service} {reason}"))
 }
 
+/// Whether a unit with this reason waits until the operator has chosen one of two ways.
+pub fn needs_operator(reason: &str) -> bool {
+    reason.contains("Apply the earlier manifests again")
+}
+
 /// A server may name its directory after its major version, and would start anew in an empty one.
 fn other_version(directory: &Path) -> Option<String> {
     let is_version = |path: &Path| {
@@ -71,7 +76,8 @@ fn an_empty_directory_beside_that_of_another_version_holds_its_unit() {
     }
     assert_eq!(other_version(&new), None);
     fs::write(old.join("PG_VERSION"), "9.6").unwrap();
-    assert!(other_version(&new).unwrap().contains("9.6 holds the data"));
+    let reason = other_version(&new).unwrap();
+    assert!(reason.contains("9.6 holds the data") && needs_operator(&reason));
     assert_eq!((other_version(&old), other_version(&other)), (None, None));
     fs::write(new.join("PG_VERSION"), "17").unwrap();
     assert_eq!(other_version(&new), None);

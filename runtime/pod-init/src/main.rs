@@ -5,6 +5,7 @@ mod boot;
 mod bridges;
 mod busy;
 mod cluster;
+mod data;
 mod document;
 mod drain;
 mod exec;
@@ -54,6 +55,8 @@ enum Command {
     Files(volumes::Args),
     /// Lay out the scratch volumes of a native pod, and hold the sockets of its log and its table of units
     Syslog(syslog::Args),
+    /// Send and receive the lasting directories of a native pod
+    Data(data::Args),
     /// Let units and their data change pods
     Handover(handover::Args),
     /// Carry connections between pods, and keep the order of their units
@@ -87,6 +90,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Exec(args) => exec::run(args),
         Command::Files(args) => volumes::run(args),
         Command::Syslog(args) => syslog::run(args),
+        Command::Data(args) => data::run(args),
         Command::Handover(args) => handover::run(args),
         Command::Links(args) => links::run(args),
         Command::Container(args) => foreign::run(args),

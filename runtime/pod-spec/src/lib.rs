@@ -1,6 +1,7 @@
 //! The document that describes one pod. Nix writes it into the pod's image, the image builder
 //! validates it, and `pod-init` reads it. It refuses unknown and missing fields.
 
+pub mod data;
 mod files;
 pub mod handover;
 mod links;
@@ -8,6 +9,8 @@ mod mounts;
 pub mod names;
 pub mod native;
 mod openbao;
+pub mod report;
+pub mod stream;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;

@@ -12,7 +12,7 @@ pub fn supplies(node: &Node, draft: &Draft) -> Vec<String> {
     let (k8s, mut supplies) = (&node.k8s, Vec::new());
     if k8s.registry == Settings::default().registry {
         supplies.push(
-            "A registry that the cluster can read: set `fediversity.k8s.registry`.".to_owned(),
+            "A registry that the cluster can read, unless the cluster is on this machine: set `fediversity.k8s.registry`.".to_owned(),
         );
     }
     for (name, volume) in &k8s.volumes {

@@ -2,6 +2,7 @@
 {
   lib,
   extract,
+  postgresqlOf,
   standIn,
   standInWith,
   bash,
@@ -73,6 +74,17 @@ in
     ln -s mariadb $out/bin/mysql
   '';
   pgbouncer = standIn "pgbouncer" "programs bin sbin/pgbouncer";
+  postgresql_15 = postgresqlOf "15";
+  openssh = standIn "openssh" "";
+  restic = standIn "restic" ''
+    # patchelf breaks this program, so the loader starts it.
+    files libexec bin/restic
+    needs bin/restic
+    mkdir $out/bin
+    printf '#!${bash}/bin/sh\nexec %s "$@"\n' \
+      "$out/lib/$loader --library-path $out/lib $out/libexec/restic" > $out/bin/restic
+    chmod +x $out/bin/restic
+  '';
   miniflux = standIn "miniflux" "programs bin bin/miniflux";
   roundcube = standIn "roundcube" ''
     files . share/roundcube/.

@@ -19,7 +19,7 @@ let
   standInWith =
     attributes: name: script:
     let
-      built = extract name script;
+      built = extract real.${name}.name script;
       package =
         real.${name}
         // lib.genAttrs real.${name}.outputs (_: package)
@@ -88,24 +88,27 @@ let
       echo "extension=$out/lib/extensions/pgsql.so" > $out/etc/php.ini
     '';
   };
-  postgresql =
+  postgresqlOf =
+    major:
     standInWith
       (package: {
         withoutJIT = package;
         withPackages = _: package;
         installedExtensions = [ ];
       })
-      "postgresql_17"
+      "postgresql_${major}"
       ''
         # PostgreSQL finds its other files from the place of its program.
-        programs lib/postgresql/17/bin $(for name in initdb pg_ctl pg_dump pg_dumpall pg_isready \
-          postgres psql; do echo "lib/postgresql/17/bin/$name"; done)
-        ln -s lib/postgresql/17/bin $out/bin
+        programs lib/postgresql/${major}/bin $(for name in initdb pg_controldata pg_ctl pg_dump \
+          pg_dumpall pg_isready pg_resetwal pg_restore pg_upgrade postgres psql vacuumdb; do \
+          echo "lib/postgresql/${major}/bin/$name"; done)
+        ln -s lib/postgresql/${major}/bin $out/bin
         replace /usr/share/zoneinfo /etc/zoneinfo/././. $out/bin/postgres $out/bin/initdb
-        files lib/postgresql/17/lib $(for name in plpgsql dict_snowball hstore; do \
-          echo "lib/postgresql/17/lib/$name.so"; done)
-        files share/postgresql share/postgresql/17
+        files lib/postgresql/${major}/lib $(for name in plpgsql dict_snowball hstore; do \
+          echo "lib/postgresql/${major}/lib/$name.so"; done)
+        files share/postgresql share/postgresql/${major}
       '';
+  postgresql = postgresqlOf "17";
 
   applications = lib.optionalAttrs hasApplications (
     import ./applications.nix {
@@ -113,6 +116,7 @@ let
         bash
         extract
         lib
+        postgresqlOf
         standIn
         standInWith
         ;

@@ -31,20 +31,17 @@ let
     { fediversity.k8s.pods.worker.patch.spec.template.spec.enableServiceLinks = true; }
     { networking.hosts."192.0.2.1" = [ "mail.example.org" ]; }
   ];
-  node = namespace: count: {
+  node = count: {
     imports = [ site ] ++ builtins.genList (builtins.elemAt changes) count;
-    fediversity.k8s = { inherit namespace; };
+    fediversity.k8s.namespace = "operations";
   };
 in
 {
   vm = null;
-  nodes = {
-    operations-restored = node "restored" 0;
-  }
-  // builtins.listToAttrs (
+  nodes = builtins.listToAttrs (
     builtins.genList (count: {
       name = "operations-${toString count}";
-      value = node "operations" count;
+      value = node count;
     }) (builtins.length changes + 1)
   );
 }

@@ -11,7 +11,7 @@ from scenarios.debian import DebianTestbed
 from scenarios.kube import Node, create_namespace
 from scenarios.manual import Terminal, commands
 from scenarios.probe.site import PODS, Site
-from scenarios.support import contains, equal, eventually, run
+from scenarios.support import contains, equal, run
 
 pytestmark = pytest.mark.drills
 
@@ -47,7 +47,6 @@ def deploy(testbed: DebianTestbed, namespace: str, name: str) -> State:
 
 @pytest.fixture(scope="module")
 def state(testbed: DebianTestbed) -> Iterator[State]:
-    testbed.import_busybox("docker.io/library/busybox:1.37")
     state = deploy(testbed, "operations", "operations-0")
     yield state
     run(
@@ -55,7 +54,6 @@ def state(testbed: DebianTestbed) -> Iterator[State]:
         "delete",
         "namespace",
         "operations",
-        "restored",
         "--wait=false",
         "--ignore-not-found",
     )
@@ -85,25 +83,6 @@ def test_a_scaled_role_keeps_its_size_across_an_apply(state: State) -> None:
     equal(node.deployment("worker")["spec"]["replicas"], 2)
     node.scale("worker", 1)
     node.wait("worker")
-
-
-def test_a_backup_restores_into_an_empty_namespace(state: State) -> None:
-    state.site.visit()
-    for heading in ("Open the volume", "Back up", "Close the volume"):
-        state.follow(heading)
-    state.site.node.wait(*PODS)
-
-    new = deploy(state.testbed, "restored", "operations-restored")
-    shutil.copy(state.terminal.directory / "site.tar", new.terminal.directory)
-    for heading in ("Open the volume", "Restore", "Close the volume"):
-        new.follow(heading)
-    new.site.node.wait(*PODS)
-    new.site.visits = state.site.visits
-    new.site.visit()
-    state.site.visit()
-
-    new.follow("Remove a node")
-    eventually(lambda: equal(new.site.node.get("all,networkpolicies,pvc")["items"], []))
 
 
 def pod_ids(node: Node) -> dict[str, set[str]]:
@@ -146,7 +125,7 @@ def test_an_earlier_output_rolls_a_change_back(state: State) -> None:
         f"pod-roles generate configuration.nix --output out; git init --quiet; git add out; {git} commit -qm old\n"
         f"rm -r out; mv new out; git add out; {git} commit -qm new"
     )
-    state.follow("Roll back")
+    state.terminal.run(commands("cluster.md", "Roll back"))
     state.site.node.wait(*PODS)
     equal(state.site.log_level(), "info")
     equal(state.site.node.get("ingresses")["items"], [])

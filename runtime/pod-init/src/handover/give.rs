@@ -6,17 +6,18 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use pod_spec::handover::Need;
+use pod_spec::stream::Header;
 use rustls::{ServerConnection, StreamOwned};
 
+use super::PATIENCE;
 use super::cluster::View;
 use super::disk::{self, Disk};
 use super::ledger::{Offer, Sender, State};
 use super::mover::{Mover, Step, each};
-use super::{PATIENCE, stream};
 use crate::log::say;
 use crate::tls::Key;
 use crate::volumes::storage::{Owners, Storage};
-use crate::volumes::{fence, tree};
+use crate::volumes::{fence, stream, tree};
 
 pub struct Giver {
     listener: TcpListener,
@@ -206,7 +207,17 @@ impl Giver {
         let top = disk.locate(path)?;
         let has_owners = Storage::at(&top).owners != Owners::One;
         let owner = Some(disk.store.owner).filter(|&it| it != 0 && !has_owners);
-        stream::send(&top, owner, &mut BufWriter::with_capacity(1 << 16, stream))
+        let adapt = |it: &mut Header| {
+            it.access[..2]
+                .iter_mut()
+                .for_each(|id| *id = owner.unwrap_or(*id))
+        };
+        stream::send(
+            &top,
+            &|_| false,
+            &adapt,
+            &mut BufWriter::with_capacity(1 << 16, stream),
+        )
     }
 }
 

@@ -16,7 +16,6 @@ mod give;
 mod ledger;
 mod mover;
 mod pods;
-mod stream;
 mod take;
 #[cfg(test)]
 mod tests;

@@ -8,15 +8,16 @@ use anyhow::{Context, Result, ensure};
 use pod_spec::handover::{NO_PATH, Need, PATH_ANNOTATION, Store};
 use rustls::{ClientConnection, StreamOwned};
 
+use super::PATIENCE;
 use super::cluster::View;
 use super::disk::{self, Disk};
 use super::ledger::{Offer, Sender, State};
 use super::mover::{Mover, Step, each};
 use super::pods::Pod;
-use super::{PATIENCE, stream};
 use crate::log::say;
 use crate::tls::Key;
 use crate::volumes::fence;
+use crate::volumes::stream;
 use crate::volumes::tree;
 
 /// What a container does about the needs of the stores that it mounts.
@@ -257,7 +258,7 @@ impl Move<'_> {
 
         let (draft, parent) = (tree::draft(top), top.parent().unwrap_or(top));
         tree::remove(&draft)?;
-        if let Err(error) = stream::receive(&mut stream, &draft) {
+        if let Err(error) = stream::receive(&mut stream, &draft, &|_| ()) {
             // A claim that is too small should not stay full.
             tree::remove(&draft)?;
             return Err(error);

@@ -9,8 +9,10 @@ mod credentials;
 mod events;
 pub mod launch;
 pub mod notify;
+pub mod pause;
 mod processes;
 pub mod ready;
+mod report;
 mod runner;
 mod sandbox;
 pub mod systemctl;
@@ -68,6 +70,8 @@ enum Command {
         #[arg(long, value_name = "SECONDS", default_value_t = 0)]
         wait: u64,
     },
+    /// Print as JSON which units of the pod are not well
+    Report,
     /// Wait until the pod's Service can lead to it, or for ten minutes at most
     AwaitPod,
     /// Hold the table of units, where no sidecar does
@@ -90,6 +94,15 @@ pub fn run(Args { paths, command }: Args) -> Result<ExitCode> {
         Command::Ready { container, wait } => {
             let pod = Pod::open(&paths)?;
             ready::wait(&pod, pod.container(&container)?, Duration::from_secs(wait))?;
+            Ok(ExitCode::SUCCESS)
+        }
+        Command::Report => {
+            let pod = Pod::open(&paths)?;
+            let (table, containers) = (pod.store.read()?, pod.layout.containers.iter());
+            let troubles: Vec<_> = containers
+                .filter_map(|it| report::of(&pod, it, &table))
+                .collect();
+            println!("{}", serde_json::to_string(&troubles)?);
             Ok(ExitCode::SUCCESS)
         }
         Command::AwaitPod => ready::await_pod(&Pod::open(&paths)?),
@@ -182,6 +195,12 @@ impl Pod {
         // Only such a server says when it is ready.
         let notifies = self.layout.service(container).kind == ServiceType::Notify;
         table.leaving.contains(&container.name) || is_between && notifies && !has_socket
+    }
+
+    /// A runner is there only once the pod has its volumes for itself, and has prepared them.
+    pub fn await_runner(&self, container: &str) -> Result<()> {
+        let is_there = || Ok(self.store.read()?.running.contains(container).then_some(()));
+        crate::volumes::wait_for("the pod to get its volumes", is_there)
     }
 
     /// When the runner of the container last started.

@@ -33,8 +33,8 @@ pub(super) fn check(pod: &Pod, container: &Container, table: &Table) -> Result<(
     check_units(pod, container, table)?;
     // The ports are the pod's, so they are the concern of the containers that start last.
     match pod.layout.graph.later(&container.unit).next() {
-        None => ports::ensure_bound(&pod.document.ports),
-        Some(_) => Ok(()),
+        None if table.excused().next().is_none() => ports::ensure_bound(&pod.document.ports),
+        _ => Ok(()),
     }
 }
 
@@ -74,7 +74,7 @@ fn is_required_by_target(pod: &Pod, unit: &str) -> bool {
 }
 
 pub(super) fn check_units(pod: &Pod, container: &Container, table: &Table) -> Result<()> {
-    if pod.is_exempt(container) {
+    if pod.is_exempt(container) || table.excused().any(|it| *it == container.unit) {
         return Ok(());
     }
     let name = &container.name;

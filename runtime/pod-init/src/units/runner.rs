@@ -19,6 +19,7 @@ use super::table::{Clearance, Effect, Job, Outcome, Record, State, Table, now, s
 use super::triggers::Triggers;
 use super::upkeep::Upkeep;
 use super::{Pod, conditions, processes};
+use crate::data::replace::Recovery;
 use crate::init::{STOP, Stoppable, TICK};
 use crate::log::{Status, say};
 use crate::volumes::scratch::{self, Keep};
@@ -39,6 +40,7 @@ pub struct Runner<'a> {
     pub triggers: Triggers<'a>,
     pub event_loop: EventLoop,
     upkeep: Upkeep<'a>,
+    imports: Recovery,
     departure: Departure,
     /// How long its stop may wait for requests in flight.
     drain: Duration,
@@ -91,10 +93,12 @@ pub fn run(pod: &Pod, container: &Container, drain: Duration) -> Result<ExitCode
         directory,
         triggers: Triggers::new(pod, container),
         upkeep: Upkeep::new(pod, container, own),
+        imports: Recovery::new(pod, container),
         departure: Departure::Staying,
         drain,
         starts: VecDeque::new(),
     };
+    runner.imports.finish_own();
     runner.enter()?;
     runner.run().map(ExitCode::from)
 }
@@ -192,6 +196,7 @@ impl<'a> Runner<'a> {
         let is_steady =
             record.job.is_none() && (record.state.is_active() || record.state.is_down());
         self.upkeep.serve(!is_steady);
+        self.imports.finish_own();
         Ok(events)
     }
 
@@ -277,7 +282,8 @@ impl<'a> Runner<'a> {
                 Some(Outcome::Dependency)
             }
             Clearance::Go => {
-                let obstacle = waits::obstacle(&self.pod.document, name);
+                let obstacle = self.imports.obstacle(name);
+                let obstacle = obstacle.or_else(|| waits::obstacle(&self.pod.document, name));
                 if obstacle != self.record().obstacle {
                     self.publish(|record| record.obstacle.clone_from(&obstacle))?;
                     // The table is a newer one now, so the job must be looked at again.
@@ -346,8 +352,10 @@ impl<'a> Runner<'a> {
             && has_settled(self.service, &self.record());
         // Kubernetes counts the restarts of containers, so that of a role's service shows there.
         let is_of_role = self.pod.document.service.as_deref() == Some(Name::new(unit).stem);
-        let restarts_container =
-            is_of_role && end.has_run && self.record().job == Some(Job::Restart);
+        let restarts_container = is_of_role
+            && end.has_run
+            && self.record().job == Some(Job::Restart)
+            && !self.table.is_paused(unit);
         self.update(|table, record| {
             let restarts = asks_for_restart || end.has_run && table.is_upheld(layout, unit);
             let is_needed_again = is_needed && !restarts && is_loss;

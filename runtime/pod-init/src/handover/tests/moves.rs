@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::world::{Fault, NODE, Outcome, World, layout, pod};
 use crate::handover::give::Giver;
-use crate::handover::stream;
+use crate::volumes::stream;
 use crate::volumes::tree;
 
 const APP: &str = "/var/lib/app";
@@ -357,11 +357,11 @@ fn a_stream_that_is_cut_off_anywhere_is_an_error() {
     world.create(&layout(&[]));
     world.write("/var/lib/app/a/file", "content");
     let mut bytes = Vec::new();
-    stream::send(&world.seen(APP), None, &mut bytes).unwrap();
+    stream::send(&world.seen(APP), &|_| false, &|_| (), &mut bytes).unwrap();
     for length in 0..bytes.len() - 1 {
         let top = world.claim(&format!("cut-{length}"));
         assert!(
-            stream::receive(&mut &bytes[..length], &top).is_err(),
+            stream::receive(&mut &bytes[..length], &top, &|_| ()).is_err(),
             "{length}"
         );
     }

@@ -4,9 +4,10 @@ use pod_spec::native::{Container, PathRules};
 use serde::{Deserialize, Serialize};
 use systemd_unit::{Name, Relation};
 
-use super::{Outcome, Record, State, Table};
+use super::{Outcome, Pause, Record, State, Table};
 use crate::units::Pod;
 use crate::units::systemctl::{NOT_PERMITTED, Request, submit};
+use crate::volumes::tree::own_uid;
 
 #[derive(Deserialize, Serialize)]
 pub enum Change {
@@ -19,6 +20,8 @@ pub enum Change {
     },
     /// From `systemctl`.
     Control(Control, Vec<String>),
+    /// From `pod-init data pause`, in the container that holds the table.
+    Pause(u64, Pause),
 }
 
 /// What a unit does to others. Its definition says which those are, so a runner cannot choose them.
@@ -78,6 +81,15 @@ impl Table {
                 for effect in effects {
                     self.take_effect(pod, container, &unit, effect);
                 }
+            }
+            Change::Pause(..) if uid != own_uid() => {
+                return Answer::Refused(format!("the uid {uid} may pause no unit"));
+            }
+            Change::Pause(id, pause) => {
+                let running = pod.store.read().map(|it| it.running).unwrap_or_default();
+                let before = std::mem::replace(&mut self.running, running);
+                self.pause(&pod.layout, id, pause);
+                self.running = before;
             }
             Change::Control(control, units) => {
                 let receipts = units.iter().map(|it| self.control(pod, control, it, uid));

@@ -192,6 +192,9 @@ impl Table {
     }
 
     pub fn clearance(&self, layout: &Layout, unit: &str) -> Clearance {
+        if self.is_paused(unit) {
+            return Clearance::WaitFor("the end of an export or import".into());
+        }
         let required = layout.graph.required(unit);
         for other in layout.graph.earlier(unit) {
             let Some(container) = layout.container_of(other) else {

@@ -6,6 +6,7 @@
 mod changes;
 mod holder;
 mod jobs;
+mod pauses;
 pub mod store;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 pub use self::changes::{Answer, Change, Control, Effect};
 pub use self::holder::Holder;
 pub use self::jobs::Clearance;
+pub use self::pauses::Pause;
 pub use self::store::Store;
 
 /// The time of the monotonic clock, which is the same in all containers of a pod.
@@ -35,6 +37,8 @@ pub struct Table {
     pub containers: BTreeMap<String, u64>,
     /// The containers that were told to stop.
     pub leaving: BTreeSet<String>,
+    /// By a number that the one who asked has chosen.
+    pub pauses: BTreeMap<u64, Pause>,
     /// The containers whose runner is there at this moment.
     #[serde(skip)]
     pub running: BTreeSet<String>,

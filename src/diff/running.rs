@@ -1,0 +1,111 @@
+//! What runs in a cluster, in the form of an output of `generate`.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::inventory::Inventory;
+use super::{Snapshot, dangers, entries, identity, text};
+use crate::node::{MAIN, Runtime};
+use crate::plan::Plan;
+use crate::plan::stored::StoredPlan;
+
+/// The annotations that kubectl and the controllers keep for themselves.
+const BOOKKEEPING: [&str; 2] = [
+    "kubectl.kubernetes.io/last-applied-configuration",
+    "deployment.kubernetes.io/revision",
+];
+
+/// What the objects do not tell of a node. `deploy` keeps it in the cluster.
+#[derive(Clone, Deserialize, PartialEq, Serialize)]
+pub struct Contents {
+    plan: StoredPlan,
+    inventory: Inventory,
+}
+
+impl Contents {
+    pub fn of(plan: &Plan) -> Self {
+        Self {
+            plan: StoredPlan::of(plan),
+            inventory: Inventory::of(plan.node),
+        }
+    }
+}
+
+impl Snapshot {
+    /// `objects` are those that the API server has, or would have after an apply.
+    pub fn of_cluster(Contents { plan, inventory }: Contents, objects: &[Value]) -> Self {
+        let objects = objects.iter().map(|it| (identity(it), wanted_state(it)));
+        Self {
+            plan,
+            inventory,
+            objects: objects.collect(),
+        }
+    }
+
+    /// The node that runs, before it becomes `new`. Something other than `deploy` may have applied
+    /// it. Then the record is stale or missing, and the Deployments must tell what they can.
+    pub fn of_running(recorded: Option<Contents>, objects: &[Value], new: &Self) -> Self {
+        let guess = Contents {
+            plan: new.plan.clone(),
+            inventory: Inventory::default(),
+        };
+        let mut old = Self::of_cluster(guess, objects);
+        let deployments = old.deployments();
+        let is_current = |it: &Contents| {
+            deployments
+                .iter()
+                .all(|(pod, live)| it.plan.image_of(pod) == Some(image(live)))
+        };
+        if let Some(contents) = recorded.filter(is_current) {
+            return Self::of_cluster(contents, objects);
+        }
+        let mut plan = new.plan.clone();
+        for (&pod, live) in &deployments {
+            match plan.roles.get_mut(pod) {
+                Some(role) => role.image = image(live).into(),
+                None if pod == MAIN => plan.image = Some(image(live).into()),
+                None => {}
+            }
+            if new
+                .deployments()
+                .get(pod)
+                .is_some_and(|it| runtime(it) != runtime(live))
+            {
+                plan.k8s.pods.entry(pod.into()).or_default().runtime = Some(runtime(live));
+            }
+            plan.k8s
+                .external
+                .retain(|unit, _| !dangers::runs(live, unit));
+        }
+        old.plan = plan;
+        old
+    }
+}
+
+fn image(deployment: &Value) -> &str {
+    text(&deployment["spec"]["template"]["spec"]["containers"][0]["image"])
+}
+
+fn runtime(deployment: &Value) -> Runtime {
+    let mut containers = entries(&deployment["spec"]["template"]["spec"]["containers"]);
+    match containers.any(|it| it["command"][1] == "unit") {
+        true => Runtime::Native,
+        false => Runtime::Systemd,
+    }
+}
+
+/// The object without what changes by itself.
+fn wanted_state(object: &Value) -> Value {
+    let (mut state, metadata) = (object.clone(), &object["metadata"]);
+    let annotations = metadata["annotations"].as_object().into_iter().flatten();
+    let annotations = annotations.filter(|(key, _)| !BOOKKEEPING.contains(&key.as_str()));
+    let annotations =
+        Value::from_iter(annotations.map(|(key, value)| (key.clone(), value.clone())));
+    state["metadata"] = json!({ "name": metadata["name"], "labels": metadata["labels"], "annotations": annotations });
+    state["status"] = Value::Null;
+    // The pods renew these.
+    if object["kind"] == "Lease" {
+        state["spec"] = Value::Null;
+    }
+    state
+}
