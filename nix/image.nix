@@ -1,5 +1,5 @@
 # The closure of store paths as an OCI layout, with the attribute `tag` to name it in a registry.
-# It needs no nixpkgs. See docs/images.md.
+# It needs no nixpkgs. See docs/nix.md.
 {
   name,
   # The system that builds the image.

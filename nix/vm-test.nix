@@ -1,5 +1,5 @@
 # A NixOS VM test that deploys a node to k3s, with OpenBao, and waits until all its pods are ready.
-# See docs/testing-your-node.md.
+# See docs/nix.md.
 {
   pkgs,
   # The node, as a NixOS module. The project's modules are added.

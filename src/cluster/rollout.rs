@@ -259,7 +259,8 @@ fn describe(
             let logs = ["logs", object, "--container", container, &tail];
             // While a container waits for its next start, both are the log of its last run.
             let (previous, current) = (read(&[&logs[..], &["--previous"]].concat()), read(&logs));
-            let text = if previous == current {
+            // The kubelet answers so when it has removed that container.
+            let text = if previous == current || previous.starts_with("unable to retrieve") {
                 current
             } else {
                 previous + &current

@@ -1,1 +1,1 @@
-"""Scenarios that drive a real Kubernetes through kubectl. See docs/guarantees.md."""
+"""Scenarios that drive a real Kubernetes through kubectl. See docs/testing.md."""
