@@ -13,7 +13,7 @@ packages=(
 )
 name=${1:-programs}
 [[ $name != apps ]] || packages+=(
-  libnginx-mod-http-headers-more-filter libstdc++6 miniflux python3.13
+  libgnutls30t64 libnginx-mod-http-headers-more-filter libstdc++6 miniflux python3.13
   hostname mariadb-{client,server}-core pgbouncer restic restic-rest-server
   php8.4-{cli,intl,mbstring,xml} roundcube-core roundcube-pgsql
 )

@@ -166,9 +166,6 @@ impl<'a> Survey<'a> {
                         "is not in a native pod of this release, and only such a pod can copy its data"
                     }
                     None if !is_served => "has no pod that runs",
-                    Some(_) if !is_served && path != Path::new(STATE) => {
-                        "is not seen whole by any container that runs"
-                    }
                     _ => continue,
                 };
                 return Err(refuse(&path, format!("of `{name}` {why}")));
@@ -192,6 +189,16 @@ impl<'a> Survey<'a> {
                 ));
             }
         }
+        if let Some((path, _)) = self
+            .directories()
+            .into_iter()
+            .find(|it| it.1.part.container.is_none())
+        {
+            return Err(refuse(
+                path,
+                "is not seen whole by any container, since a sandbox or a bind covers it".into(),
+            ));
+        }
         for path in &self.selection.only {
             let known = || self.places.iter().map(|it| &it.part.path);
             if !known().any(|it| overlap(it, path).is_some()) {
@@ -212,7 +219,13 @@ impl<'a> Survey<'a> {
             .places
             .iter()
             .filter(|it| path.starts_with(&it.part.path));
-        around.max_by_key(|it| (&it.part.path, it.part.has_rights))
+        around.max_by_key(|it| {
+            (
+                &it.part.path,
+                it.part.has_rights,
+                it.part.container.is_some(),
+            )
+        })
     }
 
     /// The part itself, or else the selected directories in it.
@@ -245,7 +258,7 @@ impl<'a> Survey<'a> {
         directory: &Path,
         command: &[&str],
     ) -> Result<Remote> {
-        let container = &part.container;
+        let container = part.container.as_deref().context("no container sees it")?;
         eventually(
             &format!("the container {container} of {pod} does not run"),
             || {

@@ -218,7 +218,7 @@ impl Resource {
     /// `CPUQuota=` or `MemoryMax=`. The runner counts against that limit too.
     fn limit_of(self, service: &Service) -> Option<u64> {
         match self {
-            Self::Cpu => service.cpu_quota.map(u64::from),
+            Self::Cpu => service.cpu_quota,
             Self::Memory => service.memory_max.map(|it| it.max(32 * MEBIBYTE)),
         }
     }

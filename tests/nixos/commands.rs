@@ -214,3 +214,24 @@ fn with_no_nixpkgs_one_line_says_so() {
         "note: `<nixpkgs>` is not in Nix's search path, so the node is read as with `--no-eval`\n"
     );
 }
+
+#[test]
+#[ignore = "nixos tier"]
+fn each_enabled_exporter_gets_a_pod_monitor() {
+    let node = r#"{
+      networking.hostName = "shop";
+      system.stateVersion = "26.05";
+      services.prometheus.exporters = {
+        postgres = { enable = true; telemetryPath = "/pg"; };
+        redis = { enable = true; listenAddress = "127.0.0.1"; };
+        nginx.enable = false;
+      };
+      fediversity.k8s = { runtime = "native"; podMonitor.enable = true; };
+    }"#;
+    let directory = directory_with(&[("node.nix", node)]);
+    let run = pod_roles_in(&directory, "generate node.nix --output out").exits(0);
+    assert_has(&run.stderr, "cannot reach the exporter `redis`");
+    let text = std::fs::read_to_string(directory.path().join("out/manifests/node.yaml")).unwrap();
+    assert_eq!(text.matches("kind: PodMonitor").count(), 2);
+    assert_has(&text, "- path: /pg\n      portNumber: 9187");
+}

@@ -45,6 +45,7 @@ class SplitNode:
         file.write_text(
             f'{{ imports = [ ./configuration.nix {imports} ]; fediversity.k8s.namespace = "{self.name}"; }}'
         )
+        self.latest = file
         return self.testbed.bundle(str(file))
 
     def deploy(self, *modules: str) -> Node:

@@ -113,9 +113,10 @@ def follow(terminal: Terminal) -> None:
     start(f"acme-order-renew-{HOST}")
     eventually(lambda: equal(serial(terminal, address) != first, True), 30)
     renewed = serial(terminal, address)
-    # A new pod orders only some time after it is ready, so it has this one from its volume.
+    # A new pod orders only some time after it is ready, so it has this one from the archive.
     terminal.run(
-        "kubectl rollout restart deployment/feeds; kubectl rollout status deployment/feeds"
+        "pod-roles data export configuration.nix --output all.tar;"
+        "pod-roles data import configuration.nix --input all.tar --replace"
     )
     equal(eventually(lambda: serial(terminal, address), 30), renewed)
 

@@ -38,8 +38,8 @@ pub struct Part {
     pub top: PathBuf,
     /// The entry of `volumes` that holds it, or none for the main claim.
     pub volume: Option<String>,
-    /// The container that reads and writes it for us.
-    pub container: String,
+    /// The container that reads and writes it for us, if any sees all of it.
+    pub container: Option<String>,
     /// Whether that container is root or the owner, and may write.
     pub has_rights: bool,
     /// The full names of the services that may write it.
@@ -80,7 +80,7 @@ impl Part {
         let rest = (has_root && is_data(STATE.as_ref())).then_some((Path::new(STATE), None));
 
         // Each with the uid of its container, and its declared directories.
-        let mut parts: Vec<(Self, u32, Vec<&PathRule>)> = Vec::new();
+        let mut parts: Vec<(Self, Option<u32>, Vec<&PathRule>)> = Vec::new();
         for (top, rule) in rest
             .into_iter()
             .chain(declared.map(|it| (&*it.path, Some(it))))
@@ -94,15 +94,16 @@ impl Part {
                 .containers
                 .iter()
                 .filter_map(|it| Some((rank(it)?, it)));
-            let Some(((is_writable, is_root, is_owner), container)) = able.max_by_key(|it| it.0)
-            else {
-                continue;
-            };
+            let best = able.max_by_key(|it| it.0);
+            let (is_writable, is_root, is_owner) = best.map(|it| it.0).unwrap_or_default();
+            let container = best.map(|it| it.1);
             let volume = pod.files.volume_at(top);
             let is_mount = volume.is_some_and(|it| it.path == top);
             match parts.iter_mut().rfind(|it| top.starts_with(&it.0.top)) {
                 Some((outer, uid, inside))
-                    if !outer.is_rest() && !is_mount && [0, container.uid].contains(uid) =>
+                    if !outer.is_rest()
+                        && !is_mount
+                        && [Some(0), container.map(|it| it.uid)].contains(uid) =>
                 {
                     inside.extend(rule);
                 }
@@ -114,18 +115,18 @@ impl Part {
                         volume: volume
                             .filter(|it| !it.on_main_claim)
                             .map(|it| it.name.clone()),
-                        container: container.name.clone(),
+                        container: container.map(|it| it.name.clone()),
                         has_rights: is_writable && (is_root || is_owner),
                         writers: BTreeSet::new(),
                         has_foreign_writer: false,
                     };
-                    parts.push((part, container.uid, Vec::from_iter(rule)));
+                    parts.push((part, container.map(|it| it.uid), Vec::from_iter(rule)));
                 }
             }
         }
 
         let tops: Vec<_> = parts.iter().map(|it| it.0.top.clone()).collect();
-        let complete = |(mut part, _, inside): (Self, u32, Vec<&PathRule>)| {
+        let complete = |(mut part, _, inside): (Self, _, Vec<&PathRule>)| {
             let touches = |path: &Path| {
                 let path = real_path(layout, path);
                 let innermost = tops.iter().filter(|it| path.starts_with(it)).max();

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from scenarios import claims
 from scenarios.kube import Node
 from scenarios.splitting import SplitNode, Writes, kill_each_pod
-from scenarios.support import equal
+from scenarios.support import equal, eventually, run
 
 
 @dataclass
@@ -57,3 +57,19 @@ def test_no_write_is_lost_in_a_rollout_and_its_rollback(
         equal(images(), first)
         writes.go_on()
     writes.are_in(app.stored)
+
+
+def test_an_export_under_load_restores_each_earlier_write_and_no_later_one(
+    app: Application,
+) -> None:
+    writes, archive = app.writes, app.split.directory / "export.tar"
+    data = (app.split.testbed.programs / "pod-roles", "data")
+    with writes.load():
+        writes.go_on()
+        earlier = set(writes.acknowledged)
+        run(*data, "export", app.split.latest, "--output", archive)
+        writes.go_on()
+        writes.go_on()
+    run(*data, "import", app.split.latest, "--input", archive, "--replace")
+    stored = eventually(app.stored, 60)
+    equal((earlier - stored, max(writes.acknowledged) in stored), (set(), False))

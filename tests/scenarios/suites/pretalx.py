@@ -111,3 +111,6 @@ def test_a_worker_sends_the_mail_whose_link_sets_a_password(app: Pretalx) -> Non
 
 test_kills = application.test_no_write_is_lost_when_each_pod_is_killed
 test_rollout = application.test_no_write_is_lost_in_a_rollout_and_its_rollback
+test_restore = (
+    application.test_an_export_under_load_restores_each_earlier_write_and_no_later_one
+)

@@ -66,7 +66,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             .flat_map(|it| [it.top.clone(), it.path.clone()]);
         except.extend(others.chain(NOT_DATA.map(PathBuf::from)));
         except.retain(|it| it.starts_with(&top) && *it != top);
-        pod.await_runner(&part.container)?;
+        pod.await_runner(part.container.as_deref().context("no container sees it")?)?;
         anyhow::Ok((part, top, except))
     };
     match args.command {

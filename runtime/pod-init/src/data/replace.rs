@@ -241,7 +241,7 @@ impl Recovery {
                 .collect()
         };
         Self {
-            own: tops(&|it| it.container == container.name && it.has_rights),
+            own: tops(&|it| it.container.as_ref() == Some(&container.name) && it.has_rights),
             written: tops(&|it| it.writers.contains(&container.unit)),
             status: Status::default(),
         }
