@@ -38,15 +38,17 @@ class SplitNode:
     def create_namespace(self, level: str = "restricted") -> None:
         create_namespace(self.name, level)
 
-    def build(self, *modules: str) -> Path:
+    def module(self, *modules: str) -> Path:
         """`modules` are Nix code, for what the test's surroundings or a new version change."""
         file = self.directory / f"version-{next(self.versions)}.nix"
         imports = " ".join(f"({module})" for module in modules)
         file.write_text(
             f'{{ imports = [ ./configuration.nix {imports} ]; fediversity.k8s.namespace = "{self.name}"; }}'
         )
-        self.latest = file
-        return self.testbed.bundle(str(file))
+        return file
+
+    def build(self, *modules: str) -> Path:
+        return self.testbed.bundle(str(self.module(*modules)))
 
     def deploy(self, *modules: str) -> Node:
         node = self.testbed.deploy_bundle(self.build(*modules))

@@ -67,9 +67,9 @@ def test_an_export_under_load_restores_each_earlier_write_and_no_later_one(
     with writes.load():
         writes.go_on()
         earlier = set(writes.acknowledged)
-        run(*data, "export", app.split.latest, "--output", archive)
+        run(*data, "export", app.split.module(), "--output", archive)
         writes.go_on()
         writes.go_on()
-    run(*data, "import", app.split.latest, "--input", archive, "--replace")
+    run(*data, "import", app.split.module(), "--input", archive, "--replace")
     stored = eventually(app.stored, 60)
     equal((earlier - stored, max(writes.acknowledged) in stored), (set(), False))
