@@ -12,7 +12,7 @@ from scenarios.apps.browser import Browser
 from scenarios.debian import DebianTestbed
 from scenarios.kube import Node
 from scenarios.splitting import SplitNode, Writes
-from scenarios.support import ROOT, contains, equal, eventually
+from scenarios.support import ROOT, Unavailable, contains, equal, eventually
 
 pytestmark = pytest.mark.apps
 WORKER = "pretalx-worker"
@@ -59,7 +59,12 @@ def app(testbed: DebianTestbed) -> Iterator[Pretalx]:
     browser = Browser(node.service_ip("main"), "talks.example.org")
 
     def exists(number: int) -> bool:
-        page = browser.get(f"/orga/organiser/club-{number}/settings/")
+        try:
+            page = browser.get(f"/orga/organiser/club-{number}/settings/")
+        except Unavailable as error:
+            if "HTTP Error 404" in str(error):
+                return False
+            raise
         return f"Club {number}" in page
 
     def add_organiser(number: int) -> None:
