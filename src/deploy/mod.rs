@@ -7,6 +7,7 @@ mod record;
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 use anyhow::{Context, Result, ensure};
 use pod_spec::native::Level;
@@ -43,7 +44,8 @@ pub struct Deployment<'a> {
 impl<'a> Deployment<'a> {
     /// Changes nothing in the cluster.
     pub fn prepare(plan: &'a Plan, cluster: &'a Cluster, source: &'a Source) -> Result<Self> {
-        let files = tempfile::tempdir()?;
+        let private = fs::Permissions::from_mode(0o700);
+        let files = tempfile::Builder::new().permissions(private).tempdir()?;
         for (path, text) in manifests::render(plan) {
             let file = files.path().join(path);
             fs::create_dir_all(file.parent().unwrap_or(files.path()))?;

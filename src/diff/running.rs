@@ -24,8 +24,11 @@ pub struct Contents {
 
 impl Contents {
     pub fn of(plan: &Plan) -> Self {
+        let mut stored = StoredPlan::of(plan);
+        // One of these may be a Secret, and the record is a ConfigMap.
+        stored.k8s.extra_objects.clear();
         Self {
-            plan: StoredPlan::of(plan),
+            plan: stored,
             inventory: Inventory::of(plan.node),
         }
     }
@@ -108,4 +111,14 @@ fn wanted_state(object: &Value) -> Value {
         state["spec"] = Value::Null;
     }
     state
+}
+
+#[test]
+fn the_record_holds_no_secret_of_the_manifests() {
+    let secret = json!({ "kind": "Secret", "stringData": { "password": "hunter2" } });
+    let node = json!({ "name": "shop", "k8s": { "extraObjects": [secret] } });
+    let node = serde_json::from_value(node).unwrap();
+    let plan = Plan::new(&node, "tag");
+    assert!(plan.json().contains("hunter2"));
+    assert!(!json!(Contents::of(&plan)).to_string().contains("hunter2"));
 }
