@@ -12,7 +12,7 @@ use super::input::{NodeArgs, Reading};
 use super::{Status, print, print_to_stderr};
 use crate::cluster::{self, Cluster, rollout};
 use crate::deploy::images::{self, Destination};
-use crate::deploy::{Deployment, Source, egress, lacks};
+use crate::deploy::{Deployment, Running, Source, egress, lacks};
 use crate::diff::DangerKind;
 use crate::plan::Plan;
 use crate::progress::spinner;
@@ -55,7 +55,8 @@ pub struct Args {
 pub(super) const TIMEOUT_SECONDS: u64 = 900;
 
 pub fn run(args: Args) -> Result<Status> {
-    let context = cluster::context(args.context.clone())?;
+    let given = args.context.clone();
+    let context = std::thread::spawn(|| cluster::context(given));
     let mut reading = match planned(&args.node, false, args.deny_warnings)? {
         Ok(reading) => reading,
         Err(status) => return Ok(status),
@@ -64,14 +65,16 @@ pub fn run(args: Args) -> Result<Status> {
         !reading.images.is_empty(),
         "images need Nix and `<nixpkgs>`, and no `--no-eval`"
     );
+    let context = context.join().expect("it only runs kubectl")?;
     let cluster = Cluster::new(context, &reading.node);
     let node = reading.node.name.clone();
     print(&format!("The node `{node}` goes to {cluster}.\n\n"))?;
 
     let progress = spinner("asking the cluster");
-    let mut notes = permit_egress(&cluster, &mut reading).context("cannot ask the cluster")?;
+    let running = Running::fetch(&cluster, &reading.node).context("cannot ask the cluster")?;
+    let mut notes = permit_egress(&cluster, &running, &mut reading)?;
     let (plan, source) = (Plan::new(&reading.node, ""), Source::of(&reading.target));
-    let deployment = Deployment::prepare(&plan, &cluster, &source)?;
+    let deployment = Deployment::prepare(&plan, &cluster, &source, running)?;
     let diff = deployment.diff()?;
     let in_use = images::in_use(&deployment);
     let mut needed = BTreeMap::<String, &Path>::new();
@@ -170,8 +173,12 @@ pub fn run(args: Args) -> Result<Status> {
 }
 
 /// Gives the node its policy for egress where the namespace needs one. Returns what to tell of that.
-fn permit_egress(cluster: &Cluster, Reading { node, .. }: &mut Reading) -> Result<Vec<String>> {
-    if !node.k8s.egress.api_servers.is_empty() || !egress::is_denied(cluster, node)? {
+fn permit_egress(
+    cluster: &Cluster,
+    running: &Running,
+    Reading { node, .. }: &mut Reading,
+) -> Result<Vec<String>> {
+    if !node.k8s.egress.api_servers.is_empty() || !egress::is_denied(&running.policies, node) {
         return Ok(Vec::new());
     }
     node.k8s.egress.api_servers = egress::api_servers(cluster)?;

@@ -12,7 +12,7 @@ use crate::node::Node;
 
 /// Whether a policy other than ours already closes the egress of all the node's pods. Then ours can
 /// only open something.
-pub fn is_denied(cluster: &Cluster, node: &Node) -> Result<bool> {
+pub fn is_denied(policies: &[Value], node: &Node) -> bool {
     let (labels, ours) = (node_selector(node), format!("{}.egress", node.name));
     let isolates = |policy: &Value| {
         let (spec, selector) = (&policy["spec"], &policy["spec"]["podSelector"]);
@@ -23,7 +23,7 @@ pub fn is_denied(cluster: &Cluster, node: &Node) -> Result<bool> {
             && entries(&selector["matchExpressions"]).next().is_none()
             && wanted.all(|(key, value)| labels.get(key).is_some_and(|it| it == text(value)))
     };
-    let mut policies = cluster.look(&["networkpolicies"])?.unwrap_or_default();
+    let mut policies = policies.to_vec();
     // Those of this node stay only if it still has them.
     policies.retain(|it| {
         labels
@@ -31,7 +31,7 @@ pub fn is_denied(cluster: &Cluster, node: &Node) -> Result<bool> {
             .any(|(key, value)| it["metadata"]["labels"][key] != **value)
     });
     policies.extend(node.k8s.extra_objects.iter().cloned().map(Value::from));
-    Ok(policies.iter().any(isolates))
+    policies.iter().any(isolates)
 }
 
 /// A policy sees the address behind the Service. There are none if this account may not look.

@@ -4,8 +4,8 @@ pub mod egress;
 pub mod images;
 pub mod lacks;
 mod record;
+mod running;
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
@@ -16,6 +16,7 @@ use tempfile::TempDir;
 
 use self::record::Record;
 pub use self::record::Source;
+pub use self::running::Running;
 use crate::analysis::pods::PodKind;
 use crate::cluster::Cluster;
 use crate::diff::{Contents, Diff, Snapshot};
@@ -43,7 +44,12 @@ pub struct Deployment<'a> {
 
 impl<'a> Deployment<'a> {
     /// Changes nothing in the cluster.
-    pub fn prepare(plan: &'a Plan, cluster: &'a Cluster, source: &'a Source) -> Result<Self> {
+    pub fn prepare(
+        plan: &'a Plan,
+        cluster: &'a Cluster,
+        source: &'a Source,
+        running: Running,
+    ) -> Result<Self> {
         let private = fs::Permissions::from_mode(0o700);
         let files = tempfile::Builder::new().permissions(private).tempdir()?;
         for (path, text) in manifests::render(plan) {
@@ -53,11 +59,17 @@ impl<'a> Deployment<'a> {
         }
         let kustomization = format!("--kustomize={}/manifests", files.path().display());
         let rendered: Vec<_> = manifests::objects(plan).into_values().flatten().collect();
-        let (dry_run, found) = rayon::join(
-            || cluster.objects(&["apply", &kustomization, "--dry-run=server"]),
-            || running(cluster, &plan.node.name, &rendered),
-        );
-        let (record, live) = found?;
+        let Running { record, live, .. } = running;
+        // A dry run takes longer than all other questions together.
+        let unchanged = rendered.iter().map(|new| {
+            live.iter()
+                .find(|it| is_same(it, new) && running::is_applied(new, it))
+        });
+        let is_patched = plan.pods.iter().any(|it| !it.settings.patch.is_empty());
+        let dry_run = match unchanged.map(Option::<&Value>::cloned).collect() {
+            Some(objects) if !is_patched => Ok(objects),
+            _ => cluster.objects(&["apply", &kustomization, "--dry-run=server"]),
+        };
         let has_namespace = dry_run.is_ok() || {
             let found = cluster.look(&["namespace", &cluster.namespace])?;
             found.is_none_or(|it| !it.is_empty())
@@ -70,9 +82,7 @@ impl<'a> Deployment<'a> {
         let objects = dry_run.unwrap_or(rendered);
         // An object that has left the manifests and stays is worth one mention.
         let is_concerned = |it: &Value| {
-            let was_applied =
-                it["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"]
-                    .is_string();
+            let was_applied = running::last_applied(it).is_some();
             objects.iter().any(|new| is_same(new, it))
                 || is_pruned(it) && was_applied
                 || record.as_ref().is_some_and(|record| record.has(it))
@@ -180,33 +190,4 @@ fn resource(object: &Value) -> String {
         Some((group, version)) => format!("{}.{version}.{group}", text(&object["kind"])),
         None => text(&object["kind"]).into(),
     }
-}
-
-/// The node's record, and its objects of each kind that it has or had.
-fn running(
-    cluster: &Cluster,
-    node: &str,
-    rendered: &[Value],
-) -> Result<(Option<Record>, Vec<Value>)> {
-    let get = |kinds: &BTreeSet<String>| cluster.own(&Vec::from_iter(kinds.clone()).join(","));
-    let usual = ["ConfigMap", "Deployment.v1.apps", "PersistentVolumeClaim"];
-    let mut kinds = BTreeSet::from(usual.map(String::from));
-    let mut all: BTreeSet<_> = kinds
-        .iter()
-        .cloned()
-        .chain(rendered.iter().map(resource))
-        .collect();
-    // The cluster may lack one of the other kinds, and then the dry run says so.
-    let mut live = get(&all).or_else(|_| get(&kinds))?;
-    let record = Record::take(&mut live, node);
-    kinds = record.iter().flat_map(Record::kinds).collect();
-    kinds.retain(|it| all.insert(it.clone()));
-    if !kinds.is_empty() {
-        live.extend(get(&kinds).unwrap_or_default());
-    }
-    // A controller can copy labels to what it makes.
-    live.retain(|it| {
-        it["metadata"]["ownerReferences"].is_null() || rendered.iter().any(|new| is_same(new, it))
-    });
-    Ok((record, live))
 }

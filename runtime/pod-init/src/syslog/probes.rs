@@ -7,10 +7,11 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::Mutex;
 use std::thread;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, ensure};
 use pod_spec::Mounts;
+use pod_spec::native::Container;
 
 use crate::log::Status;
 use crate::units::{Pod, ready};
@@ -19,6 +20,7 @@ use crate::volumes::keeper;
 /// A probe of a container that was not ready waits this long, so that the kubelet learns of a change
 /// at once. It is shorter than the time-out of the probes.
 const LONGEST_WAIT: Duration = Duration::from_secs(9);
+const PORTS_PERIOD: Duration = Duration::from_secs(10);
 const LONGEST_REQUEST: u64 = 4096;
 
 pub struct Probes<'a> {
@@ -29,6 +31,7 @@ pub struct Probes<'a> {
     health: Option<String>,
     /// By the name in the probe's path.
     last: Mutex<BTreeMap<String, Last>>,
+    ports_read: Mutex<Instant>,
 }
 
 #[derive(Default)]
@@ -47,6 +50,7 @@ impl<'a> Probes<'a> {
             keepers: keepers.collect(),
             health,
             last: Mutex::default(),
+            ports_read: Instant::now().into(),
         }
     }
 
@@ -75,6 +79,17 @@ impl<'a> Probes<'a> {
         Ok(client.write_all(reply.as_bytes())?)
     }
 
+    /// The kernel's table of sockets costs more than all the rest of a probe, so a pod that is
+    /// ready reads it only now and then.
+    fn are_ports_due(&self, container: &Container) -> bool {
+        let mut read = self.ports_read.lock().unwrap_or_else(|it| it.into_inner());
+        let is_due = ready::watches_ports(self.pod, container) && read.elapsed() >= PORTS_PERIOD;
+        if is_due {
+            *read = Instant::now();
+        }
+        is_due
+    }
+
     /// Whether the probe with this path passes, if the pod has such a probe.
     fn check(&self, path: &str) -> Option<bool> {
         let last = || self.last.lock().unwrap_or_else(|it| it.into_inner());
@@ -85,10 +100,12 @@ impl<'a> Probes<'a> {
             None => keeper::ready(&self.pod.document, *self.keepers.get(name?)?),
             Some(container) => {
                 let before = last().get(path).and_then(|it| it.ready_runner);
-                let was_ready = before.is_some() && before == self.pod.runner_since(container);
-                let wait = LONGEST_WAIT * u32::from(!was_ready);
-                let outcome = ready::wait(self.pod, container, wait);
                 runner = self.pod.runner_since(container);
+                let outcome = match before.is_some() && before == runner {
+                    true if !self.are_ports_due(container) => ready::of_units(self.pod, container),
+                    true => ready::wait(self.pod, container, Duration::ZERO),
+                    false => ready::wait(self.pod, container, LONGEST_WAIT),
+                };
                 outcome
             }
         };

@@ -31,11 +31,20 @@ pub fn wait(pod: &Pod, container: &Container, time: Duration) -> Result<()> {
 
 pub(super) fn check(pod: &Pod, container: &Container, table: &Table) -> Result<()> {
     check_units(pod, container, table)?;
-    // The ports are the pod's, so they are the concern of the containers that start last.
-    match pod.layout.graph.later(&container.unit).next() {
-        None if table.excused().next().is_none() => ports::ensure_bound(&pod.document.ports),
-        _ => Ok(()),
+    match watches_ports(pod, container) && table.excused().next().is_none() {
+        true => ports::ensure_bound(&pod.document.ports),
+        false => Ok(()),
     }
+}
+
+/// The ports are the pod's, so they are the concern of the containers that start last.
+pub fn watches_ports(pod: &Pod, container: &Container) -> bool {
+    pod.layout.graph.later(&container.unit).next().is_none()
+}
+
+/// The same check without the ports.
+pub fn of_units(pod: &Pod, container: &Container) -> Result<()> {
+    check_units(pod, container, &pod.store.read()?)
 }
 
 /// A job may call this, since the pod turns ready without it.
