@@ -101,12 +101,11 @@ impl<'a> Probes<'a> {
             Some(container) => {
                 let before = last().get(path).and_then(|it| it.ready_runner);
                 runner = self.pod.runner_since(container);
-                let outcome = match before.is_some() && before == runner {
+                match before.is_some() && before == runner {
                     true if !self.are_ports_due(container) => ready::of_units(self.pod, container),
                     true => ready::wait(self.pod, container, Duration::ZERO),
                     false => ready::wait(self.pod, container, LONGEST_WAIT),
-                };
-                outcome
+                }
             }
         };
         let mut all = last();
