@@ -14,7 +14,7 @@ use crate::cluster::Cluster;
 use crate::diff::{Contents, Danger};
 use crate::generate::checksum;
 use crate::json::{name, text};
-use crate::manifests::node_selector;
+use crate::manifests::{node_selector, selector_of_node, selector_text};
 use crate::node::Node;
 use crate::read::eval::Target;
 
@@ -105,9 +105,7 @@ pub fn earlier_name(cluster: &Cluster, source: &Source, node: &str) -> Result<Op
     for record in &records {
         let other = name(record).trim_end_matches(SUFFIX);
         let namespace = text(&record["metadata"]["namespace"]);
-        let selector = format!(
-            "--selector=app.kubernetes.io/managed-by=pod-roles,app.kubernetes.io/name={other}"
-        );
+        let selector = format!("--selector={}", selector_text(&selector_of_node(other)));
         let found = cluster.look(&["deployments", &selector, "--namespace", namespace])?;
         if found.is_some_and(|it| !it.is_empty()) {
             let (before, after) = (

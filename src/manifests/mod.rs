@@ -37,7 +37,7 @@ use crate::plan::Plan;
 pub use additions::is_pruned;
 pub use apply::quoted;
 use object::Object;
-pub use object::{is_selector_label, node_selector, pod_of, selector_text};
+pub use object::{is_selector_label, node_selector, pod_of, selector_of_node, selector_text};
 pub use workload::deployment;
 
 /// The file of the main pod's objects, and of those that belong to the whole node.
