@@ -122,7 +122,9 @@ impl<'a> Deployment<'a> {
     pub fn diff(&self) -> Result<Diff> {
         let new = Snapshot::of_cluster(Contents::of(self.plan), &self.objects);
         let recorded = self.record.as_ref().map(|it| it.contents.clone());
-        let mut diff = Diff::between(&Snapshot::of_running(recorded, &self.live, &new), &new);
+        let old = Snapshot::of_running(recorded, &self.live, &new);
+        let mut diff = Diff::between(&old, &new);
+        diff.dangers.extend(old.dangers_in_doubt(&new));
         if self.is_new() {
             diff.dangers.extend(record::earlier_name(
                 self.cluster,

@@ -1,10 +1,13 @@
 //! What runs in a cluster, in the form of an output of `generate`.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::inventory::Inventory;
-use super::{Snapshot, dangers, entries, identity, text};
+use super::{Danger, DangerKind, Snapshot, dangers, entries, identity, text};
+use crate::analysis::Server;
 use crate::node::{MAIN, Runtime};
 use crate::plan::Plan;
 use crate::plan::stored::StoredPlan;
@@ -82,6 +85,46 @@ impl Snapshot {
         }
         old.plan = plan;
         old
+    }
+
+    /// With no record of the running images, a new image may hide these dangers, so they count.
+    pub fn dangers_in_doubt(&self, new: &Self) -> Vec<Danger> {
+        let mut dangers = Vec::new();
+        let is_unknown = |pod: &&str| {
+            self.parts(pod).is_none()
+                && new
+                    .plan
+                    .image_of(pod)
+                    .is_some_and(|it| self.plan.image_of(pod) != Some(it))
+        };
+        let pods: Vec<_> = self.deployments().into_keys().filter(is_unknown).collect();
+        let mut doubt = |kind, what: String| {
+            let message =
+                format!("`deploy` did not apply what runs now, so it cannot tell whether {what}");
+            dangers.push(Danger { kind, message });
+        };
+        let parts = pods
+            .iter()
+            .filter_map(|it| new.parts(it))
+            .flat_map(|it| it.keys());
+        for unit in parts
+            .filter_map(|it| it.strip_suffix(".service"))
+            .collect::<BTreeSet<_>>()
+        {
+            if Server::of_name(unit).is_some_and(Server::stores_data) {
+                doubt(
+                    DangerKind::NewMajorVersion,
+                    format!("`{unit}` gets a new major version"),
+                );
+            }
+        }
+        for (unit, server) in self.plan.k8s.external.iter().filter(|_| !pods.is_empty()) {
+            doubt(
+                DangerKind::ExternalServer,
+                format!("the clients of `{unit}` already use {}", server.host),
+            );
+        }
+        dangers
     }
 }
 

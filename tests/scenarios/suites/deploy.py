@@ -86,6 +86,9 @@ def test_a_second_deploy_restarts_and_loads_nothing(operator: Operator) -> None:
     contains(operator.deploy(), "Nothing changes")
     # So it is for a node that something else has applied.
     operator.run("kubectl delete configmap site.deployed")
+    operator.configure("services.postgresql.settings.max_connections = 50;")
+    contains(operator.fails(DEPLOY, 1), "whether `postgresql` gets a new major version")
+    operator.configure()
     contains(operator.deploy(), "changes nothing")
     equal((uids(operator), operator.loads()), before)
 
